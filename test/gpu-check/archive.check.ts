@@ -10,7 +10,7 @@ import { analyze } from '../../lib/index.js';
 import { nvidiaFile } from '../conformance/nvidia.js';
 
 const run = promisify(execFile);
-const PACK = 'scripts/gpu-check/pack.js';
+const PACK = 'test/gpu-check/pack.js';
 const scratch = mkdtempSync(join(tmpdir(), 'gpu check '));
 const archive = join(scratch, 'archive.tgz');
 const bin = join(scratch, 'bin');

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { Judge } from '../../scripts/gpu-check/judge.js';
-import { listedPid, memoryOf } from '../../scripts/gpu-check/references.js';
-import { slowdownPercent } from '../../scripts/gpu-check/statistics.js';
-import { judgeSlowdown } from '../../scripts/gpu-check/steps/overhead.js';
+import { Judge } from './judge.js';
+import { listedPid, memoryOf } from './references.js';
+import { slowdownPercent } from './statistics.js';
+import { judgeSlowdown } from './steps/overhead.js';
 
 function outcomes(use, simulated = false) {
   const entries = [];

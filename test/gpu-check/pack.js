@@ -1,5 +1,5 @@
 // Packs the hardware check for a Linux x64 machine that has a driver and PyTorch, and nothing else.
-//   node scripts/gpu-check/pack.js [--out FILE] [--no-build]
+//   node test/gpu-check/pack.js [--out FILE] [--no-build]
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -18,7 +18,7 @@ const PARTS = [
   'LICENSE',
   'dist',
   'prebuilds/linux-x64',
-  'scripts/gpu-check',
+  'test/gpu-check',
   'docs/hardware-check.md',
 ];
 const ON_EVERY_LINUX = /^(linux-vdso|ld-linux-x86-64|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s))\.so/;
@@ -92,7 +92,7 @@ function pack(archive, build) {
     });
   try {
     for (const part of [...PARTS, ...dependenciesOf('.')]) copy(part, part);
-    copy('scripts/gpu-check/gpu-check.sh', 'run');
+    copy('test/gpu-check/gpu-check.sh', 'run');
     copy(node.program, 'node/node');
     copy(node.licence, 'node/LICENSE');
     copy(bindings.module, PACKED_PYNVML);
