@@ -24,6 +24,8 @@ function publicDeclarations() {
   const declarations = new Map();
   for (const path of paths) {
     const text = readFileSync(join(EMITTED, path), 'utf8');
+    if (/['"]valibot['"]/.test(text))
+      throw new Error(`${path} names valibot, which users do not install. Mark that export @internal.`);
     declarations.set(path, withReferences(text));
     for (const [, name = ''] of text.matchAll(RELATIVE_IMPORT))
       paths.add(join(dirname(path), `${name}.d.ts`));

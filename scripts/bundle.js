@@ -4,6 +4,8 @@ import { build } from 'esbuild';
 import { ENTRY_POINTS } from './entry-points.js';
 
 const PROGRAMS = { cli: 'cli/main.ts', 'record-worker': 'profiler/record-worker.ts' };
+/** Bundled, because `import 'gpuscope'` needs a tenth of it and would otherwise parse it all. */
+const VALIBOT = 'node_modules/valibot';
 
 /**
  * Leaves alone what has not changed, so that a build does not disturb whatever is running from dist/.
@@ -59,6 +61,7 @@ export async function bundle() {
       platform: 'node',
       target: 'node20.19',
       packages: 'external',
+      alias: { valibot: `./${VALIBOT}/dist/index.mjs` },
       plugins: [keepLibraryWhole],
       // Less to scan at each start. Names stay, so that stack traces can be read.
       minifyWhitespace: true,
@@ -79,5 +82,6 @@ export async function bundle() {
   for (const name of Object.keys(ENTRY_POINTS)) {
     files.set(`${name}.cjs`, `module.exports = require('./${name}.js');\n`);
   }
+  files.set('valibot.LICENSE.md', readFileSync(join(VALIBOT, 'LICENSE.md'), 'utf8'));
   updateDist(files);
 }

@@ -10,7 +10,7 @@ import type { Maybe } from '../model/metrics.js';
 import { note, type Note } from '../model/note.js';
 import type { DeviceReport, MemoryUsage, PhaseReport, Report, Usage } from '../model/report.js';
 import { SEVERITY_RANK } from './engine/ledger.js';
-import { checkReport } from './summary/check-report.js';
+import { checkReport } from '../model/report-schema.js';
 import { mergePhases } from './summary/merge-phases.js';
 import { tidy } from './summary/tally.js';
 

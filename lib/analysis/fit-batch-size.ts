@@ -73,9 +73,8 @@ export function fitBatchSize(
   measurements: readonly BatchMeasurement[],
   options: FitBatchSizeOptions,
 ): number {
-  checkOptions('fitBatchSize', options, RULES);
+  checkOptions('fitBatchSize', options, RULES, ['capacityBytes']);
   const { capacityBytes, marginPercent = 10 } = options;
-  checkValue('Option capacityBytes of fitBatchSize', capacityBytes, RULES.capacityBytes);
   const points = worstBySize(measurements);
   const [smallest, largest] = [points[0], points.at(-1)];
   if (!smallest || !largest || smallest === largest) refuse('measure at least two different batch sizes.');

@@ -3,7 +3,7 @@ import { GATE_RULES, type GateFailure, type Gates, type MemoryJudgement } from '
 import { checkOptions, checkValue } from '../model/options.js';
 import type { DeviceReport, Report } from '../model/report.js';
 import { formatBytes, MIB } from '../model/units.js';
-import { checkReport } from './summary/check-report.js';
+import { checkReport } from '../model/report-schema.js';
 
 /** Lists why a report does not pass the gates; an empty list is a pass. */
 export function checkGates(report: Report, gates: Gates): GateFailure[] {

@@ -73,10 +73,7 @@ function balancedSplit(batchSize: number, first: number, cardCount: number): num
  * `gpu0_bsz` for BalancedDataParallel, and is one with which that class fits, if there is any. Throws `TOO_LARGE`, saying why, when no split fits.
  */
 export function splitBatch(options: SplitBatchOptions): number[] {
-  checkOptions('splitBatch', options, RULES);
-  for (const name of ['batchSize', 'bytesPerSample', 'cards'] as const) {
-    checkValue(`Option ${name} of splitBatch`, options[name], RULES[name]);
-  }
+  checkOptions('splitBatch', options, RULES, ['batchSize', 'bytesPerSample', 'cards']);
   const { batchSize, bytesPerSample } = options;
   const rooms = roomOnEachCard(options).map((roomBytes) => Math.floor(roomBytes / bytesPerSample));
   const most = rooms.reduce((sum, room) => sum + room, 0);

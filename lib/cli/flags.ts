@@ -1,7 +1,7 @@
 // Flags that several commands share.
 import { InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../model/errors.js';
-import { checkValue, integerBetween, numberBetween, type Rule } from '../model/options.js';
+import { checkValue, describedAs, integerBetween, numberBetween, type Rule } from '../model/options.js';
 import { SAMPLING_RULES } from '../model/sampling.js';
 import { parseDurationMs } from '../model/units.js';
 import type { OpenOptions } from '../profiler/open.js';
@@ -28,7 +28,7 @@ export function wholeNumber(least: number, most?: number): (text: string) => num
 }
 
 function inMilliseconds(rule: Rule): Rule {
-  return { ...rule, allowed: `${rule.allowed} milliseconds` };
+  return describedAs(`${rule.allowed} milliseconds`, rule);
 }
 
 export interface LiveFlags {

@@ -1,5 +1,5 @@
 import type { Batch } from '../model/batch.js';
-import { aFunction, aSignal, checkOptions, checkValue, type Rule, type Rules } from '../model/options.js';
+import { aFunction, aSignal, checkOptions, checkValue, type Rules, satisfying } from '../model/options.js';
 import { ContentReader } from './content-reader.js';
 import { openSource, type ReplaySource } from './input/source.js';
 import { TextInput, type ReplayProgress } from './input/text.js';
@@ -17,11 +17,11 @@ export interface ReplayOptions extends LogOptions {
 
 export const REPLAY_RULES: Rules<ReplayOptions> = { ...LOG_RULES, signal: aSignal, onProgress: aFunction };
 
-const aSource: Rule = {
-  allowed: "a path, a file URL, '-' for standard input, or an async iterable of bytes",
-  accepts: (value) =>
+const aSource = satisfying(
+  "a path, a file URL, '-' for standard input, or an async iterable of bytes",
+  (value) =>
     typeof value === 'string' ? value !== '' : value instanceof URL || Symbol.asyncIterator in Object(value),
-};
+);
 
 /** Streams a gpuscope recording, or another tool's log, as batches. The content decides the format. */
 export async function* replay(source: ReplaySource, options: ReplayOptions = {}): AsyncGenerator<Batch> {

@@ -1,4 +1,12 @@
-import { checkOptions, checkValue, integerBetween, type Rule, type Rules } from '../model/options.js';
+import {
+  aFiniteNumber,
+  anObject,
+  checkValue,
+  integerBetween,
+  optionsOf,
+  type Rules,
+  satisfying,
+} from '../model/options.js';
 import type { UnstampedMark } from './addon-types.js';
 
 export interface CounterOptions {
@@ -7,18 +15,19 @@ export interface CounterOptions {
 }
 
 const LONGEST_NAME = 256;
-const COUNTER_RULES: Rules<CounterOptions> = { device: integerBetween(0) };
-const aFiniteNumber: Rule = { allowed: 'a finite number', accepts: Number.isFinite };
+// Built once, since a job may call `counter` in its inner loop.
+const counterOptions = optionsOf({ device: integerBetween(0) } satisfies Rules<CounterOptions>);
 
-export const aMarkName: Rule = {
-  allowed: `a string of 1 to ${LONGEST_NAME} characters`,
-  accepts: (value) => typeof value === 'string' && value !== '' && value.length <= LONGEST_NAME,
-};
+export const aMarkName = satisfying(
+  `a string of 1 to ${LONGEST_NAME} characters`,
+  (value) => typeof value === 'string' && value !== '' && value.length <= LONGEST_NAME,
+);
 
 export function counterMark(name: string, value: number, options: CounterOptions): UnstampedMark {
   checkValue("A counter's name", name, aMarkName);
   checkValue("A counter's value", value, aFiniteNumber);
-  checkOptions('counter', options, COUNTER_RULES);
+  checkValue('The options of counter', options, anObject);
+  checkValue('counter', options, counterOptions);
   return { kind: 'counter', name, value, device: options.device ?? null, pid: process.pid };
 }
 

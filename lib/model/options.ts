@@ -1,63 +1,86 @@
+import * as v from 'valibot';
 import { GpuscopeError } from './errors.js';
 
 /** What one option may be. `allowed` completes the sentence "It must be ...". */
 export interface Rule {
   allowed: string;
-  accepts: (value: unknown) => boolean;
+  /** @internal Left out of the declarations, so that a user's compiler needs no valibot. */
+  schema: v.GenericSchema;
 }
 
 /** One rule for each option of a type, so that a new option cannot go unchecked. */
 export type Rules<Options> = Record<keyof Options, Rule>;
 
+/** @internal A rule within the schema keeps its own wording. */
+export function rule(allowed: string, schema: v.GenericSchema): Rule {
+  return { allowed, schema: v.message(schema, allowed) };
+}
+
+export function satisfying(allowed: string, test: (value: unknown) => boolean): Rule {
+  return { allowed, schema: v.custom(test, allowed) };
+}
+
+/** The same test, with one message for every way of failing it. */
+export function describedAs(allowed: string, { schema }: Rule): Rule {
+  return satisfying(allowed, (value) => v.is(schema, value));
+}
+
 export function numberBetween(least: number, most = Infinity): Rule {
-  return {
-    allowed: most === Infinity ? `a number of at least ${least}` : `a number from ${least} to ${most}`,
-    accepts: (value) =>
-      typeof value === 'number' && Number.isFinite(value) && value >= least && value <= most,
-  };
+  return rule(
+    most === Infinity ? `a number of at least ${least}` : `a number from ${least} to ${most}`,
+    v.pipe(v.number(), v.finite(), v.minValue(least), v.maxValue(most)),
+  );
 }
 
 export function integerBetween(least: number, most = Infinity): Rule {
-  const { allowed, accepts } = numberBetween(least, most);
-  return {
-    allowed: allowed.replace('a number', 'a whole number'),
-    accepts: (value) => accepts(value) && Number.isInteger(value),
-  };
+  return rule(
+    most === Infinity ? `a whole number of at least ${least}` : `a whole number from ${least} to ${most}`,
+    v.pipe(v.number(), v.integer(), v.minValue(least), v.maxValue(most)),
+  );
 }
 
 export function oneOf(choices: readonly string[]): Rule {
-  return {
-    allowed: `one of ${choices.join(', ')}`,
-    accepts: (value) => typeof value === 'string' && choices.includes(value),
-  };
+  return rule(`one of ${choices.join(', ')}`, v.picklist(choices));
 }
 
 export function arrayOf(item: Rule, { nonEmpty = false } = {}): Rule {
-  return {
-    allowed: `${nonEmpty ? 'a non-empty' : 'an'} array, each item ${item.allowed}`,
-    accepts: (value) => Array.isArray(value) && (!nonEmpty || value.length > 0) && value.every(item.accepts),
-  };
+  return rule(
+    `${nonEmpty ? 'a non-empty' : 'an'} array, each item ${item.allowed}`,
+    v.pipe(v.array(item.schema), v.minLength(nonEmpty ? 1 : 0)),
+  );
 }
 
 export function either(...rules: Rule[]): Rule {
-  return {
-    allowed: rules.map((rule) => rule.allowed).join(', or '),
-    accepts: (value) => rules.some((rule) => rule.accepts(value)),
-  };
+  const union = v.union(rules.map(({ schema }) => schema));
+  return satisfying(rules.map(({ allowed }) => allowed).join(', or '), (value) => v.is(union, value));
 }
 
-export const aBoolean: Rule = { allowed: 'true or false', accepts: (value) => typeof value === 'boolean' };
-export const aFunction: Rule = { allowed: 'a function', accepts: (value) => typeof value === 'function' };
-export const aString: Rule = {
-  allowed: 'a non-empty string',
-  accepts: (value) => typeof value === 'string' && value !== '',
-};
-export const anObject: Rule = {
-  allowed: 'an object',
-  accepts: (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
-};
-export const aSignal: Rule = { allowed: 'an AbortSignal', accepts: (value) => value instanceof AbortSignal };
-export const pidList: Rule = arrayOf(integerBetween(1, 2 ** 32 - 1));
+export const aBoolean = rule('true or false', v.boolean());
+export const aFunction = rule('a function', v.function());
+export const anyString = rule('a string', v.string());
+export const aString = rule('a non-empty string', v.pipe(v.string(), v.minLength(1)));
+export const aFiniteNumber = satisfying('a finite number', Number.isFinite);
+export const anObject = satisfying(
+  'an object',
+  (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
+);
+export const aSignal = satisfying('an AbortSignal', (value) => value instanceof AbortSignal);
+export const aPid = integerBetween(1, 2 ** 32 - 1);
+export const pidList = arrayOf(aPid);
+
+/** An object with these options and no others. Undefined means the default. */
+export function optionsOf(rules: Record<string, Rule>, required: readonly string[] = []): Rule {
+  const entries = Object.entries(rules).map(
+    ([name, { schema }]) => [name, required.includes(name) ? schema : v.optional(schema)] as const,
+  );
+  const options = v.objectWithRest(
+    Object.fromEntries(entries),
+    // An unknown option fails here, with the known ones as its message.
+    v.undefined(Object.keys(rules).join(', ')),
+    ({ path }) => rules[String(path?.[0].key)]?.allowed ?? anObject.allowed,
+  );
+  return { allowed: anObject.allowed, schema: v.pipe(anObject.schema, options) };
+}
 
 function show(value: unknown): string {
   if (typeof value === 'string') return JSON.stringify(value.slice(0, 60));
@@ -69,29 +92,42 @@ function show(value: unknown): string {
   return typeof value === 'object' && value !== null ? 'an object' : String(value);
 }
 
-/** Throws `BAD_OPTION` unless the value meets the rule. */
-export function checkValue(name: string, value: unknown, rule: Rule): void {
-  if (rule.accepts(value)) return;
-  throw new GpuscopeError('BAD_OPTION', `${name} must be ${rule.allowed}; got ${show(value)}.`);
+/** Such as `.cards[0].name`. */
+export function pathOf(keys: readonly unknown[]): string {
+  return keys.map((key) => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`)).join('');
 }
 
-/** Throws `BAD_OPTION` for an unknown or invalid option of `caller`. Undefined means the default. */
-export function checkOptions(caller: string, options: unknown, rules: Record<string, Rule>): void {
-  checkValue(`The options of ${caller}`, options, anObject);
-  for (const [name, value] of Object.entries(options as object)) {
-    if (value === undefined) continue;
-    const rule = Object.hasOwn(rules, name) ? rules[name] : undefined;
-    if (rule) {
-      checkValue(`Option ${name} of ${caller}`, value, rule);
-      continue;
-    }
-    const known = Object.keys(rules);
-    const meant = known.find((option) => option.toLowerCase().startsWith(name.toLowerCase()));
-    throw new GpuscopeError(
-      'BAD_OPTION',
-      `${caller} has no option ${show(name)}.${meant ? ` Did you mean ${meant}?` : ''} It takes: ${known.join(', ')}.`,
-    );
+function describeIssue(name: string, { type, path, message, input }: v.GenericIssue): string {
+  const keys = path?.map(({ key }) => key) ?? [];
+  const depth = keys.findLastIndex((key) => typeof key === 'string');
+  const [owner, option] = [name + pathOf(keys.slice(0, depth)), String(keys[depth])];
+  if (type === 'undefined') {
+    const meant = message.split(', ').find((known) => known.toLowerCase().startsWith(option.toLowerCase()));
+    return `${owner} has no option ${show(option)}.${meant ? ` Did you mean ${meant}?` : ''} It takes: ${message}.`;
   }
+  const subject = depth < 0 ? name : `Option ${option} of ${owner}`;
+  const items = 'an array, each item '.repeat(keys.length - 1 - depth);
+  return `${subject} must be ${items}${message}; got ${show(input)}.`;
+}
+
+/** Throws `BAD_OPTION` unless the value meets the rule. */
+export function checkValue(name: string, value: unknown, { schema }: Rule): void {
+  const { issues } = v.safeParse(schema, value);
+  if (!issues) return;
+  // A misspelt option explains a missing one.
+  const issue = issues.find(({ type }) => type === 'undefined') ?? issues[0];
+  throw new GpuscopeError('BAD_OPTION', describeIssue(name, issue));
+}
+
+/** Throws `BAD_OPTION` for an unknown, invalid or missing option of `caller`. */
+export function checkOptions(
+  caller: string,
+  options: unknown,
+  rules: Record<string, Rule>,
+  required?: readonly string[],
+): void {
+  checkValue(`The options of ${caller}`, options, anObject);
+  checkValue(caller, options, optionsOf(rules, required));
 }
 
 /** The options that `rules` covers, for handing on to the function that they belong to. */

@@ -3,7 +3,7 @@ import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/engine/engine.
 import type { ReplayOptions } from '../files/replay.js';
 import type { Batch } from '../model/batch.js';
 import { GpuscopeError } from '../model/errors.js';
-import { checkOptions, checkValue, pickOptions, type Rule } from '../model/options.js';
+import { checkOptions, checkValue, pickOptions, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 
 /** A recording or log (a path, a file URL, or `-` for standard input), or batches from anywhere. */
@@ -11,13 +11,13 @@ export type AnalyzeSource = string | URL | AsyncIterable<Batch> | Iterable<Batch
 
 export interface AnalyzeOptions extends ReplayOptions, AnalysisOptions {}
 
-const aSource: Rule = {
-  allowed: "a path, a file URL, '-' for standard input, or an iterable of batches",
-  accepts: (value) =>
+const aSource = satisfying(
+  "a path, a file URL, '-' for standard input, or an iterable of batches",
+  (value) =>
     typeof value === 'string'
       ? value !== ''
       : value instanceof URL || Symbol.asyncIterator in Object(value) || Symbol.iterator in Object(value),
-};
+);
 
 function checkBatch(batch: unknown): void {
   const { timeMs, devices, processes, events, marks, subjectPids, warnings } = Object(

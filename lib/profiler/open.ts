@@ -1,12 +1,15 @@
+import * as v from 'valibot';
 import type { DeviceSelection } from '../live/select-cards.js';
 import {
   aBoolean,
   arrayOf,
   aString,
   checkOptions,
+  describedAs,
   either,
   integerBetween,
   numberBetween,
+  rule,
   type Rules,
 } from '../model/options.js';
 import type { Monitor } from './monitor.js';
@@ -27,8 +30,8 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 export const OPEN_RULES: Rules<OpenOptions> = {
   library: aString,
   devices: either(
-    { allowed: "'visible'", accepts: (value) => value === 'visible' },
-    arrayOf(either(integerBetween(0), { ...aString, allowed: 'a UUID' }), { nonEmpty: true }),
+    rule("'visible'", v.literal('visible')),
+    arrayOf(either(integerBetween(0), describedAs('a UUID', aString)), { nonEmpty: true }),
   ),
   watch: aBoolean,
   timeoutMs: numberBetween(1, LONGEST_TIMER_MS),

@@ -1,4 +1,4 @@
-import { arrayOf, either, type Rule } from '../model/options.js';
+import { arrayOf, describedAs, either, oneOf } from '../model/options.js';
 
 // In the order of native/simulator/function.h.
 const GROUP_OF_FUNCTION = {
@@ -67,16 +67,12 @@ export const NVML_FUNCTIONS = Object.keys(GROUP_OF_FUNCTION) as NvmlFunction[];
 
 const GROUPS: string[] = [...new Set(Object.values(GROUP_OF_FUNCTION))];
 
-export const aCallName: Rule = {
-  allowed: `the name of a simulated NVML function or of a group (${GROUPS.join(', ')})`,
-  accepts: (value) =>
-    typeof value === 'string' && (Object.hasOwn(GROUP_OF_FUNCTION, value) || GROUPS.includes(value)),
-};
+export const CALL_NAMES = [...GROUPS, ...NVML_FUNCTIONS];
 
-export const someCalls: Rule = {
-  ...either(aCallName, arrayOf(aCallName)),
-  allowed: `${aCallName.allowed}, or an array of those`,
-};
+export const someCalls = describedAs(
+  `the name of a simulated NVML function or of a group (${GROUPS.join(', ')}), or an array of those`,
+  either(oneOf(CALL_NAMES), arrayOf(oneOf(CALL_NAMES))),
+);
 
 /** The functions that a selection names. No selection means all. */
 export function functionsOf(calls: Calls | undefined): NvmlFunction[] {

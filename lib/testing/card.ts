@@ -1,5 +1,5 @@
 import { GpuscopeError } from '../model/errors.js';
-import { checkValue } from '../model/options.js';
+import { checkOptions, checkValue } from '../model/options.js';
 import { allocateThrough } from './allocate.js';
 import { functionsOf } from './calls.js';
 import type { Allocation, SimulatedCard, SimulatedProcess } from './controls.js';
@@ -15,13 +15,7 @@ import type {
   ProcessScenario,
   Scenario,
 } from './scenario.js';
-import {
-  anXidCode,
-  ARCHITECTURES,
-  checkCardReadings,
-  checkProcess,
-  DEFAULT_TOTAL_BYTES,
-} from './scenario-rules.js';
+import { anXidCode, aProcess, ARCHITECTURES, CARD_READINGS, DEFAULT_TOTAL_BYTES } from './scenario-rules.js';
 import { lookBackMsOf, sensorTimingOf } from './sensors.js';
 import { Timeline } from './timeline.js';
 
@@ -142,7 +136,7 @@ export class Card implements SimulatedCard {
   }
 
   set(readings: CardReadings): void {
-    checkCardReadings(readings);
+    checkOptions('card.set', readings, CARD_READINGS);
     this.#context.publisher.change((nowMs) => {
       for (const [quantity, timeline] of this.#timelines) timeline.set(readings[quantity], nowMs);
       this.#status = readings.status ?? this.#status;
@@ -151,7 +145,7 @@ export class Card implements SimulatedCard {
   }
 
   startProcess(scenario: ProcessScenario = {}): SimulatedProcess {
-    checkProcess('startProcess', scenario);
+    checkValue('startProcess', scenario, aProcess);
     return this.#context.publisher.change((nowMs) => {
       const started = new CardProcess(this.#context.processTable, scenario, nowMs, this.#lookBackMs);
       this.#processes.push(started);

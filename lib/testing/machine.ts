@@ -25,7 +25,7 @@ import type {
   HostProcessScenario,
   Scenario,
 } from './scenario.js';
-import { aCardOf, aDriverState, checkFault, checkHostProcess, checkScenario } from './scenario-rules.js';
+import { aCardOf, aDriverState, aFault, aHostProcess, aScenario } from './scenario-rules.js';
 
 // In the order of Container in native/simulator/world.h.
 const CONTAINERS: Driver['container'][] = [
@@ -103,7 +103,7 @@ class SimulatedMachine implements Machine {
   }
 
   startProcess(process: HostProcessScenario = {}): SimulatedHostProcess {
-    checkHostProcess('startProcess', process);
+    checkValue('startProcess', process, aHostProcess);
     return this.#publisher.change((nowMs) => this.#processTable.start(process, nowMs));
   }
 
@@ -113,7 +113,7 @@ class SimulatedMachine implements Machine {
   }
 
   inject(fault: Fault): InjectedFault {
-    checkFault('inject', fault, this.cards.length);
+    checkValue('inject', fault, aFault(this.cards.length));
     return this.#faultList.inject(fault);
   }
 
@@ -176,7 +176,7 @@ class SimulatedMachine implements Machine {
 
 /** Builds a machine behind a library with NVML's C interface. Its clock starts now. */
 export function simulate(scenario: Scenario = {}): Machine {
-  checkScenario(scenario);
+  checkValue('scenario', scenario, aScenario);
   const driver = driverOf(scenario.driver, scenario.container);
   const library = createLibraryCopy(driver.missing);
   try {

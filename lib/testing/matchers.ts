@@ -10,7 +10,7 @@ import {
 } from '../index.js';
 import { GATE_RULES } from '../model/gates.js';
 import type { LeakCheck } from '../model/leak-check.js';
-import { aBoolean, anObject, checkOptions, checkValue, type Rule, type Rules } from '../model/options.js';
+import { aBoolean, anObject, checkOptions, checkValue, type Rules, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { formatBytes, parseSizeBytes } from '../model/units.js';
 import { CHECK_LEAK_RULES } from '../profiler/leak-check/check-leak.js';
@@ -68,10 +68,9 @@ interface Outcome {
 const MATCHER_RULES: Rules<MatcherOptions> = { allowUndecided: aBoolean, monitor: anObject };
 const MOST_SHOWN_READINGS = 12;
 
-const aLeakCheck: Rule = {
-  allowed: 'a function, or what `await monitor.checkLeak(...)` gave',
-  accepts: (value) => anObject.accepts(value) && Array.isArray((value as Partial<LeakCheck>).readingsBytes),
-};
+const aLeakCheck = satisfying('a function, or what `await monitor.checkLeak(...)` gave', (value) =>
+  Array.isArray((value as Partial<LeakCheck> | null)?.readingsBytes),
+);
 
 function resultOf(
   { met, expectation, evidence, simulated }: Outcome,

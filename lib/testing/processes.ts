@@ -1,3 +1,4 @@
+import { checkOptions } from '../model/options.js';
 import type { SimulatedHostProcess, SimulatedProcess } from './controls.js';
 import type { Encoder } from './encoder.js';
 import type { Publisher } from './publisher.js';
@@ -8,7 +9,7 @@ import type {
   ProcessReadings,
   ProcessScenario,
 } from './scenario.js';
-import { checkHostProcessReadings, checkProcessReadings } from './scenario-rules.js';
+import { HOST_PROCESS_READINGS, PROCESS_READINGS } from './scenario-rules.js';
 import { Timeline } from './timeline.js';
 
 /** What a PID gains outside the container, unless the scenario says otherwise. */
@@ -49,7 +50,7 @@ class HostProcess implements SimulatedHostProcess {
   }
 
   set(readings: HostProcessReadings): void {
-    checkHostProcessReadings(readings);
+    checkOptions('process.set', readings, HOST_PROCESS_READINGS);
     this.#publisher.change((nowMs) => {
       this.#name = readings.name ?? this.#name;
       this.#parentPid = readings.parentPid ?? this.#parentPid;
@@ -98,7 +99,7 @@ export class CardProcess implements SimulatedProcess {
   }
 
   set(readings: ProcessReadings): void {
-    checkProcessReadings(readings);
+    checkOptions('process.set', readings, PROCESS_READINGS);
     const { memoryBytes, utilizationPercent, ...ofHost } = readings;
     this.#publisher.change((nowMs) => {
       this.#memoryBytes.set(memoryBytes, nowMs);

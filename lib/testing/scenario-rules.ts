@@ -1,21 +1,35 @@
+import * as v from 'valibot';
 import {
   aBoolean,
   anObject,
+  aPid,
   arrayOf,
-  checkValue,
+  aString,
+  describedAs,
   either,
   integerBetween,
   numberBetween,
   oneOf,
+  optionsOf,
+  rule,
   type Rule,
   type Rules,
+  satisfying,
 } from '../model/options.js';
 import { GIB } from '../model/units.js';
 import { NO_CARD } from './bridge.js';
-import { aCallName, someCalls } from './calls.js';
+import { CALL_NAMES, someCalls } from './calls.js';
 import { NVML_ERRORS } from './faults.js';
 import type * as types from './scenario.js';
-import { aSeed, aSignalValue as signal, aTimeMs, checkFields } from './signal-rules.js';
+import {
+  aSeed,
+  aSignalValue as signal,
+  aTimeMs,
+  plainOrNested,
+  tagged,
+  timed,
+  withField,
+} from './signal-rules.js';
 
 /** NVML's number for each. */
 export const ARCHITECTURES: Record<types.Architecture, number> = {
@@ -31,39 +45,21 @@ export const ARCHITECTURES: Record<types.Architecture, number> = {
 export const DEFAULT_TOTAL_BYTES = 24 * GIB;
 
 const unsigned = integerBetween(0, 2 ** 32 - 1);
-const aPid = integerBetween(1, 2 ** 32 - 1);
 const aSize = integerBetween(0, Number.MAX_SAFE_INTEGER);
-const objects = arrayOf(anObject);
 export const anXidCode = unsigned;
 export const aDriverState = oneOf(['ok', 'not-loaded', 'mismatch', 'no-permission']);
 
 function textUpTo(bytes: number): Rule {
-  return {
-    allowed: `a string or Uint8Array of up to ${bytes} bytes`,
-    accepts: (value) =>
+  return satisfying(
+    `a string or Uint8Array of up to ${bytes} bytes`,
+    (value) =>
       (typeof value === 'string' || value instanceof Uint8Array) && Buffer.byteLength(value) <= bytes,
-  };
+  );
 }
 
 function textLike(pattern: RegExp, allowed: string): Rule {
-  return { allowed, accepts: (value) => typeof value === 'string' && pattern.test(value) };
+  return rule(allowed, v.pipe(v.string(), v.regex(pattern)));
 }
-
-const SCENARIO: Rules<types.Scenario> = {
-  cards: either(integerBetween(0, NO_CARD), {
-    allowed: `an array of up to ${NO_CARD} objects`,
-    accepts: (value) => objects.accepts(value) && (value as unknown[]).length <= NO_CARD,
-  }),
-  driver: anObject,
-  hostProcesses: objects,
-  container: either(
-    aBoolean,
-    oneOf(['host-pids', 'no-processes', 'no-memory', 'host-utilization', 'own-pids']),
-  ),
-  sensors: either(oneOf(['real', 'instant']), anObject),
-  callCostsUs: either(oneOf(['published']), anObject),
-  faults: objects,
-};
 
 const DRIVER: Rules<types.DriverScenario> = {
   version: textLike(/^\d{3,4}\.\d{1,3}(\.\d{1,3})?$/, 'a version such as "535.104.05"'),
@@ -82,7 +78,7 @@ const SENSORS: Rules<types.SensorTiming> = {
   statusRefreshMs: sensorMs,
 };
 
-const CARD_READINGS: Rules<types.CardReadings> = {
+export const CARD_READINGS: Rules<types.CardReadings> = {
   baseMemoryBytes: signal,
   utilizationPercent: signal,
   memoryBusyPercent: signal,
@@ -97,23 +93,7 @@ const CARD_READINGS: Rules<types.CardReadings> = {
   status: oneOf(['ok', 'lost', 'forbidden', 'no-handle']),
 };
 
-const CARD: Rules<types.CardScenario> = {
-  ...CARD_READINGS,
-  name: textUpTo(95),
-  uuid: textLike(/^[!-~]{1,95}$/, 'up to 95 ASCII characters, with no spaces'),
-  architecture: oneOf(Object.keys(ARCHITECTURES)),
-  memoryTotalBytes: aSize,
-  memoryReservedBytes: aSize,
-  maxSmClockMhz: unsigned,
-  maxMemoryClockMhz: unsigned,
-  maxLinkWidth: unsigned,
-  unsupported: someCalls,
-  mig: aBoolean,
-  processes: objects,
-  xids: objects,
-};
-
-const HOST_PROCESS_READINGS: Rules<types.HostProcessReadings> = {
+export const HOST_PROCESS_READINGS: Rules<types.HostProcessReadings> = {
   name: textUpTo(4096),
   parentPid: unsigned,
   cpuPercent: signal,
@@ -129,7 +109,7 @@ const HOST_PROCESS: Rules<types.HostProcessScenario> = {
   outside: aBoolean,
 };
 
-const PROCESS_READINGS: Rules<types.ProcessReadings> = {
+export const PROCESS_READINGS: Rules<types.ProcessReadings> = {
   ...HOST_PROCESS_READINGS,
   memoryBytes: signal,
   utilizationPercent: signal,
@@ -163,13 +143,10 @@ const EFFECT_RULES: {
 export function aCardOf(cardCount: number): Rule {
   return cardCount > 0
     ? integerBetween(0, cardCount - 1)
-    : { allowed: 'a card, of which there are none', accepts: () => false };
+    : rule('a card, of which there are none', v.never());
 }
 
-export function checkFault(path: string, fault: types.Fault, cardCount: number): void {
-  const effect = oneOf(Object.keys(EFFECT_RULES));
-  checkValue(`The options of ${path}`, fault, anObject);
-  checkValue(`Option effect of ${path}`, fault.effect, effect);
+export function aFault(cardCount: number): Rule {
   const scope: Rules<types.FaultScope> = {
     calls: someCalls,
     device: aCardOf(cardCount),
@@ -177,55 +154,62 @@ export function checkFault(path: string, fault: types.Fault, cardCount: number):
     endMs: aTimeMs,
     times: integerBetween(1),
   };
-  checkFields(path, fault, { effect, ...scope, ...EFFECT_RULES[fault.effect] }, ['delayMs', 'seed']);
+  const effects = Object.entries(EFFECT_RULES).map(
+    ([name, rules]) => [name, timed({ effect: aString, ...scope, ...rules }, ['delayMs', 'seed'])] as const,
+  );
+  return tagged('effect', Object.fromEntries(effects));
 }
 
-export function checkHostProcess(
-  path: string,
-  process: types.HostProcessScenario,
-  rules = HOST_PROCESS,
-): void {
-  checkFields(path, process, rules);
-  if (process.real) checkValue(`Option pid of ${path}, a real process,`, process.pid, aPid);
+function processOf(rules: Record<string, Rule>): Rule {
+  const real = timed({ ...rules, pid: describedAs(`${aPid.allowed} for a real process`, aPid) }, ['pid']);
+  const simulated = timed(rules);
+  return rule(
+    anObject.allowed,
+    v.lazy((value) => (Reflect.get(Object(value), 'real') === true ? real : simulated).schema),
+  );
 }
 
-export function checkProcess(path: string, process: types.ProcessScenario): void {
-  checkHostProcess(path, process, PROCESS);
-}
+export const aHostProcess = processOf(HOST_PROCESS);
+export const aProcess = processOf(PROCESS);
 
-export function checkHostProcessReadings(readings: types.HostProcessReadings): void {
-  checkFields('process.set', readings, HOST_PROCESS_READINGS);
-}
+const CARD: Rules<types.CardScenario> = {
+  ...CARD_READINGS,
+  name: textUpTo(95),
+  uuid: textLike(/^[!-~]{1,95}$/, 'up to 95 ASCII characters, with no spaces'),
+  architecture: oneOf(Object.keys(ARCHITECTURES)),
+  memoryTotalBytes: aSize,
+  memoryReservedBytes: aSize,
+  maxSmClockMhz: unsigned,
+  maxMemoryClockMhz: unsigned,
+  maxLinkWidth: unsigned,
+  unsupported: someCalls,
+  mig: aBoolean,
+  processes: arrayOf(aProcess),
+  xids: arrayOf(optionsOf({ atMs: aTimeMs, code: anXidCode }, ['atMs', 'code'])),
+};
 
-export function checkProcessReadings(readings: types.ProcessReadings): void {
-  checkFields('process.set', readings, PROCESS_READINGS);
-}
+const aCard = withField<types.CardScenario>(optionsOf(CARD), 'memoryReservedBytes', (card) =>
+  integerBetween(0, card.memoryTotalBytes ?? DEFAULT_TOTAL_BYTES),
+);
 
-export function checkCardReadings(readings: types.CardReadings): void {
-  checkFields('card.set', readings, CARD_READINGS);
-}
+const callCosts = Object.fromEntries(CALL_NAMES.map((name) => [name, numberBetween(0, 1e9)]));
 
-function checkCard(path: string, card: types.CardScenario): void {
-  checkFields(path, card, CARD);
-  const fitting = integerBetween(0, card.memoryTotalBytes ?? DEFAULT_TOTAL_BYTES);
-  checkValue(`Option memoryReservedBytes of ${path}`, card.memoryReservedBytes ?? 0, fitting);
-  card.processes?.forEach((process, index) => checkProcess(`${path}.processes[${index}]`, process));
-  card.xids?.forEach((xid, index) => {
-    checkFields(`${path}.xids[${index}]`, xid, { atMs: aTimeMs, code: anXidCode }, ['atMs', 'code']);
-  });
-}
+const SCENARIO: Rules<types.Scenario> = {
+  cards: plainOrNested(
+    integerBetween(0, NO_CARD),
+    rule(`an array of up to ${NO_CARD} objects`, v.pipe(v.array(aCard.schema), v.maxLength(NO_CARD))),
+  ),
+  driver: optionsOf(DRIVER),
+  hostProcesses: arrayOf(aHostProcess),
+  container: either(
+    aBoolean,
+    oneOf(['host-pids', 'no-processes', 'no-memory', 'host-utilization', 'own-pids']),
+  ),
+  sensors: plainOrNested(oneOf(['real', 'instant']), optionsOf(SENSORS)),
+  callCostsUs: plainOrNested(oneOf(['published']), optionsOf(callCosts)),
+  faults: arrayOf(anObject),
+};
 
-export function checkScenario(scenario: types.Scenario): void {
-  checkFields('scenario', scenario, SCENARIO);
-  const { cards = 1, driver = {}, sensors, callCostsUs, hostProcesses, faults } = scenario;
-  checkFields('scenario.driver', driver, DRIVER);
-  if (typeof sensors === 'object') checkFields('scenario.sensors', sensors, SENSORS);
-  for (const [name, costUs] of Object.entries(typeof callCostsUs === 'object' ? callCostsUs : {})) {
-    checkValue('Each key of scenario.callCostsUs', name, aCallName);
-    checkValue(`Option ${name} of scenario.callCostsUs`, costUs, numberBetween(0, 1e9));
-  }
-  if (typeof cards !== 'number') cards.forEach((card, index) => checkCard(`scenario.cards[${index}]`, card));
-  hostProcesses?.forEach((process, index) => checkHostProcess(`scenario.hostProcesses[${index}]`, process));
-  const cardCount = typeof cards === 'number' ? cards : cards.length;
-  faults?.forEach((fault, index) => checkFault(`scenario.faults[${index}]`, fault, cardCount));
-}
+export const aScenario = withField<types.Scenario>(optionsOf(SCENARIO), 'faults', ({ cards = 1 }) =>
+  arrayOf(aFault(typeof cards === 'number' ? cards : cards.length)),
+);

@@ -1,80 +1,89 @@
+import * as v from 'valibot';
 import {
   aBoolean,
   anObject,
-  checkOptions,
-  checkValue,
+  describedAs,
   integerBetween,
   numberBetween,
   oneOf,
+  optionsOf,
+  rule,
   type Rule,
   type Rules,
+  satisfying,
 } from '../model/options.js';
 import type { Shape, ShapeTiming } from './signal.js';
 
-const LARGEST = 2 ** 64;
-
 export const aTimeMs = numberBetween(0, 1e12);
 export const aSeed = integerBetween(0, 2 ** 32 - 1);
-const anAmount: Rule = { ...numberBetween(-LARGEST, LARGEST), allowed: 'a finite number' };
+const anAmount = describedAs('a finite number', numberBetween(-(2 ** 64), 2 ** 64));
 const aPeriodMs = numberBetween(0.001, 1e12);
 
-/** Only that it looks like one; `checkSignal` looks inside. */
-export const aSignalValue: Rule = {
-  allowed: 'a finite number, a shape such as { shape: "ramp", perSecond }, or an array of those',
-  accepts: (value) => [value].flat().every((part) => anAmount.accepts(part) || anObject.accepts(part)),
-};
+/** Adds a rule for one field that depends on the others, which have passed `base` by then. */
+export function withField<Value>(base: Rule, name: keyof Value, ruleFor: (value: Value) => Rule): Rule {
+  const field = v.lazy((value) => v.looseObject({ [name]: v.optional(ruleFor(value as Value).schema) }));
+  return rule(base.allowed, v.pipe(base.schema, field));
+}
 
-function isPoint(point: unknown): point is [number, number] {
-  return (
-    Array.isArray(point) && point.length === 2 && aTimeMs.accepts(point[0]) && anAmount.accepts(point[1])
+/** Options whose end follows their start. */
+export function timed(rules: Record<string, Rule>, required?: readonly string[]): Rule {
+  return withField<ShapeTiming>(optionsOf(rules, required), 'endMs', ({ startMs = 0 }) =>
+    numberBetween(startMs),
   );
 }
 
-const somePoints: Rule = {
-  allowed: 'a non-empty array of [timeMs, value] pairs, in time order',
-  accepts: (value) =>
-    Array.isArray(value) &&
-    value.length > 0 &&
-    value.every(isPoint) &&
-    value.every(([ms], index) => ms >= (value[index - 1]?.[0] ?? 0)),
-};
+/** An object whose field `tag` says which of the rules it follows. */
+export function tagged(tag: string, rules: Record<string, Rule>): Rule {
+  const { schema, allowed } = oneOf(Object.keys(rules));
+  const chosen = v.lazy((value) => rules[(value as Record<string, string>)[tag] ?? '']?.schema ?? v.never());
+  return rule(anObject.allowed, v.pipe(anObject.schema, v.looseObject({ [tag]: schema }, allowed), chosen));
+}
 
+/** One rule for objects and arrays, whose faults are named by their path, and another for the rest. */
+export function plainOrNested(plain: Rule, nested: Rule): Rule {
+  const other = describedAs(`${plain.allowed}, or ${nested.allowed}`, plain);
+  return rule(
+    other.allowed,
+    v.lazy((value) => (value && typeof value === 'object' ? nested : other).schema),
+  );
+}
+
+const pointList = v.pipe(
+  v.array(v.strictTuple([aTimeMs.schema, anAmount.schema])),
+  v.minLength(1),
+  v.checkItems(([ms], index, points) => Number(ms) >= Number(points[index - 1]?.[0] ?? 0)),
+);
+const somePoints = satisfying('a non-empty array of [timeMs, value] pairs, in time order', (value) =>
+  v.is(pointList, value),
+);
+
+type ShapeOf<Name> = Extract<Shape, { shape: Name }>;
 const shape = oneOf(['ramp', 'staircase', 'sawtooth', 'spikes', 'noise', 'curve']);
-const timed = { shape, from: anAmount, startMs: aTimeMs, endMs: aTimeMs };
-
-const SHAPE_RULES: { [Kind in Shape as Kind['shape']]: [rules: Rules<Kind>, required: (keyof Kind)[]] } = {
-  ramp: [{ ...timed, perSecond: anAmount }, ['perSecond']],
-  staircase: [{ ...timed, step: anAmount, everyMs: aPeriodMs }, ['step', 'everyMs']],
-  sawtooth: [{ ...timed, to: anAmount, periodMs: aPeriodMs }, ['to', 'periodMs']],
-  spikes: [{ ...timed, height: anAmount, widthMs: aPeriodMs, everyMs: aPeriodMs }, ['height', 'widthMs']],
-  noise: [{ ...timed, amplitude: anAmount, everyMs: aPeriodMs, seed: aSeed }, ['amplitude']],
-  curve: [{ shape, points: somePoints, steps: aBoolean, repeat: aBoolean }, ['points']],
+const common = { shape, from: anAmount, startMs: aTimeMs, endMs: aTimeMs };
+const SHAPES: { [Name in Shape['shape']]: Rules<ShapeOf<Name>> } = {
+  ramp: { ...common, perSecond: anAmount },
+  staircase: { ...common, step: anAmount, everyMs: aPeriodMs },
+  sawtooth: { ...common, to: anAmount, periodMs: aPeriodMs },
+  spikes: { ...common, height: anAmount, widthMs: aPeriodMs, everyMs: aPeriodMs },
+  noise: { ...common, amplitude: anAmount, everyMs: aPeriodMs, seed: aSeed },
+  curve: { shape, points: somePoints, steps: aBoolean, repeat: aBoolean },
 };
 
-/** Like `checkOptions`, but some fields must be there, signals are looked into, and an end follows its start. */
-export function checkFields(
-  path: string,
-  value: unknown,
-  rules: Record<string, Rule>,
-  required: readonly string[] = [],
-): void {
-  checkOptions(path, value, rules);
-  const fields = value as Record<string, unknown>;
-  for (const [name, rule] of Object.entries(rules)) {
-    if (required.includes(name)) checkValue(`Option ${name} of ${path}`, fields[name], rule);
-    if (rule === aSignalValue && fields[name] !== undefined) checkSignal(`${path}.${name}`, fields[name]);
-  }
-  const { startMs = 0, endMs } = value as ShapeTiming;
-  if (endMs !== undefined) checkValue(`Option endMs of ${path}`, endMs, numberBetween(startMs));
-}
+const aShape = tagged('shape', {
+  ramp: timed(SHAPES.ramp, ['perSecond']),
+  staircase: timed(SHAPES.staircase, ['step', 'everyMs']),
+  sawtooth: timed(SHAPES.sawtooth, ['to', 'periodMs']),
+  spikes: withField<ShapeOf<'spikes'>>(
+    timed(SHAPES.spikes, ['height', 'widthMs']),
+    'widthMs',
+    ({ everyMs }) => numberBetween(0, everyMs),
+  ),
+  noise: timed(SHAPES.noise, ['amplitude']),
+  curve: optionsOf(SHAPES.curve, ['points']),
+});
 
-function checkSignal(path: string, signal: unknown): void {
-  for (const part of [signal].flat() as (number | Shape)[]) {
-    if (typeof part === 'number') continue;
-    checkValue(`Option shape of ${path}`, part.shape, shape);
-    checkFields(path, part, ...(SHAPE_RULES[part.shape] as [Record<string, Rule>, string[]]));
-    if (part.shape === 'spikes' && part.everyMs !== undefined) {
-      checkValue(`Option widthMs of ${path}`, part.widthMs, numberBetween(0, part.everyMs));
-    }
-  }
-}
+const aPart = plainOrNested(anAmount, { ...aShape, allowed: 'a shape such as { shape: "ramp", perSecond }' });
+export const aSignalValue = rule(
+  `${aPart.allowed}, or an array of those`,
+  v.lazy((value) => (Array.isArray(value) ? v.array(aPart.schema) : aPart.schema)),
+);

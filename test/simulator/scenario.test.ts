@@ -13,7 +13,7 @@ test.each([
   [{ driver: { version: 'new' } }, /version of scenario.driver/],
   [{ driver: { missing: ['nvmlNothing'] } }, /missing of scenario.driver/],
   [{ sensors: { utilizationMs: -1 } }, /utilizationMs/],
-  [{ callCostsUs: { lists: 1 } }, /key of scenario.callCostsUs/],
+  [{ callCostsUs: { lists: 1 } }, /scenario.callCostsUs has no option "lists"/],
   [{ callCostsUs: { memory: NaN } }, /memory of scenario.callCostsUs/],
   [card({ memoryTotalBytes: 5, memoryReservedBytes: 6 }), /memoryReservedBytes/],
   [card({ name: 'é'.repeat(48) }), /up to 95 bytes/],

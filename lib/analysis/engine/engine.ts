@@ -1,17 +1,17 @@
+import * as v from 'valibot';
 import type { Batch } from '../../model/batch.js';
 import { messageOf } from '../../model/errors.js';
 import type { Finding, FindingEvent } from '../../model/finding.js';
 import { type Measurement, MEASUREMENTS, METRICS } from '../../model/metrics.js';
 import { note, type Note } from '../../model/note.js';
 import {
-  anObject,
   arrayOf,
   aString,
   checkOptions,
-  oneOf,
+  optionsOf,
   pidList,
-  type Rule,
   type Rules,
+  satisfying,
 } from '../../model/options.js';
 import { defaultDetectors } from '../default-detectors.js';
 import { DEFAULT_THRESHOLDS, THRESHOLD_RULES, type Thresholds } from '../thresholds.js';
@@ -31,28 +31,19 @@ export interface AnalysisOptions {
   pids?: readonly number[];
 }
 
-const aDetector: Rule = {
-  allowed: `a detector: { code, metrics, start(context) }, with metrics from ${MEASUREMENTS.join(', ')}`,
-  accepts(value) {
-    if (!anObject.accepts(value)) return false;
-    const { code, metrics, start } = value as Record<string, unknown>;
-    return (
-      aString.accepts(code) && arrayOf(oneOf(MEASUREMENTS)).accepts(metrics) && typeof start === 'function'
-    );
-  },
-};
+const detector = v.object({
+  code: aString.schema,
+  metrics: v.array(v.picklist(MEASUREMENTS)),
+  start: v.function(),
+});
+const aDetector = satisfying(
+  `a detector: { code, metrics, start(context) }, with metrics from ${MEASUREMENTS.join(', ')}`,
+  (value) => v.is(detector, value),
+);
 
 export const ANALYSIS_RULES: Rules<AnalysisOptions> = {
   detectors: arrayOf(aDetector),
-  thresholds: {
-    allowed: anObject.allowed,
-    accepts(value) {
-      if (!anObject.accepts(value)) return false;
-      // Throws by itself, to name the threshold that is at fault.
-      checkOptions('thresholds', value, THRESHOLD_RULES);
-      return true;
-    },
-  },
+  thresholds: optionsOf(THRESHOLD_RULES),
   pids: pidList,
 };
 
@@ -79,7 +70,7 @@ export class DetectorEngine {
 
   constructor(options: AnalysisOptions = {}) {
     const { detectors = defaultDetectors, thresholds = {}, pids = [] } = options;
-    checkOptions('the analysis', { detectors, thresholds, pids }, ANALYSIS_RULES);
+    checkOptions('analysis', { detectors, thresholds, pids }, ANALYSIS_RULES);
     const given = Object.entries<unknown>(thresholds).filter(([, value]) => value !== undefined);
     const overrides: Partial<Thresholds> = Object.fromEntries(given);
     const { frameMs, updateEveryMs } = { ...DEFAULT_THRESHOLDS, ...overrides };

@@ -4,7 +4,6 @@ import {
   arrayOf,
   aString,
   checkOptions,
-  checkValue,
   integerBetween,
   numberBetween,
   oneOf,
@@ -171,9 +170,7 @@ export class Ledger implements DetectorContext {
   }
 
   #complete(draft: FindingDraft, before: FindingOf | undefined): FindingOf {
-    checkOptions('report', draft, DRAFT_RULES);
-    checkValue("A finding's severity", draft.severity, DRAFT_RULES.severity);
-    checkValue("A finding's summary", draft.summary, DRAFT_RULES.summary);
+    checkOptions('report', draft, DRAFT_RULES, ['severity', 'summary']);
     const devices = [...(draft.devices ?? [])];
     return {
       id: before?.id ?? `${this.#idPrefix}-${++this.#opened}`,

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { open } from '../../index.js';
-import { aString } from '../../model/options.js';
+import { aString, describedAs } from '../../model/options.js';
 import { parseDurationMs } from '../../model/units.js';
 import { METRICS_RULES } from '../../output/metrics/options.js';
 import { devicesFlag, intervalFlag, type LiveFlags, parsedBy, wholeNumber } from '../flags.js';
@@ -18,7 +18,7 @@ interface ServeFlags extends LiveFlags {
 }
 
 const DCGM_EXPORTER_PORT = 9400;
-const peakWindowRule = { ...METRICS_RULES.peakWindowMs, allowed: 'from 1ms to 1h' };
+const peakWindowRule = describedAs('from 1ms to 1h', METRICS_RULES.peakWindowMs);
 
 async function serve({ devices, interval, peakWindow, ...rest }: ServeFlags): Promise<void> {
   const { serveMetrics } = await import('../../output/prometheus/server.js');

@@ -1,4 +1,4 @@
-import { arrayOf, integerBetween, numberBetween, oneOf, type Rules } from '../../model/options.js';
+import { anyString, arrayOf, integerBetween, numberBetween, oneOf, type Rules } from '../../model/options.js';
 import { MAX_CARDS } from './limits.js';
 
 /** Settles what another tool's log leaves open. A recording needs none of these. */
@@ -17,10 +17,7 @@ export interface LogOptions {
 }
 
 export const LOG_RULES: Rules<LogOptions> = {
-  columns: arrayOf(
-    { allowed: 'a string', accepts: (value) => typeof value === 'string' },
-    { nonEmpty: true },
-  ),
+  columns: arrayOf(anyString, { nonEmpty: true }),
   intervalMs: numberBetween(0.1, 86_400_000),
   cards: integerBetween(1, MAX_CARDS),
   dateOrder: oneOf(['dmy', 'mdy']),

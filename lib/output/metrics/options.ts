@@ -1,5 +1,5 @@
 import type { FindingEvent } from '../../model/finding.js';
-import { integerBetween, numberBetween, type Rule, type Rules } from '../../model/options.js';
+import { integerBetween, numberBetween, type Rule, type Rules, satisfying } from '../../model/options.js';
 import { SAMPLING_RULES, type SamplingOptions } from '../../model/sampling.js';
 
 /** What the Prometheus and OpenTelemetry integrations both take. */
@@ -34,18 +34,17 @@ export const METRICS_RULES: Rules<MetricsOptions> = {
   signal: SAMPLING_RULES.signal,
   peakWindowMs: numberBetween(1, HOUR_MS),
   maxProcesses: integerBetween(0, 10_000),
-  findings: {
-    allowed: 'false, or what monitor.findings() returns',
-    accepts: (value) => value === false || Symbol.asyncIterator in Object(value),
-  },
+  findings: satisfying(
+    'false, or what monitor.findings() returns',
+    (value) => value === false || Symbol.asyncIterator in Object(value),
+  ),
 };
 
 /** Accepts any object with these methods, so that a second copy of a library will do. */
 export function withMethods(allowed: string, methods: readonly string[]): Rule {
-  return {
-    allowed,
-    accepts: (value) => methods.every((name) => typeof Reflect.get(Object(value), name) === 'function'),
-  };
+  return satisfying(allowed, (value) =>
+    methods.every((name) => typeof Reflect.get(Object(value), name) === 'function'),
+  );
 }
 
 export const aMonitor = withMethods('a Monitor, such as `await open()` gives', ['batches', 'findings']);

@@ -1,4 +1,4 @@
-import { checkValue, type Rule } from '../../model/options.js';
+import { checkValue, satisfying } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
 import { Adviser } from './advice.js';
 import { cardList } from './figures.js';
@@ -15,13 +15,13 @@ import { joinBlocks, wrap } from './wrap.js';
 const MOST_ROWS = 24;
 
 const REPORT_LISTS = ['devices', 'processes', 'phases', 'findings', 'undecided', 'disturbances', 'warnings'];
-const aReport: Rule = {
-  allowed: 'a Report, such as `await analyze(file)` gives',
-  accepts: (value) =>
+const aReport = satisfying(
+  'a Report, such as `await analyze(file)` gives',
+  (value) =>
     typeof value === 'object' &&
     value !== null &&
     REPORT_LISTS.every((list) => Array.isArray(Reflect.get(value, list))),
-};
+);
 
 function sectionLines({ title, columns, rows, caption }: Section, style: Style): string[] {
   const cells = columns.map((column, at) => ({ ...column, cell: (row: string[]) => row[at] ?? null }));

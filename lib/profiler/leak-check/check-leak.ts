@@ -9,8 +9,8 @@ import {
   integerBetween,
   numberBetween,
   pidList,
-  type Rule,
   type Rules,
+  satisfying,
 } from '../../model/options.js';
 import { Tap } from '../tap.js';
 import { CardReadings } from './card-readings.js';
@@ -45,7 +45,7 @@ export const CHECK_LEAK_RULES: Rules<CheckLeakOptions> = {
   signal: aSignal,
 };
 
-const aByteCount: Rule = { allowed: 'a finite number of bytes', accepts: Number.isFinite };
+const aByteCount = satisfying('a finite number of bytes', Number.isFinite);
 // Only the readings between calls are judged. Ticks merely keep the lists of a slow function's cards current.
 const INTERVAL_MS = 1000;
 

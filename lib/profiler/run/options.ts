@@ -1,3 +1,4 @@
+import * as v from 'valibot';
 import { ANALYSIS_RULES, type AnalysisOptions } from '../../analysis/engine/engine.js';
 import { EXPLAIN_OOM_RULES } from '../../analysis/oom/scanner.js';
 import { GATE_RULES, type GateFailure, type Gates } from '../../model/gates.js';
@@ -6,10 +7,11 @@ import {
   aBoolean,
   anObject,
   aString,
-  checkOptions,
   either,
   integerBetween,
   oneOf,
+  optionsOf,
+  rule,
   type Rules,
 } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
@@ -63,18 +65,8 @@ export const RUN_RULES: Rules<RunOptions> = {
   timeoutMs: OPEN_RULES.timeoutMs,
   cwd: aString,
   env: anObject,
-  stdio: either(aStdio, {
-    allowed: 'an array of three of those',
-    accepts: (value) => Array.isArray(value) && value.length === 3 && value.every(aStdio.accepts),
-  }),
+  stdio: either(aStdio, rule('an array of three of those', v.pipe(v.array(aStdio.schema), v.length(3)))),
   recordTo: aString,
   overwrite: aBoolean,
-  gates: {
-    allowed: anObject.allowed,
-    accepts(value) {
-      // Throws by itself, to name the gate that is at fault.
-      checkOptions('gates', value, GATE_RULES);
-      return true;
-    },
-  },
+  gates: optionsOf(GATE_RULES),
 };

@@ -6,7 +6,7 @@ import { OomScanner } from '../../analysis/oom/scanner.js';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
 import type { GateFailure, Gates } from '../../model/gates.js';
 import { type Note, note } from '../../model/note.js';
-import { arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
+import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
 import { startJob, StartError } from './job-process.js';
 import { JobObserver, type ObserverHooks } from './observer.js';
@@ -16,7 +16,7 @@ export interface RunHooks extends ObserverHooks {
   onSpawn?: (child: ChildProcess) => void;
 }
 
-const someArguments = arrayOf({ allowed: 'a string', accepts: (value) => typeof value === 'string' });
+const someArguments = arrayOf(anyString);
 /** Whoever sent one of these ended the job, whatever errors it had survived. */
 const STOP_SIGNALS: readonly (string | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 

@@ -1,0 +1,113 @@
+// A batch as a line of a recording holds it. A field that older recordings lack takes `v.optional`.
+import * as v from 'valibot';
+import type { Batch, BatchDevice, DeviceEvent, Mark, ProcessList } from './batch.js';
+import type { ProcessSample } from './device.js';
+import { type Metric, METRICS } from './metrics.js';
+import { anObject } from './options.js';
+import {
+  boolean,
+  choice,
+  count,
+  listOf,
+  maybeNumber,
+  maybeText,
+  notes,
+  number,
+  type Schema,
+  shape,
+  text,
+} from './stored.js';
+import { MIB } from './units.js';
+
+/** One test for a whole column, since a schema run for each cell would slow a replay. */
+function column(allowed: string, isCell: (cell: unknown) => boolean): Schema<Float64Array> {
+  return v.pipe(
+    v.custom<(number | null)[]>((cells) => Array.isArray(cells) && cells.every(isCell), allowed),
+    v.transform((cells) => new Float64Array(cells.map((cell) => cell ?? NaN))),
+  );
+}
+
+/** Keeps every key, which `v.record` does not. */
+function recordOf<Value>(item: Schema<Value>, allowed: string): Schema<Record<string, Value>> {
+  return v.custom<Record<string, Value>>(
+    (value) =>
+      v.is(anObject.schema, value) && Object.values(value as object).every((each) => v.is(item, each)),
+    allowed,
+  );
+}
+
+const readings = v.optional(
+  column('an array of numbers and nulls', (cell) => cell === null || Number.isFinite(cell)),
+);
+const columns = Object.fromEntries(METRICS.map((metric) => [metric, readings])) as Record<
+  Metric,
+  typeof readings
+>;
+const status = choice('ok', 'stalled', 'lost', 'forbidden', 'error');
+
+const device = shape<BatchDevice>({
+  index: count,
+  uuid: maybeText,
+  name: maybeText,
+  pciBusId: maybeText,
+  driverVersion: maybeText,
+  cudaIndex: maybeNumber,
+  memoryTotalBytes: maybeNumber,
+  maxSmClockMhz: maybeNumber,
+  maxLinkWidth: maybeNumber,
+  powerSource: v.nullable(choice('instant', 'average')),
+  status,
+  unavailable: recordOf(text, 'an object of strings'),
+  readEveryMs: recordOf(number, 'an object of numbers'),
+  ...columns,
+});
+
+const memoryMiB = v.custom<number>(
+  (value) => typeof value === 'number' && Number.isFinite(value * MIB),
+  'a number or null',
+);
+
+const process: Schema<ProcessSample> = v.pipe(
+  v.tuple(
+    [count, maybeText, maybeNumber, maybeNumber, v.nullable(memoryMiB), maybeNumber, maybeNumber],
+    'an array',
+  ),
+  v.transform(([pid, name, parentPid, startMs, mebibytes, utilizationPercent, cpuPercent]) => {
+    const memoryBytes = mebibytes === null ? null : mebibytes * MIB;
+    return { pid, name, parentPid, startMs, memoryBytes, utilizationPercent, cpuPercent };
+  }),
+);
+
+const event = v.pipe(
+  shape<DeviceEvent>({
+    timeMs: number,
+    device: v.nullable(count),
+    kind: choice('status', 'xid', 'ecc', 'gap'),
+    value: v.union([number, text], 'a number or a status'),
+  }),
+  v.check(
+    ({ kind, value }) => v.is(kind === 'status' ? status : number, value),
+    'an event whose value suits its kind',
+  ),
+);
+
+const mark = shape<Mark>({
+  timeMs: number,
+  kind: choice('phase', 'step', 'counter'),
+  name: text,
+  value: maybeNumber,
+  device: maybeNumber,
+  pid: maybeNumber,
+});
+
+export const STORED_BATCH = shape<Batch>({
+  timeMs: column('an array of numbers', Number.isFinite),
+  devices: listOf(device),
+  processes: listOf(shape<ProcessList>({ timeMs: number, device: count, list: v.nullable(listOf(process)) })),
+  events: listOf(event),
+  marks: listOf(mark),
+  subjectPids: listOf(count),
+  dropped: count,
+  warnings: notes,
+  simulated: boolean,
+});

@@ -1,0 +1,53 @@
+// The parts of a stored report that are compared and gated. A field that older reports lack takes `v.optional`.
+import * as v from 'valibot';
+import { GpuscopeError } from './errors.js';
+import { REPORT_FORMAT_VERSION, type Report } from './report.js';
+import { boolean, listOf, maybeNumber, maybeText, notes, number, readStored, shape, text } from './stored.js';
+
+const memory = {
+  peakMemoryBytes: maybeNumber,
+  baselineMemoryBytes: maybeNumber,
+  peakAboveBaselineBytes: maybeNumber,
+  retainedBytes: maybeNumber,
+};
+
+const usage = {
+  index: number,
+  ...memory,
+  subject: v.nullable(shape(memory)),
+  meanUtilizationPercent: maybeNumber,
+  meanPowerWatts: maybeNumber,
+  peakPowerWatts: maybeNumber,
+  energyJoules: maybeNumber,
+};
+
+const STORED_REPORT = shape({
+  formatVersion: number,
+  simulated: boolean,
+  durationMs: number,
+  devices: listOf(shape({ ...usage, uuid: maybeText, name: maybeText, samples: number })),
+  processes: listOf(shape({ ...memory, device: number })),
+  phases: listOf(shape({ name: text, startMs: number, durationMs: number, devices: listOf(shape(usage)) })),
+  findings: listOf(
+    shape({ code: text, severity: text, summary: text, devices: listOf(number), advice: listOf(text) }),
+  ),
+  undecided: notes,
+  disturbances: notes,
+});
+
+/** Throws unless a value, which may come from a file, is a report. It is left as it is, unknown fields included. */
+export function checkReport(name: string, value: unknown): asserts value is Report {
+  const version = (value as Partial<Report> | null | undefined)?.formatVersion;
+  if (typeof version === 'number' && version > REPORT_FORMAT_VERSION) {
+    throw new GpuscopeError(
+      'NEWER_FORMAT',
+      `${name} has format ${version}, and this gpuscope reads up to ${REPORT_FORMAT_VERSION}. Upgrade gpuscope.`,
+    );
+  }
+  const read = readStored(STORED_REPORT, value);
+  if ('value' in read) return;
+  throw new GpuscopeError(
+    'BAD_INPUT',
+    `${name} is not a gpuscope report: ${read.fault}. Pass the report from profile, analyze or run, or the JSON that --report writes.`,
+  );
+}
