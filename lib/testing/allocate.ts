@@ -6,7 +6,7 @@ import type { Allocation } from './controls.js';
 
 /** Options of `allocate`. */
 export interface AllocateOptions {
-  /** The card's index. Default 0. */
+  /** The card's number as CUDA counts, so among those in `CUDA_VISIBLE_DEVICES` if that is set. Default 0. */
   device?: number;
 }
 
@@ -18,19 +18,28 @@ const NVML_OUT_OF_MEMORY = 20;
 
 const bridges = new Map<string, Bridge>();
 
-function refusal(bridge: Bridge, device: number, bytes: number, result: number): GpuscopeError {
+function refusal(
+  bridge: Bridge,
+  device: number,
+  ordinal: number,
+  bytes: number,
+  result: number,
+): GpuscopeError {
   switch (result) {
     case NVML_OUT_OF_MEMORY: {
       const [totalBytes = NaN, freeBytes = NaN] = bridge.ask('memory', device);
       // In the form that frameworks use, so that a pipeline's handling of the real error can be tested.
       return new GpuscopeError(
         'TOO_LARGE',
-        `CUDA out of memory. Tried to allocate ${formatBytes(bytes)}. GPU ${device} has a total capacity of ` +
+        `CUDA out of memory. Tried to allocate ${formatBytes(bytes)}. GPU ${ordinal} has a total capacity of ` +
           `${formatBytes(totalBytes)} of which ${formatBytes(freeBytes)} is free. (The card is simulated.)`,
       );
     }
     case NVML_INVALID_ARGUMENT:
-      return new GpuscopeError('BAD_OPTION', `The simulated machine has no card ${device}.`);
+      return new GpuscopeError(
+        'BAD_OPTION',
+        `The simulated machine has no card ${ordinal}, or CUDA_VISIBLE_DEVICES hides it.`,
+      );
     case NVML_DRIVER_NOT_LOADED:
       return new GpuscopeError('CLOSED', 'The simulated machine is closed. Allocate while it is open.');
     default:
@@ -41,10 +50,10 @@ function refusal(bridge: Bridge, device: number, bytes: number, result: number):
   }
 }
 
-export function allocateThrough(bridge: Bridge, device: number, bytes: number): Allocation {
+export function allocateThrough(bridge: Bridge, device: number, bytes: number, ordinal = device): Allocation {
   checkValue('The bytes to allocate', bytes, integerBetween(0, Number.MAX_SAFE_INTEGER));
   const [result = NVML_DRIVER_NOT_LOADED] = bridge.ask('allocate', device, bytes);
-  if (result !== NVML_SUCCESS) throw refusal(bridge, device, bytes, result);
+  if (result !== NVML_SUCCESS) throw refusal(bridge, device, ordinal, bytes, result);
   let held = true;
   return {
     bytes,
@@ -70,5 +79,7 @@ export function allocate(bytes: number, options: AllocateOptions = {}): Allocati
   }
   const bridge = bridges.get(library) ?? new Bridge(library);
   bridges.set(library, bridge);
-  return allocateThrough(bridge, options.device ?? 0, bytes);
+  const { device: ordinal = 0 } = options;
+  const [device = NO_CARD] = bridge.ask('cardOfOrdinal', ordinal);
+  return allocateThrough(bridge, device, bytes, ordinal);
 }

@@ -14,6 +14,7 @@ const COMMANDS = [
   'callCounts',
   'activity',
   'resetActivity',
+  'cardOfOrdinal',
 ] as const;
 
 type Command = (typeof COMMANDS)[number];

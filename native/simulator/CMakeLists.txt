@@ -1,6 +1,7 @@
 add_library(gpuscope_nvml_simulator MODULE
   call.cpp
   card_memory.cpp
+  card_work.cpp
   control.cpp
   event_calls.cpp
   host_calls.cpp
@@ -12,6 +13,7 @@ add_library(gpuscope_nvml_simulator MODULE
   process_calls.cpp
   sensor_calls.cpp
   timeline.cpp
+  visible_cards.cpp
   world.cpp)
 target_compile_features(gpuscope_nvml_simulator PRIVATE cxx_std_17)
 set_target_properties(gpuscope_nvml_simulator PROPERTIES PREFIX "" CXX_VISIBILITY_PRESET hidden)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "machine.h"
+#include "visible_cards.h"
 
 namespace simulator {
 namespace {
@@ -26,17 +27,11 @@ class AllocationLock {
   std::atomic<uint32_t>& owner_;
 };
 
-Allocator* FindSlot(CardState& state, uint32_t pid) {
-  for (Allocator& allocator : state.allocators) {
-    if (allocator.pid == pid) return &allocator;
-  }
-  return nullptr;
-}
-
 Result AddAllocator(CardState& state, uint32_t pid, int64_t bytes) {
   Allocator* slot = FindSlot(state, 0);
   if (slot == nullptr) return kOutOfMemory;
   slot->bytes = bytes;
+  slot->busy_until_us = 0;
   const auto slots = static_cast<uint32_t>(slot - state.allocators) + 1;
   if (slots > state.allocator_slots_used) state.allocator_slots_used = slots;
   slot->pid = pid;
@@ -44,6 +39,13 @@ Result AddAllocator(CardState& state, uint32_t pid, int64_t bytes) {
 }
 
 }  // namespace
+
+Allocator* FindSlot(CardState& state, uint32_t pid) {
+  for (Allocator& allocator : state.allocators) {
+    if (allocator.pid == pid) return &allocator;
+  }
+  return nullptr;
+}
 
 double UsedBytes(const Card& card, CardState& state, double now_ms) {
   double used = std::max(0.0, card.base_memory_bytes.At(now_ms)) + card.process_memory.settled;
@@ -79,8 +81,8 @@ Result Allocate(uint32_t card, int64_t bytes) {
 }
 
 // For any language with a C interface. Returns 0, or 20 when the card has no room.
-SIMULATOR_EXPORT Result gpuscopeSimulatedAllocate(uint32_t card, int64_t bytes) {
-  return Allocate(card, bytes);
+SIMULATOR_EXPORT Result gpuscopeSimulatedAllocate(uint32_t ordinal, int64_t bytes) {
+  return Allocate(CardOfOrdinal(ordinal), bytes);
 }
 
 }  // namespace simulator

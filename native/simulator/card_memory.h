@@ -23,6 +23,8 @@ void ForEachAllocator(CardState& state, Visit visit) {
   }
 }
 
+Allocator* FindSlot(CardState& state, uint32_t pid);  // Null when the process is not on the card.
+
 inline double UsableBytes(const Card& card) { return card.total_bytes - card.reserved_bytes; }
 
 inline bool MemoryDependsOnTime(const Card& card) {

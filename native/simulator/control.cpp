@@ -4,6 +4,7 @@
 
 #include "card_memory.h"
 #include "machine.h"
+#include "visible_cards.h"
 
 namespace simulator {
 namespace {
@@ -21,6 +22,7 @@ enum class Command : uint8_t {
   kCallCounts,
   kActivity,
   kResetActivity,
+  kCardOfOrdinal,
 };
 
 template <typename Number>
@@ -110,6 +112,8 @@ std::vector<double> RunCommand(Decoder& command) {
     case Command::kResetActivity:
       ResetActivity(*shared);
       break;
+    case Command::kCardOfOrdinal:
+      return {static_cast<double>(CardOfOrdinal(command.Whole()))};
   }
   return {};
 }

@@ -1,9 +1,11 @@
 // NVML's lists of the processes on a card, as seen from inside or outside a container.
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "call.h"
 #include "card_memory.h"
+#include "card_work.h"
 #include "rounding.h"
 
 namespace simulator {
@@ -81,6 +83,26 @@ Result ListProcesses(Function function, ListKind kind, Device device, uint32_t* 
   });
 }
 
+// Real processes that worked in the sensor's window share the card's busy time evenly.
+void AddWorkSamples(ListWriter& list, Call& call, double sampled_ms, uint32_t pid_offset) {
+  const Sensor& sensor = call.card().utilization_sensor;
+  CardState& state = call.shared().cards[call.card_index()];
+  std::vector<uint32_t> pids;
+  for (uint32_t slot = 0, end = state.allocator_slots_used; slot < end; ++slot) {
+    const Allocator& process = state.allocators[slot];
+    const uint32_t pid = process.pid;
+    if (pid != 0 && WorkedInWindow(process, sensor, sampled_ms)) pids.push_back(pid);
+  }
+  for (const uint32_t pid : pids) {
+    ProcessUtilizationSample sample{};
+    sample.pid = pid + pid_offset;
+    sample.time_stamp = call.UnixUs(sampled_ms);
+    sample.sm_util =
+        RoundTo<uint32_t>(WorkPercent(state, sensor, sampled_ms) / static_cast<double>(pids.size()));
+    if (sample.sm_util > 0) list.Add(&sample);
+  }
+}
+
 }  // namespace
 
 SIMULATOR_EXPORT Result nvmlDeviceGetComputeRunningProcesses(Device device, uint32_t* count,
@@ -148,6 +170,9 @@ SIMULATOR_EXPORT Result nvmlDeviceGetProcessUtilization(Device device, ProcessUt
       sample.sm_util =
           RoundTo<uint32_t>(process.utilization_percent.MeanBefore(sampled_ms, sensor.window_ms));
       if (sample.sm_util > 0) list.Add(&sample);
+    }
+    if (sampled_us > last_seen_us) {
+      AddWorkSamples(list, call, sampled_ms, translated ? 0 : call.world().host_pid_offset);
     }
     if (list.count() > 0) return list.Finish(call, count);
     *count = 0;

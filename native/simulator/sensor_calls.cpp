@@ -3,6 +3,7 @@
 
 #include "call.h"
 #include "card_memory.h"
+#include "card_work.h"
 #include "rounding.h"
 
 namespace simulator {
@@ -45,6 +46,10 @@ double SenseUtilization(Call& call) {
     if (process->life.Covers(call.NowMs())) {
       percent += Sense(call, process->utilization_percent, card.utilization_sensor);
     }
+  }
+  if (const CardState& state = call.shared().cards[call.card_index()]; state.busy_until_us > 0) {
+    const Sensor& sensor = card.utilization_sensor;
+    percent += WorkPercent(state, sensor, sensor.LastRefreshMs(call.NowMs()));
   }
   return std::min(percent, 100.0);
 }

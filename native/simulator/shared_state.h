@@ -12,17 +12,21 @@ namespace simulator {
 constexpr uint32_t kMaxFaults = 1024;
 constexpr uint32_t kMaxCallers = 4096;
 constexpr uint32_t kMaxAllocatorsPerCard = 256;
+constexpr int64_t kWorkBuckets = 2048;
 constexpr uint32_t kClosedGeneration = 0xFFFFFFFF;
 
 struct Allocator {
   std::atomic<uint32_t> pid;  // Zero when the slot is free.
   std::atomic<int64_t> bytes;
+  std::atomic<int64_t> busy_until_us;
 };
 
 struct CardState {
   std::atomic<uint64_t> calls[64];  // By function.
   std::atomic<uint32_t> allocator_slots_used;
   Allocator allocators[kMaxAllocatorsPerCard];
+  std::atomic<int64_t> busy_until_us;  // Since the machine started; zero until a process queues work.
+  std::atomic<uint64_t> work_buckets[kWorkBuckets];
 };
 
 struct SharedState {

@@ -49,8 +49,8 @@ describe('run', () => {
     const { report, stdout } = await runScript(
       machine,
       `console.log(process.env.GPUSCOPE_EVENTS);
-       emit({ phase: 'load' }); allocate(GiB); await sleep(400);
-       emit({ phase: 'train', timeMs: Date.now() }); allocate(2 * GiB); await sleep(400);
+       emit({ phase: 'load' }); allocate(GiB, { device: 1 }); await sleep(400);
+       emit({ phase: 'train', timeMs: Date.now() }); allocate(2 * GiB, { device: 1 }); await sleep(400);
        emit({ step: 1 }); emit('nonsense'); emit({ counter: 'liveBytes', value: 5, pid: 77, cudaIndex: 0 });`,
       { recordTo, env: { CUDA_VISIBLE_DEVICES: '1,0' } },
     );

@@ -82,3 +82,27 @@ test('a machine that is never closed neither keeps Node alive nor leaves files',
   expect(stdout).toContain('gpuscope-simulator-');
   expect(existsSync(dirname(stdout))).toBe(false);
 });
+
+test.each([
+  ['2,0', [2, 0]],
+  [' 1, 7, 0', [1]],
+  ['GPU-51000002,GPU-51000001-0000', [2, 1]],
+  ['GPU-5100000', []],
+  ['1,1', []],
+  ['-1', []],
+  ['', []],
+])('allocate counts the cards as CUDA does when CUDA_VISIBLE_DEVICES is "%s"', async (visible, expected) => {
+  const { machine, probe } = await probed({ cards: 3 });
+  onTestFinished(() => vi.unstubAllEnvs());
+  vi.stubEnv('GPUSCOPE_NVML', machine.library);
+  vi.stubEnv('CUDA_VISIBLE_DEVICES', visible);
+  const fromC = new Probe(machine.library);
+  for (const [device, index] of expected.entries()) {
+    allocate(1, { device });
+    expect(await fromC.call('gpuscopeSimulatedAllocate', device, 2)).toBe(0);
+    expect((await probe.memory(index)).used).toBe(3);
+    expect(() => allocate(99 * GIB, { device })).toThrow(`GPU ${device} has`);
+  }
+  expect(() => allocate(1, { device: expected.length })).toThrow(/CUDA_VISIBLE_DEVICES hides it/);
+  expect(await fromC.call('gpuscopeSimulatedAllocate', expected.length, 2)).toBe(2);
+});
