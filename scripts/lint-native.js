@@ -18,7 +18,7 @@ const FLAGS = [
 /** @param {string} folder */
 function sourcesIn(folder) {
   return readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((name) => /\.(c|cpp|h)$/.test(name))
+    .filter((name) => !name.includes('node_modules') && /\.(c|cpp|h)$/.test(name))
     .map((name) => join(folder, name));
 }
 
@@ -47,6 +47,7 @@ mkdirSync(FOLDER, { recursive: true });
 const libraries = {
   addon: ['native/nvml', 'native/sampler', 'native/addon'],
   simulator: ['native/simulator'],
+  standin: ['test/frameworks/standin'],
 };
 await Promise.all(
   Object.entries(libraries).map(async ([name, folders]) => {

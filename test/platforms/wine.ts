@@ -25,7 +25,7 @@ export function tryUnderWine(project: string): string[] {
     return text;
   };
 
-  const node = join(fetchFromConda('node-win32', 'nodejs=22', 'win-64'), 'node.exe');
+  const node = join(fetchFromConda('node-win32', 'nodejs=22', { platform: 'win-64' }), 'node.exe');
   mkdirSync(join(project, 'bin'));
   for (const name of ['node.exe', 'renamed.exe']) copyFileSync(node, join(project, 'bin', name));
   wine('winecfg', '-v', 'win10');

@@ -1,0 +1,5 @@
+import type { Family } from './job.js';
+import { installPyTorch } from './pytorch/install.js';
+import { pytorchJobs } from './pytorch/jobs.js';
+
+export const FAMILIES: Family[] = [{ folder: 'pytorch', jobs: pytorchJobs, install: installPyTorch }];
