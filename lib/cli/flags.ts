@@ -1,7 +1,7 @@
 // Flags that several commands share.
-import { InvalidArgumentError, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../model/errors.js';
-import { checkValue, describedAs, integerBetween, numberBetween, type Rule } from '../model/options.js';
+import { aString, checkValue, describedAs, integerBetween, numberBetween, type Rule } from '../model/options.js';
 import { SAMPLING_RULES } from '../model/sampling.js';
 import { parseDurationMs } from '../model/units.js';
 import type { OpenOptions } from '../profiler/open.js';
@@ -17,6 +17,19 @@ export function parsedBy<Value>(parse: (text: string) => Value, rule?: Rule): (t
       throw new InvalidArgumentError(messageOf(error));
     }
   };
+}
+
+/** Commander keeps only the last of a repeated flag. Instead, lists add up, and two different values are refused. */
+export function keepRepeatedFlags(command: Command): void {
+  for (const option of command.options.filter(({ required }) => required)) {
+    const parse = option.parseArg?.bind(option) ?? parsedBy(String, aString);
+    option.argParser((text, earlier: unknown) => {
+      const value = parse(text, undefined) as unknown;
+      if (command.getOptionValueSource(option.attributeName()) !== 'cli' || value === earlier) return value;
+      if (Array.isArray(earlier) && Array.isArray(value)) return [earlier, value].flat() as unknown[];
+      throw new InvalidArgumentError('The flag was already given another value. Give it once.');
+    });
+  }
 }
 
 export function commaList(text: string): string[] {

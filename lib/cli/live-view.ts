@@ -3,11 +3,12 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { FindingsOptions, Monitor } from '../index.js';
 import type { Snapshot } from '../model/device.js';
 import type { Finding, FindingEvent } from '../model/finding.js';
+import { jsonLine } from '../model/printable.js';
 import { frameLines } from '../output/watch/frame.js';
 import { findingLine, linePrefix, snapshotLines } from '../output/watch/plain.js';
 import { WatchState } from '../output/watch/state.js';
 import { Screen } from './screen.js';
-import { jsonLine, print, textOptionsFor } from './terminal.js';
+import { print, textOptionsFor } from './terminal.js';
 
 export interface LiveViewOptions {
   signal: AbortSignal;

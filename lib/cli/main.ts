@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
 import { GpuscopeError } from '../model/errors.js';
 import { packageFile } from '../model/package-files.js';
+import { printable } from '../model/printable.js';
 import { addAnalyze } from './commands/analyze.js';
 import { addCompare } from './commands/compare.js';
 import { addDemo } from './commands/demo.js';
@@ -15,7 +16,8 @@ import { addSnapshot } from './commands/snapshot.js';
 import { addStart } from './commands/start.js';
 import { addWatch } from './commands/watch.js';
 import { EXIT, exitCodeOf } from './exit-codes.js';
-import { tell } from './terminal.js';
+import { keepRepeatedFlags } from './flags.js';
+import { print, printError, tell } from './terminal.js';
 
 const { version } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')) as { version: string };
 
@@ -24,6 +26,12 @@ const program = new Command('gpuscope')
   .version(version)
   .enablePositionalOptions()
   .exitOverride()
+  .configureOutput({
+    writeOut: print,
+    writeErr: printError,
+    // Commander echoes what was typed. Its only line break of its own comes before a suggestion.
+    outputError: (text, write) => write(`${printable(text.trimEnd().replace('\n(Did you', ' (Did you'))}\n`),
+  })
   .showHelpAfterError('Add --help to see how it is used.')
   .addHelpText('after', '\nExit codes: 0 done, 1 a gate failed, 2 bad usage or input, 3 no usable driver.');
 
@@ -41,6 +49,7 @@ const COMMANDS = [
   addStart,
 ];
 for (const add of COMMANDS) add(program);
+program.commands.forEach(keepRepeatedFlags);
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

@@ -1,5 +1,8 @@
-import { printable } from '../model/printable.js';
+import { fstatSync, writeFileSync } from 'node:fs';
+import { messageOf } from '../model/errors.js';
+import { jsonLine, printable } from '../model/printable.js';
 import { LEAST_TEXT_WIDTH, type TextOptions } from '../output/text/style.js';
+import { EXIT } from './exit-codes.js';
 
 const WIDEST_READABLE = 110;
 
@@ -10,25 +13,27 @@ export function textOptionsFor(stream: NodeJS.WriteStream): Required<TextOptions
   return { width, color: !process.env.NO_COLOR && process.env.TERM !== 'dumb' };
 }
 
-// A reader that has seen enough, such as `head`, is no error.
-function endQuietlyOnClosedPipe(error: NodeJS.ErrnoException): void {
-  if (error.code !== 'EPIPE') throw error;
-  process.exit();
+function exitOnFailedOutput(error: unknown): never {
+  // A reader that has seen enough, such as `head`, is no error.
+  if ((error as NodeJS.ErrnoException).code === 'EPIPE') process.exit();
+  tell(
+    `Cannot write to standard output (${messageOf(error)}). Send it somewhere that has room. [WRITE_FAILED]`,
+  );
+  process.exit(EXIT.badUsage);
 }
 
 /** Writes one piece of a command's result to standard output. */
 export function print(text: string): void {
-  if (!process.stdout.listeners('error').includes(endQuietlyOnClosedPipe))
-    process.stdout.on('error', endQuietlyOnClosedPipe);
-  process.stdout.write(text.endsWith('\n') ? text : `${text}\n`);
-}
-
-/** One line of JSON. Controls that JSON lets through are escaped too, since it may be shown on a terminal. */
-export function jsonLine(value: unknown): string {
-  return JSON.stringify(value).replace(
-    /[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  const { stdout } = process;
+  const line = text.endsWith('\n') ? text : `${text}\n`;
+  if (!stdout.listeners('error').includes(exitOnFailedOutput)) stdout.on('error', exitOnFailedOutput);
+  try {
+    // On a file, process.stdout ignores a write that a full disk cut short.
+    if (fstatSync(stdout.fd).isFile()) writeFileSync(stdout.fd, line);
+    else stdout.write(line);
+  } catch (error) {
+    exitOnFailedOutput(error);
+  }
 }
 
 /** Prints a result as JSON or as text. */
@@ -42,5 +47,11 @@ export function printResult<Result>(
 
 /** Says something to the user on standard error, which leaves standard output to the result. */
 export function tell(message: string): void {
-  process.stderr.write(`gpuscope: ${printable(message)}\n`);
+  printError(`gpuscope: ${printable(message)}\n`);
+}
+
+/** Writes to standard error. A failure there has nowhere to be told, and must not change the exit code. */
+export function printError(text: string): void {
+  if (process.stderr.listenerCount('error') === 0) process.stderr.on('error', () => undefined);
+  process.stderr.write(text);
 }

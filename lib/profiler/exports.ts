@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { GpuscopeError } from '../model/errors.js';
+import { jsonLine } from '../model/printable.js';
 import type { Exporter } from '../output/exporter.js';
 import { analyzeInto, type AnalyzeOptions, type AnalyzeSource } from './analyze.js';
 
@@ -8,7 +9,8 @@ import { analyzeInto, type AnalyzeOptions, type AnalyzeSource } from './analyze.
 const MOST_CHARACTERS = 2 ** 29 - 24;
 
 /** Makes an exporter of each format, loading its code only then. `title` heads the HTML report. */
-const EXPORTERS = {
+export const EXPORTERS = {
+  report: (): Exporter => ({ push: () => '', finish: (report) => `${jsonLine(report)}\n` }),
   html: async (title?: string): Promise<Exporter> =>
     new (await import('../output/html/exporter.js')).HtmlExporter(title),
   trace: async (): Promise<Exporter> => new (await import('../output/trace/exporter.js')).TraceExporter(),
@@ -16,7 +18,7 @@ const EXPORTERS = {
 };
 
 /** A file's name, without its folder: reports get passed on. */
-function titleOf(source: AnalyzeSource): string | undefined {
+export function titleOf(source: AnalyzeSource): string | undefined {
   if (source instanceof URL) return source.protocol === 'file:' ? basename(fileURLToPath(source)) : undefined;
   return typeof source === 'string' && source !== '-' ? basename(source) : undefined;
 }

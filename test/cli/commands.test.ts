@@ -105,7 +105,9 @@ describe('analyze', () => {
   test('loses neither its input nor an earlier output when it fails', async () => {
     const [input, earlier] = [fileOf(STEADY), fileOf('earlier', 'report.html')];
     expect((await gpuscope(['analyze', input, '--csv', input])).code).toBe(2);
-    expect((await gpuscope(['analyze', '-', '--html', earlier], { input: 'no log at all' })).code).toBe(2);
+    expect(
+      (await gpuscope(['analyze', '-', '--html', earlier, '--overwrite'], { input: 'no log at all' })).code,
+    ).toBe(2);
     expect([readFileSync(input, 'utf8'), readFileSync(earlier, 'utf8')]).toEqual([STEADY, 'earlier']);
     expect(readdirSync(join(earlier, '..'))).toEqual(['report.html']);
   });

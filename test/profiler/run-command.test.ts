@@ -146,7 +146,7 @@ describe('gpuscope run', () => {
     ['--report', 'same', '--html', './same'],
   ])('refuses %s %s before the job starts', async (...flags) => {
     const { gpuscope, cwd } = setUp();
-    writeFileSync(join(cwd, 'taken'), '');
+    writeFileSync(join(cwd, 'taken'), 'precious');
     expect((await gpuscope([...flags, 'touch', 'ran']).done).code).toBe(2);
     expect(existsSync(join(cwd, 'ran'))).toBe(false);
   });

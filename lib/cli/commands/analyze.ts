@@ -1,16 +1,11 @@
-import { basename } from 'node:path';
 import { type Command, Option } from 'commander';
-import type { Report } from '../../model/report.js';
-import { CsvExporter } from '../../output/csv.js';
-import type { Exporter } from '../../output/exporter.js';
-import { HtmlExporter } from '../../output/html/exporter.js';
 import { toText } from '../../output/text/report.js';
-import { TraceExporter } from '../../output/trace/exporter.js';
 import { analyzeInto, type AnalyzeOptions } from '../../profiler/analyze.js';
+import { ExportFiles } from '../../profiler/export-files.js';
+import { titleOf } from '../../profiler/exports.js';
 import { EXIT } from '../exit-codes.js';
 import { commaList, intervalFlag, jsonFlag, wholeNumber } from '../flags.js';
 import { failOnFlag, type GateFlags, maxMemoryFlag, passesGates } from '../gates.js';
-import { assertNotInput, OutputFile } from '../output-file.js';
 import { ProgressLine } from '../progress.js';
 import { untilStopped } from '../stop-signal.js';
 import { printResult, tell } from '../terminal.js';
@@ -20,48 +15,37 @@ interface AnalyzeFlags extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'card
   html?: string;
   trace?: string;
   csv?: string;
+  overwrite?: true;
   json?: true;
 }
 
 const INTERRUPTED = 130;
 
-async function analyzeAndExport(input: string, flags: AnalyzeFlags, signal: AbortSignal): Promise<Report> {
-  const { columns, cards, dateOrder, interval: intervalMs } = flags;
-  const progress = new ProgressLine();
-  const outputs: { exporter: Exporter; file: OutputFile }[] = [];
-  const add = (path: string, exporter: Exporter) => {
-    assertNotInput(path, input);
-    outputs.push({ exporter, file: new OutputFile(path) });
-  };
-  try {
-    if (flags.html) add(flags.html, new HtmlExporter(input === '-' ? undefined : basename(input)));
-    if (flags.trace) add(flags.trace, new TraceExporter());
-    if (flags.csv) add(flags.csv, new CsvExporter());
-    const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
-    const report = await analyzeInto(input, options, (batch) => {
-      for (const { exporter, file } of outputs) file.write(exporter.push(batch));
-    });
-    for (const { exporter, file } of outputs) {
-      file.write(exporter.finish(report));
-      file.commit();
-    }
-    return report;
-  } finally {
-    progress.clear();
-    for (const { file } of outputs) file.discard();
-  }
-}
-
-// Ctrl-C is how `nvidia-smi -l | gpuscope analyze -` ends, so it still gives the report.
 async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
-  await untilStopped(undefined, async (signal) => {
-    const report = await analyzeAndExport(input, flags, signal);
-    printResult(report, flags.json, toText);
-    if (!passesGates(report, flags)) process.exitCode = EXIT.gateFailed;
-    if (!signal.aborted) return;
-    tell('interrupted: the report covers only what had been read.');
-    process.exitCode = INTERRUPTED;
-  });
+  const { columns, cards, dateOrder, interval: intervalMs, overwrite } = flags;
+  const progress = new ProgressLine();
+  const files = new ExportFiles();
+  try {
+    const inputs = [input === '-' ? 0 : (input.startsWith('file://') && URL.parse(input)) || input];
+    await files.open(flags, { title: titleOf(input), overwrite, inputs });
+    // Ctrl-C is how `nvidia-smi -l | gpuscope analyze -` ends, so it still gives the report.
+    await untilStopped(undefined, async (signal) => {
+      const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
+      const report = await analyzeInto(input, options, (batch) => files.push(batch)).finally(() =>
+        progress.clear(),
+      );
+      const problems = files.finish(report);
+      for (const problem of problems) tell(`${problem} [WRITE_FAILED]`);
+      printResult(report, flags.json, toText);
+      if (!passesGates(report, flags)) process.exitCode = EXIT.gateFailed;
+      if (problems.length > 0) process.exitCode = EXIT.badUsage;
+      if (!signal.aborted) return;
+      tell('interrupted: the report covers only what had been read.');
+      process.exitCode = INTERRUPTED;
+    });
+  } finally {
+    files.close();
+  }
 }
 
 export function addAnalyze(program: Command): void {
@@ -80,6 +64,7 @@ export function addAnalyze(program: Command): void {
     .option('--html <file>', 'also write a report with charts')
     .option('--trace <file>', 'also write a trace for Perfetto')
     .option('--csv <file>', 'also write the samples as a tidy table')
+    .option('--overwrite', 'replace files that are not earlier outputs of the same kind')
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
     .addOption(jsonFlag())

@@ -1,5 +1,4 @@
 import type { Command } from 'commander';
-import { printable } from '../../model/printable.js';
 import { DEFAULT_DEMO, demoList, DEMOS } from '../demo/scenarios.js';
 import { jsonFlag } from '../flags.js';
 
@@ -10,10 +9,10 @@ export function addDemo(program: Command): void {
     .argument('[scenario]', 'the trouble to act out', DEFAULT_DEMO.name)
     .addOption(jsonFlag())
     .addHelpText('after', `\n${demoList()}`)
+    .showHelpAfterError(`\n${demoList()}`)
     .action(async (name: string, { json }: { json?: true }, command: Command) => {
       const demo =
-        DEMOS.find((each) => each.name === name) ??
-        command.error(`There is no scenario "${printable(name)}".\n\n${demoList()}\n`);
+        DEMOS.find((each) => each.name === name) ?? command.error(`There is no scenario "${name}".`);
       const { play } = await import('../demo/play.js');
       await play(demo, json);
     });

@@ -1,12 +1,11 @@
 import type { ChildProcess } from 'node:child_process';
-import { basename, resolve } from 'node:path';
+import { basename } from 'node:path';
 import type { Command } from 'commander';
-import { GpuscopeError, messageOf } from '../../model/errors.js';
+import { messageOf } from '../../model/errors.js';
 import { printable } from '../../model/printable.js';
-import type { Report } from '../../model/report.js';
-import type { Exporter } from '../../output/exporter.js';
-import { HtmlExporter } from '../../output/html/exporter.js';
 import { toText } from '../../output/text/report.js';
+import { ExportFiles } from '../../profiler/export-files.js';
+import { jobInputs } from '../../profiler/run/job-inputs.js';
 import { StartError } from '../../profiler/run/job-process.js';
 import type { RunOptions, RunResult } from '../../profiler/run/options.js';
 import { runJob } from '../../profiler/run/run-job.js';
@@ -15,8 +14,7 @@ import { EXIT } from '../exit-codes.js';
 import { devicesFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
 import { failOnFlag, type GateFlags, gatesOf, maxMemoryFlag } from '../gates.js';
 import { dieOf, JobSignals } from '../job-signals.js';
-import { OutputFile } from '../output-file.js';
-import { jsonLine, tell, textOptionsFor } from '../terminal.js';
+import { tell, textOptionsFor } from '../terminal.js';
 
 interface RunFlags extends LiveFlags, GateFlags {
   report?: string;
@@ -27,38 +25,9 @@ interface RunFlags extends LiveFlags, GateFlags {
   batchSize?: number;
 }
 
-interface Output {
-  exporter: Exporter;
-  file: OutputFile;
-}
-
 // As shells have them.
 const NOT_EXECUTABLE = 126;
 const NOT_FOUND = 127;
-
-const AS_JSON: Exporter = { push: () => '', finish: (report) => `${jsonLine(report)}\n` };
-
-function assertDistinct({ report, html, output }: RunFlags): void {
-  const paths = [report, html, output].flatMap((path) => (path === undefined ? [] : resolve(path)));
-  if (new Set(paths).size === paths.length) return;
-  throw new GpuscopeError(
-    'BAD_OPTION',
-    '--report, --html and --output name the same file. Give each its own.',
-  );
-}
-
-/** Writes every file that can be written, and gives what went wrong with the others. */
-function writeOutputs(outputs: Output[], report: Report): string[] {
-  return outputs.flatMap(({ exporter, file }) => {
-    try {
-      file.write(exporter.finish(report));
-      file.commit();
-      return [];
-    } catch (error) {
-      return [messageOf(error)];
-    }
-  });
-}
 
 async function runAndExport(
   command: string,
@@ -68,35 +37,36 @@ async function runAndExport(
 ): Promise<RunResult & { problems: string[] }> {
   const { devices, interval: intervalMs, output: recordTo, overwrite, batchSize } = flags;
   const options: RunOptions = { devices, intervalMs, recordTo, overwrite, batchSize, gates: gatesOf(flags) };
-  const outputs: Output[] = [];
+  const files = new ExportFiles();
   const cleanUp = () => {
     signals.stop();
-    for (const { file } of outputs) file.discard();
+    files.close();
   };
   const signals = new JobSignals((signal) => {
     cleanUp();
     dieOf(signal);
   });
   try {
-    if (flags.report !== undefined) outputs.push({ exporter: AS_JSON, file: new OutputFile(flags.report) });
-    if (flags.html !== undefined)
-      outputs.push({ exporter: new HtmlExporter(basename(command)), file: new OutputFile(flags.html) });
+    await files.open(flags, { title: basename(command), overwrite, inputs: jobInputs(command, args) });
     const result = await runJob(command, args, options, {
       onUnmeasured: ({ message }) => tell(message),
       onSpawn(job) {
         signals.forwardTo(job);
         onSpawn(job);
       },
-      onBatch: (batch) => outputs.forEach(({ exporter, file }) => file.write(exporter.push(batch))),
+      onBatch: (batch) => files.push(batch),
     });
-    return { ...result, problems: writeOutputs(outputs, result.report) };
+    const unrecorded = result.report.warnings.filter(({ code }) => code === 'recording-failed');
+    return {
+      ...result,
+      problems: [...unrecorded.map(({ message }) => message), ...files.finish(result.report)],
+    };
   } finally {
     cleanUp();
   }
 }
 
 async function run(command: string, args: string[], flags: RunFlags): Promise<void> {
-  assertDistinct(flags);
   // Before the job starts: the first use of process.stderr changes the mode of a pipe that the job may share.
   const textOptions = textOptionsFor(process.stderr.on('error', () => undefined));
   let job: ChildProcess | undefined;
@@ -114,7 +84,7 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
       ...remarks.map((text) => `gpuscope: ${printable(text)}`),
     ];
     await writeFully(2, Buffer.from(`${lines.join('\n')}\n`));
-    process.exitCode = exitCode || (problems.length > 0 ? EXIT.badUsage : EXIT.done);
+    process.exitCode = problems.length > 0 && job?.exitCode === 0 ? EXIT.badUsage : exitCode;
   } catch (error) {
     if (error instanceof StartError) {
       tell(error.message);
@@ -139,7 +109,7 @@ export function addRun(program: Command): void {
     .option('--report <file>', 'also write the report as JSON')
     .option('--html <file>', 'also write a report with charts')
     .option('-o, --output <file>', 'also write a recording')
-    .option('--overwrite', 'replace the recording if it exists')
+    .option('--overwrite', 'replace a recording, or files that are not earlier outputs of the same kind')
     .addOption(intervalFlag())
     .addOption(devicesFlag())
     .option(

@@ -1,29 +1,17 @@
-import { closeSync, openSync, writeFileSync } from 'node:fs';
+import { fstatSync, ftruncateSync, rmSync } from 'node:fs';
 import type { Batch } from '../../model/batch.js';
 import type { Status } from '../../model/device.js';
-import { GpuscopeError, messageOf } from '../../model/errors.js';
+import { GpuscopeError } from '../../model/errors.js';
 import { formatBytes } from '../../model/units.js';
+import { Destination, type DestinationOptions, writeFailed } from '../writing/destination.js';
 import { batchLine, CLOSING_LINE, HEADER_LINE, MAX_RECORDING_LINE_BYTES } from './format.js';
 import { GzipAppender } from './gzip-appender.js';
 import { halveBatch } from './halve.js';
 
-const CURES = new Map([
-  ['EEXIST', 'Choose another path, or ask for the file to be overwritten.'],
-  ['ENOENT', 'Create its folder first.'],
-  ['EISDIR', 'Name a file, not a folder.'],
-  ['ENOSPC', 'Free some space, or record to another disk.'],
-  ['EDQUOT', 'Free some of your quota, or record to another disk.'],
-]);
-
-function writeFailed(path: string, cause: unknown, kept = ''): GpuscopeError {
-  const cure =
-    CURES.get((cause as NodeJS.ErrnoException).code ?? '') ?? 'Choose a path that you can write to.';
-  const message = `Cannot write the recording ${JSON.stringify(path)} (${messageOf(cause)}). ${kept}${cure}`;
-  return new GpuscopeError('WRITE_FAILED', message, { cause });
-}
+type WriterOptions = Pick<DestinationOptions, 'overwrite' | 'inputs'>;
 
 /** Does the work now, and turns its result or its throw into a promise. */
-function settled<Result>(work: () => Result): Promise<Result> {
+function promised<Result>(work: () => Result): Promise<Result> {
   return new Promise((resolve) => resolve(work()));
 }
 
@@ -32,39 +20,79 @@ function settled<Result>(work: () => Result): Promise<Result> {
  * the thread pool, so run it in a worker.
  */
 export class RecordingWriter {
-  readonly #path: string;
+  readonly #destination: Destination;
+  readonly #isNew: boolean;
   readonly #gzip = new GzipAppender();
   readonly #statuses = new Map<number, Status>();
-  #file: number | null;
+  /** What is to be written at `begin`; null from then on. */
+  #waiting: Buffer[] | null = [this.#gzip.append(HEADER_LINE)];
+  #writtenBytes = 0;
+  #changedByOthers = false;
   #failure: GpuscopeError | null = null;
 
-  private constructor(path: string, overwrite: boolean) {
-    this.#path = path;
-    try {
-      this.#file = openSync(path, overwrite ? 'w' : 'wx');
-    } catch (error) {
-      throw writeFailed(path, error);
-    }
-    this.#put(this.#gzip.append(HEADER_LINE));
+  private constructor(destination: Destination) {
+    this.#destination = destination;
+    this.#isNew = destination.descriptor === undefined;
   }
 
-  /** Starts a recording. Rejects with `WRITE_FAILED` if the file exists, unless `overwrite` is set. */
-  static create(path: string, { overwrite = false }: { overwrite?: boolean } = {}): Promise<RecordingWriter> {
-    return settled(() => new RecordingWriter(path, overwrite));
+  /** Starts a recording. Rejects with `WRITE_FAILED` if the file holds anything, unless `overwrite` is set. */
+  static async create(path: string, options: WriterOptions = {}): Promise<RecordingWriter> {
+    const writer = await RecordingWriter.reserve(path, options);
+    writer.begin();
+    if (writer.#failure) throw writer.#failure;
+    return writer;
+  }
+
+  /** Like `create`, but batches wait in memory until `begin`. Closing it before then leaves the path as it was. */
+  static async reserve(path: string, options: WriterOptions): Promise<RecordingWriter> {
+    const destination = await Destination.claim(path, options);
+    const writer = new RecordingWriter(destination);
+    await destination.openInPlace().catch((error: unknown) => {
+      throw writer.#fail(error);
+    });
+    return writer;
+  }
+
+  /** Replaces what the file held. A failure comes out of the next `write`, and of `close`. */
+  begin(): void {
+    const waiting = Buffer.concat(this.#waiting ?? []);
+    this.#waiting = null;
+    const { file, descriptor = -1 } = this.#destination;
+    try {
+      if (file !== undefined && !this.#isNew) ftruncateSync(descriptor);
+      this.#put(waiting);
+    } catch (error) {
+      this.#fail(error);
+    }
   }
 
   /** Resolves once the batch is in the file. After `WRITE_FAILED`, every later call rejects likewise. */
   write(batch: Batch): Promise<void> {
-    return settled(() => this.#writeLines(batch));
+    return promised(() => this.#writeLines(batch));
   }
 
   /** Finishes the file, or rejects with the failure that ended it. It may be called again. */
   close(): Promise<void> {
-    return settled(() => {
-      if (this.#file !== null) this.#put(this.#gzip.finish(CLOSING_LINE));
-      this.#release();
+    return promised(() => {
+      try {
+        if (this.#destination.descriptor !== undefined) this.#finish();
+        // A network file system may report a full disk only now.
+        this.#destination.release();
+      } catch (error) {
+        this.#fail(error);
+      }
       if (this.#failure) throw this.#failure;
     });
+  }
+
+  #finish(): void {
+    const { file } = this.#destination;
+    if (this.#waiting) {
+      if (file !== undefined && this.#isNew) rmSync(file, { force: true });
+      return;
+    }
+    this.#put(this.#gzip.finish(CLOSING_LINE));
+    if (this.#changedByOthers) throw new Error('something else deleted or changed it during the recording');
   }
 
   #writeLines(batch: Batch): void {
@@ -83,27 +111,28 @@ export class RecordingWriter {
   }
 
   #put(bytes: Buffer): void {
-    if (this.#file === null) {
+    const { file, descriptor } = this.#destination;
+    if (descriptor === undefined)
       throw this.#failure ?? new GpuscopeError('CLOSED', 'This recording is closed. Start another.');
+    if (this.#waiting) {
+      this.#waiting.push(bytes);
+      return;
     }
     try {
-      writeFileSync(this.#file, bytes);
+      // The lock binds only gpuscope, and only on this machine.
+      const { nlink, size } = fstatSync(descriptor);
+      this.#changedByOthers ||= file !== undefined && (nlink === 0 || size !== this.#writtenBytes);
+      this.#destination.write(bytes);
+      this.#writtenBytes += bytes.length;
     } catch (error) {
       // Nothing may follow a torn piece: the reader could not find where the next one starts.
-      this.#failure = writeFailed(this.#path, error, 'What was written before is kept. ');
-      this.#release();
-      throw this.#failure;
+      throw this.#fail(error, 'What was written before is kept. ');
     }
   }
 
-  #release(): void {
-    const file = this.#file;
-    this.#file = null;
-    try {
-      if (file !== null) closeSync(file);
-    } catch (error) {
-      // A network file system may report a full disk only now.
-      this.#failure ??= writeFailed(this.#path, error);
-    }
+  #fail(cause: unknown, kept?: string): GpuscopeError {
+    this.#failure ??= writeFailed(`the recording ${this.#destination.path}`, cause, kept);
+    this.#destination.release();
+    return this.#failure;
   }
 }

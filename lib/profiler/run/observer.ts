@@ -58,7 +58,7 @@ export class JobObserver {
   }
 
   /** Reads the baseline. Throws only for a mistake in the options, which is better known before the job starts. */
-  async start(): Promise<void> {
+  async start(inputs: (string | number)[]): Promise<void> {
     const { env = process.env, recordTo, overwrite } = this.#options;
     const library = this.#options.library ?? env.GPUSCOPE_NVML;
     try {
@@ -68,7 +68,7 @@ export class JobObserver {
       this.shortfall = note('not-measured', `The job runs unmeasured. ${messageOf(error)}`);
       this.#hooks.onUnmeasured?.(this.shortfall);
     }
-    if (recordTo !== undefined) this.#writer = await RecordingWriter.create(recordTo, { overwrite });
+    if (recordTo !== undefined) this.#writer = await RecordingWriter.reserve(recordTo, { overwrite, inputs });
     try {
       this.#events = new EventsFile();
     } catch (error) {
@@ -88,6 +88,7 @@ export class JobObserver {
   }
 
   follow(jobPid: number): void {
+    this.#writer?.begin();
     this.#jobPid = jobPid;
     this.#startMs = Date.now();
     this.#marked?.tap.addJobRoots([jobPid]);

@@ -1,5 +1,5 @@
 import type { ChildProcess } from 'node:child_process';
-import { rm, stat } from 'node:fs/promises';
+import { stat } from 'node:fs/promises';
 import { constants } from 'node:os';
 import { checkGates } from '../../analysis/gates.js';
 import { OomScanner } from '../../analysis/oom/scanner.js';
@@ -8,7 +8,8 @@ import type { GateFailure, Gates } from '../../model/gates.js';
 import { type Note, note } from '../../model/note.js';
 import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
-import { startJob, StartError } from './job-process.js';
+import { jobInputs } from './job-inputs.js';
+import { startJob } from './job-process.js';
 import { JobObserver, type ObserverHooks } from './observer.js';
 import { RUN_RULES, type RunOptions, type RunResult } from './options.js';
 
@@ -111,14 +112,8 @@ export async function runJob(
   options.signal?.throwIfAborted();
   const observer = new JobObserver(options, hooks);
   try {
-    await observer.start();
+    await observer.start(jobInputs(command, args, options));
     return await observe(command, args, options, hooks, observer);
-  } catch (error) {
-    // A recording of nothing would only be in the way of the next attempt.
-    if (error instanceof StartError && options.recordTo !== undefined && !options.overwrite) {
-      await rm(options.recordTo, { force: true }).catch(() => undefined);
-    }
-    throw error;
   } finally {
     await observer.close();
   }
