@@ -1,7 +1,14 @@
 // Flags that several commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../model/errors.js';
-import { aString, checkValue, describedAs, integerBetween, numberBetween, type Rule } from '../model/options.js';
+import {
+  aString,
+  checkValue,
+  describedAs,
+  integerBetween,
+  numberBetween,
+  type Rule,
+} from '../model/options.js';
 import { SAMPLING_RULES } from '../model/sampling.js';
 import { parseDurationMs } from '../model/units.js';
 import type { OpenOptions } from '../profiler/open.js';
