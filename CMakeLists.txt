@@ -43,6 +43,12 @@ endif()
 
 add_subdirectory(native/simulator)
 
+if(NOT WIN32)
+  file(GLOB supervisor_sources CONFIGURE_DEPENDS native/supervisor/*.cpp)
+  add_executable(gpuscope_supervisor ${supervisor_sources})
+  set_target_properties(gpuscope_supervisor PROPERTIES RUNTIME_OUTPUT_DIRECTORY "$<TARGET_FILE_DIR:gpuscope>")
+endif()
+
 enable_testing()
 file(GLOB test_sources CONFIGURE_DEPENDS test/native/*_test.cpp)
 foreach(source ${test_sources})

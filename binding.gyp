@@ -52,4 +52,17 @@
       ],
     },
   ],
+  'conditions': [
+    ['target_os=="linux"', {
+      'targets': [
+        {
+          'target_name': 'gpuscope_supervisor',
+          'type': 'executable',
+          'sources': ['<!(node scripts/unity-source.js supervisor native/supervisor)'],
+          'cflags_cc!': ['-fno-exceptions'],
+          'ldflags!': ['-rdynamic', '-Wl,-z,nodelete'],
+        },
+      ],
+    }],
+  ],
 }

@@ -11,6 +11,7 @@ export const BUILD_INPUTS = [
   'native/nvml',
   'native/sampler',
   'native/simulator',
+  'native/supervisor',
 ];
 
 /** Whether NVIDIA's driver offers NVML on this operating system. Elsewhere there is nothing to compile. */
@@ -52,7 +53,7 @@ function findNodeGyp() {
   return nodeGyp;
 }
 
-/** Compiles the addon and the simulator into build/Release. Make redoes only what changed. */
+/** Compiles the addon, the simulator and the supervisor into build/Release. Make redoes only what changed. */
 export function buildNative() {
   if (!HAS_NVML) return;
   const project = process.platform === 'win32' ? 'build/binding.sln' : 'build/Makefile';

@@ -31,6 +31,7 @@ const BARRED = {
   nvml: /sampler\/|addon\/|simulator\/|napi|node_api/,
   sampler: /addon\/|simulator\/|napi|node_api/,
   simulator: /nvml\/|sampler\/|addon\//,
+  supervisor: /nvml\/|sampler\/|addon\/|simulator\/|napi|node_api/,
 };
 for (const [layer, barred] of Object.entries(BARRED)) {
   for (const path of sourcesIn(join('native', layer))) {
@@ -48,6 +49,7 @@ const libraries = {
   addon: ['native/nvml', 'native/sampler', 'native/addon'],
   simulator: ['native/simulator'],
   standin: ['test/frameworks/standin'],
+  supervisor: ['native/supervisor'],
 };
 await Promise.all(
   Object.entries(libraries).map(async ([name, folders]) => {

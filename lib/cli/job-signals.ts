@@ -1,108 +1,118 @@
-import { type ChildProcess, type ChildProcessByStdio, spawn } from 'node:child_process';
+import type { ChildProcess } from 'node:child_process';
 import { readFileSync } from 'node:fs';
-import type { Readable, Writable } from 'node:stream';
+import { constants } from 'node:os';
 import { isatty } from 'node:tty';
+import type { JobExit } from '../profiler/run/job-process.js';
+import { Supervisor } from '../profiler/run/supervisor.js';
 
-// Schedulers use the last two to ask for a checkpoint.
-const SIGNALS: readonly NodeJS.Signals[] =
-  process.platform === 'win32'
+const ON_WINDOWS = process.platform === 'win32';
+
+/** Those that end a process, apart from the ones that say that gpuscope's own code or write has failed. */
+const ENDING_SIGNALS = (
+  ON_WINDOWS
     ? ['SIGINT', 'SIGBREAK']
-    : ['SIGINT', 'SIGTERM', 'SIGHUP', 'SIGQUIT', 'SIGUSR1', 'SIGUSR2'];
+    : 'HUP INT QUIT TRAP ABRT USR1 USR2 ALRM TERM STKFLT XCPU VTALRM PROF IO PWR SYS'
+        .split(' ')
+        .map((name) => `SIG${name}`)
+        .filter((name) => name in constants.signals)
+) as readonly NodeJS.Signals[];
+const OTHER_SIGNALS: readonly NodeJS.Signals[] = ['SIGTSTP', 'SIGCONT', 'SIGWINCH', 'SIGURG'];
+
+/** A scheduler that signals a job's processes one by one has reached them all within this. */
+const BROADCAST_MS = 50;
+/** How long the report may take after a signal that came too late for the job. */
+const REPORT_GRACE_MS = 10_000;
 
 const ignore = () => undefined;
 
-/**
- * An idle `cat` in our process group. Node cannot say who sent a signal or to whom, but one that was sent to the
- * whole group, as a terminal sends Ctrl-C, has killed this too.
- */
-class Bystander {
-  readonly #process: ChildProcessByStdio<Writable, Readable, null> | undefined;
-  /** Whether a signal killed it; undefined if it never ran. */
-  readonly #killed: Promise<boolean | undefined>;
+/** Whether SIGXCPU is about gpuscope's own processor time. Linux raises the limit by a second with each one. */
+function isOverCpuLimit(): boolean {
+  if (process.platform !== 'linux') return false;
+  const limit = /^Max cpu time +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'));
+  const { user, system } = process.cpuUsage();
+  return limit !== null && (user + system) / 1e6 > Number(limit[1]) - 1.5;
+}
 
-  constructor() {
-    try {
-      this.#process = spawn('/bin/sh', ['-c', 'ulimit -c 0; exec cat'], {
-        stdio: ['pipe', 'pipe', 'ignore'],
-      });
-    } catch {
-      this.#process = undefined;
-    }
-    const bystander = this.#process;
-    this.#killed = new Promise((resolve) => {
-      bystander?.on('error', () => resolve(undefined));
-      if (bystander?.pid === undefined) {
-        resolve(undefined);
-        return;
-      }
-      bystander.on('exit', (_code, signal) => resolve(signal === null ? undefined : true));
-      bystander.stdin.on('error', ignore);
-      bystander.stdout.resume();
+/**
+ * Keeps us alive through the signals that are meant for a job, and sees that the job gets each once. Node cannot
+ * say to whom a signal was sent, but one that reached the supervisor too was for the whole group or tree.
+ */
+export class JobSignals {
+  /** Node resets an ignored SIGHUP before our code runs, so `nohup` shows only in the streams. */
+  readonly ignoresHangup = !ON_WINDOWS && ![0, 1, 2].some(isatty);
+  readonly #onUnwanted: (signal: NodeJS.Signals) => void;
+  /** How often each signal has come, to us and to the supervisor, since it was last dealt with. */
+  readonly #arrivals = new Map<NodeJS.Signals, { here: number; there: number }>();
+  #target: Supervisor | ChildProcess | 'ended' | undefined;
+
+  /** `onUnwanted` is to end this process, for a signal that has no job to go to. */
+  constructor(onUnwanted: (signal: NodeJS.Signals) => void) {
+    this.#onUnwanted = onUnwanted;
+    for (const name of ENDING_SIGNALS) process.on(name, this.#onSignal);
+  }
+
+  forwardTo(target: Supervisor | ChildProcess): void {
+    this.#target = target;
+    if (!(target instanceof Supervisor)) return;
+    for (const name of OTHER_SIGNALS) process.on(name, this.#onSignal);
+    target.on('signal', (name) => this.#count(target, name as NodeJS.Signals, 'there'));
+    target.on('stopped', (name) => {
+      this.#arrivals.delete('SIGTSTP');
+      process.off('SIGTSTP', this.#onSignal);
+      target.stopWithJob(name as NodeJS.Signals);
+    });
+    target.on('continued', () => {
+      if (!process.listeners('SIGTSTP').includes(this.#onSignal)) process.on('SIGTSTP', this.#onSignal);
     });
   }
 
-  /** Whether a signal has reached it. Asking uses it up: unless it is dead, it ends at the end of its input. */
-  wasSignalled(): Promise<boolean | undefined> {
-    const bystander = this.#process;
-    if (bystander?.pid === undefined) return this.#killed;
-    const echoed = new Promise<false>((resolve) => bystander.stdout.once('data', () => resolve(false)));
-    bystander.stdin.end('?');
-    return Promise.race([echoed, this.#killed]);
-  }
-}
-
-function processGroupOf(pid: number | undefined): string | undefined {
-  try {
-    const stat = readFileSync(`/proc/${String(pid)}/stat`, 'latin1');
-    return stat.slice(stat.lastIndexOf(')')).split(' ')[3];
-  } catch {
-    return undefined;
-  }
-}
-
-/** Keeps us alive through the signals that are meant for a job, and sees that the job gets each exactly once. */
-export class JobSignals {
-  readonly #onEarlySignal: (signal: NodeJS.Signals) => void;
-  #bystander: Bystander | undefined;
-  #job: ChildProcess | undefined;
-
-  /** `onEarlySignal` is told of one that comes before there is a job. */
-  constructor(onEarlySignal: (signal: NodeJS.Signals) => void) {
-    this.#onEarlySignal = onEarlySignal;
-    if (process.platform !== 'win32') this.#bystander = new Bystander();
-    for (const name of SIGNALS) process.on(name, this.#onSignal);
-  }
-
-  forwardTo(job: ChildProcess): void {
-    this.#job = job;
-  }
-
-  /** Signals have their usual effect again. */
-  stop(): void {
-    for (const name of SIGNALS) process.off(name, this.#onSignal);
-    void this.#bystander?.wasSignalled();
-    this.#bystander = undefined;
+  jobEnded(): void {
+    // The signal that ended it may be in this very turn of the event loop, and is not a late one.
+    setImmediate(() => (this.#target = 'ended'));
+    for (const name of OTHER_SIGNALS) process.off(name, this.#onSignal);
   }
 
   readonly #onSignal = (signal: NodeJS.Signals): void => {
-    const job = this.#job;
-    if (!job) this.#onEarlySignal(signal);
-    // A Windows console tells every process, and there `kill` can only terminate.
-    if (!job || !this.#bystander) return;
-    const answer = this.#bystander.wasSignalled();
-    this.#bystander = new Bystander();
-    void answer.then((toGroup) => {
+    const target = this.#target;
+    if (signal === 'SIGXCPU' && isOverCpuLimit()) return;
+    if (target instanceof Supervisor) this.#count(target, signal, 'here');
+    else if (typeof target === 'object') {
+      // A console or a terminal tells every process, and on Windows `kill` can only terminate.
       const fromKeyboard = (signal === 'SIGINT' || signal === 'SIGQUIT') && [0, 1, 2].some(isatty);
-      // Some launchers, such as `timeout`, move to a group of their own.
-      const inOurGroup = processGroupOf(job.pid) === processGroupOf(process.pid);
-      if (!((toGroup ?? fromKeyboard) && inOurGroup)) job.kill(signal);
-    });
+      if (!ON_WINDOWS && !fromKeyboard) target.kill(signal);
+    } else if (signal !== 'SIGHUP' || !this.ignoresHangup) {
+      if (target === 'ended') setTimeout(this.#onUnwanted, REPORT_GRACE_MS, signal).unref();
+      else this.#onUnwanted(signal);
+    }
   };
+
+  #count(supervisor: Supervisor, signal: NodeJS.Signals, where: 'here' | 'there'): void {
+    const known = this.#arrivals.get(signal);
+    const counts = known ?? { here: 0, there: 0 };
+    counts[where]++;
+    if (known) return;
+    this.#arrivals.set(signal, counts);
+    const decide = (jobIsInOurGroup: boolean) => {
+      if (this.#arrivals.get(signal) !== counts) return;
+      this.#arrivals.delete(signal);
+      const { here, there } = counts;
+      // Some launchers, such as `timeout`, move to a group of their own.
+      if (here > 0 && there > 0 && jobIsInOurGroup) return;
+      for (let left = here || (ENDING_SIGNALS.includes(signal) ? there : 0); left > 0; left--)
+        supervisor.kill(signal);
+    };
+    // Our own handlers run after the reading of sockets in a turn of the event loop.
+    setTimeout(() => supervisor.sync((inGroup) => setImmediate(decide, inGroup)), BROADCAST_MS).unref();
+  }
 }
 
-/** Ends this process by a signal, so that a shell or scheduler sees what it would have seen without us. */
-export function dieOf(signal: NodeJS.Signals): void {
+/**
+ * Ends this process by a signal, so that a shell or scheduler sees what it would have seen without us. One that
+ * Node cannot name is left to the exit code, since a parent in Node would take that death for a success.
+ */
+export function dieOf(signal: NonNullable<JobExit['signal']>): void {
+  if (!(signal in constants.signals)) return;
   // Node ignores or handles some signals itself. Taking off a last listener restores the system's default.
-  if (signal !== 'SIGKILL') process.on(signal, ignore).off(signal, ignore);
+  if (signal !== 'SIGKILL') process.on(signal, ignore).removeAllListeners(signal);
   process.kill(process.pid, signal);
 }

@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { resolve } from 'node:path';
+import { dirname, resolve } from 'node:path';
 import { GpuscopeError, messageOf } from '../model/errors.js';
 import { packageFile } from '../model/package-files.js';
 import type { Addon } from './addon-types.js';
@@ -20,6 +20,16 @@ function attempt(load: () => unknown, cure: string): Addon {
   }
 }
 
+function nodeGypBuild() {
+  type Finder = ((root: string) => unknown) & { path(root: string): string };
+  return createRequire(packageFile('package.json'))('node-gyp-build') as Finder;
+}
+
+/** The path of a file that was built with the addon, and so suits this system. */
+export function nativeFile(name: string): string {
+  return resolve(process.env.GPUSCOPE_BUILD_DIR || dirname(nodeGypBuild().path(packageFile())), name);
+}
+
 function requireAddon(): Addon {
   if (process.platform !== 'linux' && process.platform !== 'win32') {
     throw new GpuscopeError(
@@ -34,9 +44,8 @@ function requireAddon(): Addon {
     return attempt(() => createRequire(path)(path), 'Point GPUSCOPE_BUILD_DIR at a build, or leave it out.');
   }
   const root = packageFile();
-  const require = createRequire(packageFile('package.json'));
   return attempt(
-    () => (require('node-gyp-build') as (root: string) => unknown)(root),
+    () => nodeGypBuild()(root),
     `Compile it: install a C++ compiler, make and Python, then run \`npm run install\` in ${root}.`,
   );
 }

@@ -8,6 +8,7 @@ import { CACHE } from '../conda.js';
 
 const SOURCES = [...BUILD_INPUTS, 'native/simulator_hook.h'];
 const RECIPE = ['scripts/prebuild/toolchains.js', 'node_modules/node-addon-api/package.json'];
+const SUPERVISOR = 'gpuscope_supervisor';
 const STAMP = 'built-from.txt';
 
 /** @param {string} path @returns {string[]} */
@@ -48,7 +49,7 @@ export function removeStalePrebuilds() {
 }
 
 /**
- * Makes prebuilds/TARGET, with the addon and the simulator, unless it is up to date.
+ * Makes prebuilds/TARGET, with all the native code, unless it is up to date.
  * @param {string} target such as `linux-x64`
  * @param {Toolchain} toolchain
  */
@@ -71,6 +72,8 @@ export function prebuild(target, toolchain) {
   });
 
   const made = join(stage, 'prebuilds', target);
+  // prebuildify collects only libraries.
+  if (platform === 'linux') cpSync(join(stage, 'build/Release', SUPERVISOR), join(made, SUPERVISOR));
   for (const binary of filesUnder(made)) toolchain.check?.(binary);
   const destination = join('prebuilds', target);
   rmSync(destination, { recursive: true, force: true });

@@ -62,6 +62,11 @@ export function itWorksIn(project: () => string): void {
     expect(snapshot).toMatchObject({ simulated: true, devices: [{ memoryUsedBytes: 2 ** 30 }] });
   });
 
+  it('runs a job under its supervisor', () => {
+    const job = ['sh', '-c', 'cat /proc/$PPID/comm'];
+    expect(node('command-line.js', 'run', '--', ...job).stdout).toBe('job-supervisor\n');
+  });
+
   it('gives import and require the same exports, with no peer installed', () => {
     const { stdout, stderr } = node('entry-points.js', 'gpuscope', 'gpuscope/testing', 'gpuscope/otel');
     expect(JSON.parse(stdout)).toEqual(expect.arrayContaining(['open', 'simulate', 'observeMetrics']));

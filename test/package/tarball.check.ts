@@ -24,9 +24,10 @@ beforeAll(() => {
 afterAll(() => scratch.remove());
 
 describe('npm pack', () => {
-  it("holds this platform's prebuild with its simulator, and no stale one", () => {
+  it("holds this platform's prebuild with its simulator and supervisor, and no stale one", () => {
     expect(tarball.files).toContain(`prebuilds/${HERE}/gpuscope.glibc.node`);
     expect(tarball.files).toContain(`prebuilds/${HERE}/gpuscope_nvml_simulator.so`);
+    expect(tarball.files).toContain(`prebuilds/${HERE}/gpuscope_supervisor`);
     expect(tarball.files.filter((path) => path.includes('ppc64'))).toEqual([]);
   });
 

@@ -57,11 +57,11 @@ describe('gpuscope run', () => {
     expect(code).toBe(3);
   });
 
-  test('keeps the job alive when nobody reads standard error any more', async () => {
+  test('still writes its files when nobody reads standard error any more', async () => {
     const { gpuscope, read } = setUp();
-    const { child, done } = gpuscope(['--report', 'r.json', 'sh', '-c', 'seq 100000 >&2 && echo survived']);
+    const { child, done } = gpuscope(['--report', 'r.json', 'sh', '-c', 'seq 100000 >&2 || echo refused']);
     child.stderr.destroy();
-    expect(await done).toMatchObject({ code: 0, stdout: 'survived\n' });
+    expect(await done).toMatchObject({ code: 0, stdout: 'refused\n' });
     expect(JSON.parse(read('r.json')).simulated).toBe(true);
   });
 

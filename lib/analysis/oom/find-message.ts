@@ -3,7 +3,7 @@ import { LLM_SERVER_WORDINGS } from './messages/llm-servers.js';
 import { PYTORCH_WORDINGS } from './messages/pytorch.js';
 import { RUNTIME_WORDINGS } from './messages/runtime.js';
 import { TENSORFLOW_WORDINGS } from './messages/tensorflow.js';
-import { matches, type Statement, type Wording } from './messages/wording.js';
+import { matches, says, type Statement, type Wording } from './messages/wording.js';
 import { stageOf } from './stage.js';
 
 /** How much squashed text a message needs before its key phrase, and from it on. */
@@ -21,6 +21,9 @@ const SPECIFIC_WORDINGS = [
   LLM_SERVER_WORDINGS,
   LIBRARY_WORDINGS,
 ].flat();
+
+const WORDINGS = [...RUNTIME_WORDINGS, ...SPECIFIC_WORDINGS];
+const ANY_KEY = WORDINGS.map(({ key }) => key).join('|');
 
 /** A message, with how much it tells. */
 export interface Found {
@@ -70,8 +73,12 @@ function usesOf(wording: Wording, text: string, from: number, to: number): (Foun
 /** The most telling message whose key phrase starts in `text` between `from` and `to`. */
 export function findMessage(text: string, from: number, to: number): Found | null {
   if (!ANY_WORDING.test(text)) return null;
-  return [...RUNTIME_WORDINGS, ...SPECIFIC_WORDINGS]
-    .flatMap((wording) => usesOf(wording, text, from, to))
+  return WORDINGS.flatMap((wording) => usesOf(wording, text, from, to))
     .sort((a, b) => a.index - b.index)
     .reduce<Found | null>(preferred, null);
+}
+
+/** Whether one squashed line has a message's key phrase. Far cheaper than reading the message. */
+export function holdsMessage(line: string): boolean {
+  return ANY_WORDING.test(line) && says(line, ANY_KEY);
 }

@@ -8,6 +8,7 @@ export const SEAM = '\u00a6';
 export interface LogLine {
   /** The rank or worker that its prefix names. */
   speaker: string | null;
+  text: string;
   /** In lower case and without white space, so that wrapping at any column changes nothing. */
   squashed: string;
 }
@@ -70,7 +71,7 @@ export class LineCleaner {
     if (this.#afterDigit && /^\d/.test(squashed) && !this.#continuesNumber(line)) squashed = SEAM + squashed;
     if (squashed !== '') this.#afterDigit = /\d/.test(squashed.slice(-1));
     this.#widths = [line.length, this.#widths[0]];
-    return { speaker, squashed };
+    return { speaker, text, squashed };
   }
 
   /** Whether a terminal cut the line before: it then has the width of a neighbour, or left only digits over. */

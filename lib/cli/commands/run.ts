@@ -1,4 +1,3 @@
-import type { ChildProcess } from 'node:child_process';
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import { messageOf } from '../../model/errors.js';
@@ -6,13 +5,15 @@ import { printable } from '../../model/printable.js';
 import { toText } from '../../output/text/report.js';
 import { ExportFiles } from '../../profiler/export-files.js';
 import { jobInputs } from '../../profiler/run/job-inputs.js';
-import { StartError } from '../../profiler/run/job-process.js';
+import type { JobExit } from '../../profiler/run/job-process.js';
 import type { RunOptions, RunResult } from '../../profiler/run/options.js';
 import { runJob } from '../../profiler/run/run-job.js';
+import { StartError } from '../../profiler/run/start-job.js';
 import { writeFully } from '../../profiler/run/write-fully.js';
 import { EXIT } from '../exit-codes.js';
 import { devicesFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
 import { failOnFlag, type GateFlags, gatesOf, maxMemoryFlag } from '../gates.js';
+import { inheritedDescriptors } from '../inherited-descriptors.js';
 import { dieOf, JobSignals } from '../job-signals.js';
 import { tell, textOptionsFor } from '../terminal.js';
 
@@ -33,26 +34,28 @@ async function runAndExport(
   command: string,
   args: string[],
   flags: RunFlags,
-  onSpawn: (job: ChildProcess) => void,
+  descriptors: number[],
+  onExit: (exit: JobExit) => void,
 ): Promise<RunResult & { problems: string[] }> {
   const { devices, interval: intervalMs, output: recordTo, overwrite, batchSize } = flags;
   const options: RunOptions = { devices, intervalMs, recordTo, overwrite, batchSize, gates: gatesOf(flags) };
   const files = new ExportFiles();
-  const cleanUp = () => {
-    signals.stop();
-    files.close();
-  };
   const signals = new JobSignals((signal) => {
-    cleanUp();
+    files.close();
     dieOf(signal);
   });
   try {
     await files.open(flags, { title: basename(command), overwrite, inputs: jobInputs(command, args) });
     const result = await runJob(command, args, options, {
       onUnmeasured: ({ message }) => tell(message),
-      onSpawn(job) {
-        signals.forwardTo(job);
-        onSpawn(job);
+      commandLine: {
+        descriptors,
+        ignoresHangup: signals.ignoresHangup,
+        onLaunch: (target) => signals.forwardTo(target),
+      },
+      onExit(exit) {
+        signals.jobEnded();
+        onExit(exit);
       },
       onBatch: (batch) => files.push(batch),
     });
@@ -62,20 +65,22 @@ async function runAndExport(
       problems: [...unrecorded.map(({ message }) => message), ...files.finish(result.report)],
     };
   } finally {
-    cleanUp();
+    files.close();
   }
 }
 
 async function run(command: string, args: string[], flags: RunFlags): Promise<void> {
+  const descriptors = inheritedDescriptors();
   // Before the job starts: the first use of process.stderr changes the mode of a pipe that the job may share.
   const textOptions = textOptionsFor(process.stderr.on('error', () => undefined));
-  let job: ChildProcess | undefined;
+  let job: JobExit | undefined;
   try {
     const { exitCode, report, gateFailures, problems } = await runAndExport(
       command,
       args,
       flags,
-      (spawned) => (job = spawned),
+      descriptors,
+      (exit) => (job = exit),
     );
     const remarks = [...problems, ...gateFailures.map(({ message }) => `gate failed: ${message}`)];
     const lines = [
@@ -89,13 +94,13 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
     if (error instanceof StartError) {
       tell(error.message);
       process.exitCode = error.notFound ? NOT_FOUND : NOT_EXECUTABLE;
-    } else if (job?.exitCode || job?.signalCode) {
+    } else if (job?.exitCode) {
       // The job's own failure outranks ours.
       tell(`the report could not be made: ${messageOf(error)}`);
-      process.exitCode = job.exitCode ?? EXIT.internalError;
+      process.exitCode = job.exitCode;
     } else throw error;
   }
-  if (job?.signalCode && process.platform !== 'win32') dieOf(job.signalCode);
+  if (job?.signal && process.platform !== 'win32') dieOf(job.signal);
 }
 
 export function addRun(program: Command): void {

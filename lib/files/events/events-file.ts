@@ -1,13 +1,22 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, fstatSync, type FSWatcher, openSync, readSync, rmSync, watch } from 'node:fs';
+import { closeSync, fstatSync, type FSWatcher, openSync, readSync, rmSync, watch, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { resolve } from 'node:path';
-import type { Note } from '../../model/note.js';
+import { type Note, note } from '../../model/note.js';
 import { KIB } from '../../model/units.js';
 import { EventDecoder } from './event-decoder.js';
 import type { JobEvent } from './event-line.js';
 
 const PIECE_BYTES = 64 * KIB;
+/** So much of what was last read is read again, to see that it is still there. */
+const OVERLAP_BYTES = 256;
+/** The file starts with this, so that even a first writer who empties it is noticed. JSON ignores it. */
+const FIRST_BYTES = Buffer.from(' \t');
+
+const OVERWRITTEN = note(
+  'events-overwritten',
+  'The job emptied or replaced GPUSCOPE_EVENTS, so phases, steps and counters may be missing. Append to it: >> in a shell, mode "a" in Python.',
+);
 
 /** The next piece of the file. */
 export interface EventsPiece {
@@ -24,9 +33,21 @@ export class EventsFile {
   readonly path = resolve(tmpdir(), `gpuscope-events-${randomUUID()}.jsonl`);
   readonly #descriptor = openSync(this.path, 'wx+', 0o600);
   readonly #decoder = new EventDecoder();
-  readonly #buffer = Buffer.alloc(PIECE_BYTES);
+  readonly #buffer = Buffer.alloc(OVERLAP_BYTES + PIECE_BYTES);
   #watcher: FSWatcher | undefined;
-  #offset = 0;
+  #offset = FIRST_BYTES.length;
+  /** What stood just before `#offset`. */
+  #lastRead = FIRST_BYTES;
+  #overwritten = false;
+
+  constructor() {
+    try {
+      writeSync(this.#descriptor, FIRST_BYTES);
+    } catch (error) {
+      this.remove();
+      throw error;
+    }
+  }
 
   /** Calls back soon after a write, where the system can tell. Read on a timer too. */
   onChange(listener: () => void): void {
@@ -38,24 +59,36 @@ export class EventsFile {
   }
 
   read(): EventsPiece {
-    const { size, mtimeMs } = fstatSync(this.#descriptor);
-    // A writer opened it without appending.
-    if (size < this.#offset) this.#offset = 0;
-    const wanted = Math.min(size - this.#offset, PIECE_BYTES);
-    const length = wanted > 0 ? readSync(this.#descriptor, this.#buffer, 0, wanted, this.#offset) : 0;
-    this.#offset += length;
-    const events = this.#decoder.push(this.#buffer.subarray(0, length));
+    const overlap = this.#lastRead.length;
+    const filled = readSync(this.#descriptor, this.#buffer, 0, overlap + PIECE_BYTES, this.#offset - overlap);
+    const bytes = this.#buffer.subarray(0, filled);
+    if (!bytes.subarray(0, overlap).equals(this.#lastRead)) return this.#startOver();
+    const { size, mtimeMs, nlink } = fstatSync(this.#descriptor);
+    this.#overwritten ||= nlink === 0;
+    this.#lastRead = Buffer.from(bytes.subarray(-OVERLAP_BYTES));
+    const readBytes = filled - overlap;
+    this.#offset += readBytes;
     return {
-      events,
+      events: this.#decoder.push(bytes.subarray(overlap)),
       writtenMs: mtimeMs,
-      readBytes: length,
-      unreadBytes: length > 0 ? size - this.#offset : 0,
+      readBytes,
+      unreadBytes: readBytes > 0 ? Math.max(size - this.#offset, 0) : 0,
     };
+  }
+
+  #startOver(): EventsPiece {
+    this.#overwritten = true;
+    this.#offset = 0;
+    this.#lastRead = Buffer.alloc(0);
+    const unfinished = this.#decoder.end();
+    const piece = this.read();
+    return { ...piece, events: [...unfinished, ...piece.events] };
   }
 
   /** What is left once the job has ended: an unfinished last line, and the warnings. */
   rest(): { events: JobEvent[]; warnings: Note[] } {
-    return { events: this.#decoder.end(), warnings: this.#decoder.warnings() };
+    const events = this.#decoder.end();
+    return { events, warnings: [...this.#decoder.warnings(), ...(this.#overwritten ? [OVERWRITTEN] : [])] };
   }
 
   /** Call once. */

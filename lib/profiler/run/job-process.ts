@@ -1,79 +1,52 @@
-import { type ChildProcess, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { closeSync } from 'node:fs';
-import { GpuscopeError, messageOf } from '../../model/errors.js';
-import type { RunOptions } from './options.js';
-import { openRealPipe } from './real-pipe.js';
-import { Relay } from './relay.js';
+import type { ChildProcess } from 'node:child_process';
+import type { Note } from '../../model/note.js';
+import { MIB } from '../../model/units.js';
+import type { RunResult, RunStdio } from './options.js';
+import type { Supervisor } from './supervisor.js';
 
-/** The command could not be started. `cause` is the system's error. */
-export class StartError extends GpuscopeError {
-  readonly notFound: boolean;
+/** How much of the end of a stream is kept, to be searched for an error or given to the caller. */
+export const TAIL_BYTES = 16 * MIB;
 
-  constructor(command: string, cause: unknown) {
-    const { code } = cause as NodeJS.ErrnoException;
-    const name = JSON.stringify(command);
-    const message =
-      code === 'ENOENT'
-        ? `Cannot find the command ${name}, or the interpreter on its first line. No shell is used: check PATH, and give each argument separately.`
-        : `Cannot run ${name} (${messageOf(cause)}). Check that it is a program that this user may execute.`;
-    super('BAD_INPUT', message, { cause });
-    this.notFound = code === 'ENOENT';
-  }
+/** Given when this process stands for the job towards a shell or a scheduler. */
+export interface CommandLine {
+  /** Those above 2 that the job inherits. */
+  descriptors: readonly number[];
+  ignoresHangup: boolean;
+  /** From now on, signals can be passed to the job. */
+  onLaunch(target: Supervisor | ChildProcess): void;
 }
 
+export interface JobSpec {
+  command: string;
+  args: readonly string[];
+  cwd: string | undefined;
+  env: Record<string, string | undefined>;
+  stdio: readonly [RunStdio, RunStdio, RunStdio];
+  /** Deleted when the job ends, if this process has been killed by then. */
+  temporaryPaths: readonly string[];
+  commandLine: CommandLine | undefined;
+}
+
+/** `exitCode` is the job's own, or 128 plus the number of the signal that killed it. */
+export type JobExit = Pick<RunResult, 'exitCode' | 'signal'>;
+
+/** The last `TAIL_BYTES` of the job's output. */
+export interface JobTail {
+  stdout: Buffer | undefined;
+  stderr: Buffer | undefined;
+  /** `stderr` also holds standard output, which the job may have buffered until after its last error. */
+  mixesBufferedOutput: boolean;
+}
+
+/** A job that has started. */
 export interface JobProcess {
-  exited: Promise<{ code: number | null; signal: NodeJS.Signals | null }>;
-  /** Once it has exited: delivers the rest of its output, and gives what was collected. */
-  output(): Promise<{ stdout: string | null; stderr: string | null }>;
-}
-
-export interface JobListeners {
-  /** Called before anything else can happen, such as a reading that lists the child. */
-  onSpawn(child: ChildProcess, pid: number): void;
-  onStderr(bytes: Buffer): void;
-}
-
-/** Starts the command, with no shell. Only its standard error passes through us, unless output is collected. */
-export async function startJob(
-  command: string,
-  args: readonly string[],
-  { cwd, env, stdio = 'inherit' }: Pick<RunOptions, 'cwd' | 'env' | 'stdio'>,
-  listeners: JobListeners,
-): Promise<JobProcess> {
-  const [input, output, errors] = typeof stdio === 'object' ? stdio : [stdio, stdio, stdio];
-  const pipe = await openRealPipe();
-  let child: ChildProcess;
-  try {
-    child = spawn(command, args, {
-      cwd,
-      env,
-      stdio: [input === 'pipe' ? 'ignore' : input, output, pipe?.writeDescriptor ?? 'pipe'],
-    });
-    if (child.pid === undefined) await once(child, 'spawn');
-  } catch (error) {
-    pipe?.reader.destroy();
-    throw new StartError(command, error);
-  } finally {
-    if (pipe) closeSync(pipe.writeDescriptor);
-  }
-  // From here on, an error only says that a signal could not be sent.
-  child.on('error', () => undefined);
-  const exited: JobProcess['exited'] = new Promise((resolve) =>
-    child.once('exit', (code, signal) => resolve({ code, signal })),
-  );
-  listeners.onSpawn(child, child.pid ?? 0);
-
-  const errorSource = pipe?.reader ?? child.stderr;
-  const stdout = child.stdout && new Relay(child.stdout, 'pipe');
-  const stderr =
-    errorSource &&
-    new Relay(errorSource, errors === 'inherit' ? 2 : errors, (bytes) => listeners.onStderr(bytes));
-  return {
-    exited,
-    async output() {
-      const [out = null, err = null] = await Promise.all([stdout?.finish(), stderr?.finish()]);
-      return { stdout: out, stderr: err };
-    },
-  };
+  pid: number;
+  exited: Promise<JobExit>;
+  /** What went wrong in running it. */
+  notes: Note[];
+  kill(signal: NodeJS.Signals): void;
+  /** Call once it has exited. Resolves when all that it wrote has been delivered. */
+  tail(): Promise<JobTail>;
+  /** Call last, once it has exited and the temporary files are dealt with. */
+  close(): Promise<void>;
 }

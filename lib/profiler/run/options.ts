@@ -28,7 +28,7 @@ export interface RunOptions
   cwd?: string;
   /** The job's whole environment, to which `GPUSCOPE_EVENTS` is added. Default: ours. */
   env?: Record<string, string | undefined>;
-  /** For all three streams, or for each. Default `'inherit'`. Standard error is read on its way, wherever it goes. */
+  /** For all three streams, or for each. Default `'inherit'`. The end of standard error is read, wherever it goes. */
   stdio?: RunStdio | readonly [RunStdio, RunStdio, RunStdio];
   /** Also writes a recording to this file. */
   recordTo?: string;
@@ -44,8 +44,8 @@ export interface RunOptions
 export interface RunResult {
   /** The job's own, or 128 plus the number of the signal that killed it. After a success, 1 if a gate failed. */
   exitCode: number;
-  /** The signal that killed the job, if one did. */
-  signal: NodeJS.Signals | null;
+  /** The signal that killed the job, if one did. One that has no name has its number, as in `SIG35`. */
+  signal: NodeJS.Signals | `SIG${number}` | null;
   report: Report;
   /** Empty when every gate passed. */
   gateFailures: GateFailure[];

@@ -1,25 +1,23 @@
-import type { ChildProcess } from 'node:child_process';
 import { stat } from 'node:fs/promises';
-import { constants } from 'node:os';
 import { checkGates } from '../../analysis/gates.js';
-import { OomScanner } from '../../analysis/oom/scanner.js';
-import { GpuscopeError, messageOf } from '../../model/errors.js';
+import { GpuscopeError } from '../../model/errors.js';
 import type { GateFailure, Gates } from '../../model/gates.js';
-import { type Note, note } from '../../model/note.js';
+import type { Note } from '../../model/note.js';
 import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
+import { endingOf } from './job-ending.js';
 import { jobInputs } from './job-inputs.js';
-import { startJob } from './job-process.js';
+import type { CommandLine, JobExit, JobProcess, JobSpec } from './job-process.js';
 import { JobObserver, type ObserverHooks } from './observer.js';
 import { RUN_RULES, type RunOptions, type RunResult } from './options.js';
+import { startJob } from './start-job.js';
 
 export interface RunHooks extends ObserverHooks {
-  onSpawn?: (child: ChildProcess) => void;
+  commandLine?: CommandLine;
+  onExit?: (exit: JobExit) => void;
 }
 
 const someArguments = arrayOf(anyString);
-/** Whoever sent one of these ended the job, whatever errors it had survived. */
-const STOP_SIGNALS: readonly (string | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
 
 async function checkFolder(cwd: string | undefined): Promise<void> {
   if (cwd === undefined || (await stat(cwd).catch(() => undefined))?.isDirectory()) return;
@@ -51,51 +49,41 @@ function judge(report: Report, gates: Gates, shortfall: Note | null): GateFailur
   return [...failures, { gate: 'maxMemoryBytes', reason: 'undecided', message, evidence }];
 }
 
+function streamsOf({ stdio = 'inherit' }: RunOptions): JobSpec['stdio'] {
+  return typeof stdio === 'object' ? stdio : [stdio, stdio, stdio];
+}
+
 async function observe(
-  command: string,
-  args: readonly string[],
+  job: JobProcess,
   options: RunOptions,
   hooks: RunHooks,
   observer: JobObserver,
 ): Promise<RunResult> {
-  const { cwd, stdio, signal: abort, gates = {}, batchSize } = options;
-  const scanner = new OomScanner();
-  const decoder = new TextDecoder();
-  let terminate = (): unknown => undefined;
-  const env = { ...(options.env ?? process.env), GPUSCOPE_EVENTS: observer.eventsPath };
-  const job = await startJob(
-    command,
-    args,
-    { cwd, env, stdio },
-    {
-      onSpawn(child, pid) {
-        observer.follow(pid);
-        hooks.onSpawn?.(child);
-        terminate = () => child.kill();
-      },
-      onStderr(bytes) {
-        try {
-          scanner.push(decoder.decode(bytes, { stream: true }));
-        } catch (error) {
-          observer.shortfall ??= note(
-            'not-measured',
-            `The job's standard error could not be read: ${messageOf(error)}`,
-          );
-        }
-      },
-    },
-  );
+  const { signal: abort, gates = {}, batchSize } = options;
+  observer.follow(job.pid);
+  const terminate = () => job.kill('SIGTERM');
   abort?.addEventListener('abort', terminate);
   if (abort?.aborted) terminate();
-  const { code, signal } = await job.exited;
+  const exit = await job.exited;
   abort?.removeEventListener('abort', terminate);
+  hooks.onExit?.(exit);
 
-  const [output] = await Promise.all([job.output(), observer.stopSampling()]);
-  const crashed = code !== 0 && !STOP_SIGNALS.includes(signal);
-  const report = await observer.report(crashed ? scanner.explain({ batchSize }) : null);
+  const [tail] = await Promise.all([job.tail(), observer.stopSampling()]);
+  const { exitCode, signal, oom, notes } = await endingOf(job, tail, { batchSize });
+  const report = await observer.report(oom);
+  report.warnings.push(...notes);
   const gateFailures = judge(report, gates, observer.shortfall);
-  const ownCode = signal ? 128 + constants.signals[signal] : code;
-  return { exitCode: ownCode || (gateFailures.length > 0 ? 1 : 0), signal, report, gateFailures, ...output };
+  const [, output, errors] = streamsOf(options);
+  const stdout = output === 'pipe' ? (tail.stdout?.toString() ?? '') : null;
+  const stderr = errors === 'pipe' ? (tail.stderr?.toString() ?? '') : null;
+  return {
+    exitCode: exitCode || (gateFailures.length > 0 ? 1 : 0),
+    signal,
+    report,
+    gateFailures,
+    stdout,
+    stderr,
+  };
 }
 
 /** `run`, with the hooks that the command line needs. */
@@ -111,10 +99,22 @@ export async function runJob(
   await checkFolder(options.cwd);
   options.signal?.throwIfAborted();
   const observer = new JobObserver(options, hooks);
+  let job: JobProcess | undefined;
   try {
     await observer.start(jobInputs(command, args, options));
-    return await observe(command, args, options, hooks, observer);
+    const { eventsPath } = observer;
+    job = await startJob({
+      command,
+      args,
+      cwd: options.cwd,
+      env: { ...(options.env ?? process.env), GPUSCOPE_EVENTS: eventsPath },
+      stdio: streamsOf(options),
+      temporaryPaths: eventsPath === undefined ? [] : [eventsPath],
+      commandLine: hooks.commandLine,
+    });
+    return await observe(job, options, hooks, observer);
   } finally {
     await observer.close();
+    await job?.close();
   }
 }

@@ -1,0 +1,54 @@
+import { explainOom } from '../../analysis/oom/explain.js';
+import { survivedUpTo } from '../../analysis/oom/survival.js';
+import { messageOf } from '../../model/errors.js';
+import { type Note, note } from '../../model/note.js';
+import type { ExplainOomOptions, OomExplanation } from '../../model/oom.js';
+import { formatBytes } from '../../model/units.js';
+import type { JobExit, JobProcess, JobTail } from './job-process.js';
+
+/** Whoever sent one of these ended the job, whatever errors it had survived. */
+const STOP_SIGNALS: readonly (string | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+
+/** How a job ended, as plain data. */
+export interface JobEnding extends JobExit {
+  /** The error that ended it, explained from its text alone. */
+  oom: OomExplanation | null;
+  notes: Note[];
+}
+
+function survivalNote({ requestedBytes }: OomExplanation): Note {
+  const request = requestedBytes === null ? '' : ` (it asked for ${formatBytes(requestedBytes)})`;
+  return note(
+    'oom-survived',
+    `The job ran out of GPU memory earlier${request} and went on. Something else ended it.`,
+  );
+}
+
+function readErrors(
+  { signal }: JobExit,
+  tail: JobTail,
+  options: ExplainOomOptions,
+): Pick<JobEnding, 'oom' | 'notes'> {
+  const text = tail.stderr?.toString() ?? '';
+  const anywhere = explainOom(text, options);
+  if (!anywhere) return { oom: null, notes: [] };
+  const from = STOP_SIGNALS.includes(signal) ? text.length : survivedUpTo(text, tail.mixesBufferedOutput);
+  const oom = from === 0 ? anywhere : explainOom(text.slice(from), options);
+  return { oom, notes: oom ? [] : [survivalNote(anywhere)] };
+}
+
+/** Says what ended a job that has exited. It never rejects. */
+export async function endingOf(
+  job: JobProcess,
+  tail: JobTail,
+  options: ExplainOomOptions,
+): Promise<JobEnding> {
+  const exit = await job.exited;
+  try {
+    const { oom, notes } = exit.exitCode === 0 ? { oom: null, notes: [] } : readErrors(exit, tail, options);
+    return { ...exit, oom, notes: [...job.notes, ...notes] };
+  } catch (error) {
+    const unread = note('not-measured', `The job's standard error could not be read: ${messageOf(error)}`);
+    return { ...exit, oom: null, notes: [...job.notes, unread] };
+  }
+}

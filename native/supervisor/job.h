@@ -1,0 +1,55 @@
+// Starts the job and waits for it, telling Node what happens, a line each:
+//
+//   started PID MIXED   MIXED is 1 if buffered standard output is mixed into the tail of standard error
+//   failed ERRNO        it could not be started
+//   ended CODE SIGNAL
+//   signal N            we got a signal, so it was probably not sent to Node alone
+//   synced IN_GROUP     every signal so far has been told; IN_GROUP is 1 if the job is in our process group
+//   stopped N, continued
+//
+// Node's requests are two bytes: a `Request` and a signal's number.
+#pragma once
+
+#include <sys/types.h>
+
+#include <initializer_list>
+
+#include "settings.h"
+#include "streams.h"
+
+namespace gpuscope::supervisor {
+
+enum class Request : char { kKill = 'k', kSync = 's', kStopNode = 'z' };
+
+void Tell(int control, const char* word, std::initializer_list<int> numbers = {});
+
+class Job {
+ public:
+  // Throws std::system_error if the command cannot be run.
+  Job(Settings& settings, const Streams& streams, char** command);
+
+  // Serves Node until the job ends, and goes on waiting if Node dies. Gives the wait status.
+  int Wait();
+
+  pid_t pid() const { return pid_; }
+  int signals() const { return signals_; }
+
+ private:
+  void ReadSignals();
+  void ReadStatus();
+  void Serve();
+  void ResumeNode();
+
+  const Settings& settings_;
+  int terminal_;
+  int signals_;
+  pid_t node_pid_;
+  pid_t pid_ = 0;
+  int status_ = 0;
+  bool ended_ = false;
+  bool stopped_ = false;
+  bool node_stopped_ = false;
+  bool node_listens_ = true;
+};
+
+}  // namespace gpuscope::supervisor
