@@ -1,11 +1,12 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { ENTRY_POINTS } from './entry-points.js';
 
 const PROGRAMS = { cli: 'cli/main.ts', 'record-worker': 'profiler/record-worker.ts' };
-/** Bundled, because `import 'gpuscope'` needs a tenth of it and would otherwise parse it all. */
-const VALIBOT = 'node_modules/valibot';
+/** Packages that go into dist/, with their licence files. They load several times faster that way. */
+const BUNDLED = { valibot: 'LICENSE.md', 'encoding-sniffer': 'LICENSE', '@exodus/bytes': 'LICENSE' };
 
 /**
  * Leaves alone what has not changed, so that a build does not disturb whatever is running from dist/.
@@ -46,6 +47,15 @@ const keepLibraryWhole = {
   },
 };
 
+/** @type {import('esbuild').Plugin} */
+const bundlePackages = {
+  name: 'bundle-packages',
+  setup(bundler) {
+    const filter = new RegExp(`^(${Object.keys(BUNDLED).join('|')})(/|$)`);
+    bundler.onResolve({ filter }, ({ path }) => ({ path: fileURLToPath(import.meta.resolve(path)) }));
+  },
+};
+
 /** Bundles lib/ into dist/. A few shared chunks load several times faster than one module per file. */
 export async function bundle() {
   const common = /** @type {const} */ ({ outdir: 'dist', bundle: true, write: false, logLevel: 'warning' });
@@ -61,8 +71,7 @@ export async function bundle() {
       platform: 'node',
       target: 'node20.19',
       packages: 'external',
-      alias: { valibot: `./${VALIBOT}/dist/index.mjs` },
-      plugins: [keepLibraryWhole],
+      plugins: [bundlePackages, keepLibraryWhole],
       // Less to scan at each start. Names stay, so that stack traces can be read.
       minifyWhitespace: true,
       minifySyntax: true,
@@ -82,6 +91,9 @@ export async function bundle() {
   for (const name of Object.keys(ENTRY_POINTS)) {
     files.set(`${name}.cjs`, `module.exports = require('./${name}.js');\n`);
   }
-  files.set('valibot.LICENSE.md', readFileSync(join(VALIBOT, 'LICENSE.md'), 'utf8'));
+  const licences = Object.entries(BUNDLED).map(
+    ([name, file]) => `${name}\n\n${readFileSync(join('node_modules', name, file), 'utf8')}`,
+  );
+  files.set('THIRD-PARTY-LICENSES.txt', licences.join('\n\n'));
   updateDist(files);
 }

@@ -1,10 +1,11 @@
 import type { Batch } from '../model/batch.js';
 import { LineSplitter, type LineSink } from './input/lines.js';
+import type { Ending } from './input/text.js';
 import { MAX_LINE_BYTES } from './logs/limits.js';
-import { LogReader, type Ending } from './logs/log-reader.js';
+import { LogReader } from './logs/log-reader.js';
 import type { LogOptions } from './logs/options.js';
-import { MAX_RECORDING_LINE_BYTES, RecordingDecoder } from './recording/decoder.js';
-import { GZIP_HEADER, HEADER_LINE } from './recording/format.js';
+import { RecordingDecoder } from './recording/decoder.js';
+import { GZIP_HEADER, HEADER_LINE, MAX_RECORDING_LINE_BYTES } from './recording/format.js';
 
 const RECORDING_START = /^\{.*"format"\s*:\s*"gpuscope"/;
 
@@ -32,14 +33,17 @@ export class ContentReader implements LineSink {
   readonly #log: LogReader;
   #recording: RecordingDecoder | null = null;
   readonly #decoded: Batch[] = [];
+  /** Rows are parsed as bytes. One buffer serves every piece, which is several times faster than a new one. */
+  #utf8 = Buffer.alloc(0);
 
   constructor(options: LogOptions) {
     this.#log = new LogReader(options);
   }
 
-  *write(text: Buffer): Generator<Batch> {
+  *write(text: string): Generator<Batch> {
+    if (this.#utf8.length < 3 * text.length) this.#utf8 = Buffer.alloc(3 * text.length);
     try {
-      this.#splitter.write(text);
+      this.#splitter.write(this.#utf8.subarray(0, this.#utf8.write(text)));
     } finally {
       // What came before a bad line is delivered before the error.
       yield* this.#decoded.splice(0);
@@ -57,7 +61,7 @@ export class ContentReader implements LineSink {
   end(ending: Ending, storedStart: Buffer): Batch[] {
     const rest = this.#splitter.takeRest();
     const lineNumber = this.#splitter.lineNumber + 1;
-    if (lineNumber === 1 && ending !== 'abandoned') {
+    if (lineNumber === 1 && ending !== 'aborted') {
       if (isCutHeader(rest.toString(), storedStart, ending)) this.#recording = new RecordingDecoder();
       else this.#recognise(rest);
     }
@@ -67,8 +71,7 @@ export class ContentReader implements LineSink {
     }
     const tornLine = rest.length > 0 && !isJson(rest.toString());
     if (!tornLine) this.line(rest, 0, rest.length, lineNumber);
-    const warning =
-      ending === 'abandoned' ? null : this.#recording.end({ tornLine, truncated: ending === 'truncated' });
+    const warning = this.#recording.end(tornLine && ending === 'whole' ? 'truncated' : ending);
     return warning ? [...this.#decoded, warning] : this.#decoded;
   }
 

@@ -32,9 +32,10 @@ export async function* replay(source: ReplaySource, options: ReplayOptions = {})
   try {
     const input = new TextInput(opened, signal, onProgress);
     const reader = new ContentReader(options);
-    for await (const piece of input.pieces()) yield* piece ? reader.write(piece) : reader.flush();
+    for await (const piece of input.pieces())
+      yield* piece === null ? reader.flush() : reader.write(piece);
     const ending = input.truncated ? 'truncated' : 'whole';
-    yield* reader.end(signal?.aborted ? 'abandoned' : ending, input.storedStart);
+    yield* reader.end(signal?.aborted ? 'aborted' : ending, input.storedStart);
   } finally {
     opened.close();
   }

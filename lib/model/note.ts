@@ -16,5 +16,14 @@ export const PIDS_HIDDEN = 'pids-hidden';
 /** Warns that listed PIDs are the host's, so the job cannot be told from strangers. */
 export const PIDS_FOREIGN = 'pids-foreign';
 
+/** Warns that a recording stops before its closing line, or in the middle of a line. */
+export const RECORDING_CUT = 'recording-cut';
+
+/** Warns that a log was not read to its end: its gzip data is cut or damaged, or the reading was aborted. */
+export const LOG_CUT = 'truncated';
+
+/** Every warning that the input ended before the run did, so that what came later is unknown. */
+export const INPUT_CUT_CODES: readonly string[] = [RECORDING_CUT, LOG_CUT];
+
 /** Warns that a log has no clock and no stated interval, so rates and durations rest on a guess. */
 export const INTERVAL_ASSUMED = 'interval-assumed';

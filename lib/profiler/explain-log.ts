@@ -10,9 +10,8 @@ export async function explainLog(path: string, options: ExplainOomOptions): Prom
   const source = await openSource(path);
   try {
     const scanner = new OomScanner();
-    const decoder = new TextDecoder();
-    for await (const piece of new TextInput(source, undefined, undefined).pieces()) {
-      if (piece) scanner.push(decoder.decode(piece, { stream: true }));
+    for await (const piece of new TextInput(source).pieces()) {
+      if (piece) scanner.push(piece);
     }
     return scanner.explain(options);
   } finally {

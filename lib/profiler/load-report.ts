@@ -1,4 +1,5 @@
 import { open, readFile, stat } from 'node:fs/promises';
+import { decodeText } from '../files/input/decoder.js';
 import { GpuscopeError, messageOf } from '../model/errors.js';
 import type { Report } from '../model/report.js';
 import { formatBytes, MIB } from '../model/units.js';
@@ -7,15 +8,10 @@ import { analyze } from './analyze.js';
 const MOST_REPORT_BYTES = 256 * MIB;
 const HEAD_BYTES = 256;
 
-// PowerShell's `>` writes UTF-16.
-function decode(bytes: Uint8Array): string {
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes);
-}
-
 async function looksLikeReport(path: string): Promise<boolean> {
   const file = await open(path);
   try {
-    const head = decode((await file.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0)).buffer);
+    const head = decodeText((await file.read(Buffer.alloc(HEAD_BYTES), 0, HEAD_BYTES, 0)).buffer);
     return /^\s*\{/.test(head) && !head.startsWith('{"format":"gpuscope"');
   } finally {
     await file.close();
@@ -34,7 +30,7 @@ export async function loadReport(path: string): Promise<Report> {
     );
   }
   try {
-    return JSON.parse(decode(await readFile(path))) as Report;
+    return JSON.parse(decodeText(await readFile(path))) as Report;
   } catch (cause) {
     throw new GpuscopeError(
       'BAD_INPUT',

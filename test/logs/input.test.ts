@@ -51,18 +51,21 @@ describe('sources', () => {
     for (const bytes of [short, gzipSync(short)]) expect(await read(bytes, {}, 1)).toEqual(await read(short));
   });
 
-  test('a quiet source delivers what it has, and an abort ends it', async () => {
+  test('a quiet source delivers what it has, and an abort ends it with a warning', async () => {
     const controller = new AbortController();
     async function* stalling() {
       yield Buffer.from(text);
       await never;
     }
     let rows = 0;
+    const codes = [];
     for await (const batch of replay(stalling(), { signal: controller.signal })) {
       rows += batch.timeMs.length;
+      codes.push(...batch.warnings.map(({ code }) => code));
       controller.abort();
     }
     expect(rows).toBe(run.length);
+    expect(codes).toEqual(['truncated']);
   });
 
   test.each([
@@ -110,6 +113,27 @@ describe('sources', () => {
       code,
       message: expect.stringContaining(words),
     });
+  });
+});
+
+describe('encodings', () => {
+  test('Latin-1 keeps its figures and dates', async () => {
+    const lines = [
+      'time;index;temperature.gpu [°C];memory.used',
+      '31 déc. 2030 23:59:59;0;45 °C;1\u00a0234\u00a0MiB',
+      '1 févr. 2031 00:00:00;0;46°C;2\u00a0345\u00a0MiB',
+      '1 März 2031 00:00:00;0;47 °C;678\u00a0MiB',
+      '1 août 2031 00:00:00;0;48 °C;9\u00a0MiB',
+    ];
+    const log = await read(Buffer.from(`${lines.join('\n')}\n`, 'latin1'));
+    expect(log.usedMiB).toEqual([[1234, 2345, 678, 9]]);
+    expect(log.cards[0].temperatureCelsius).toEqual([45, 46, 47, 48]);
+    expect(log).toEqual(await read(lines));
+  });
+
+  test('text with no mark is UTF-8, whatever it says of itself', async () => {
+    const log = await read(['<meta charset="koi8-r">', 'index,name,memory.used', '0,Büro 训练,5'], {}, 1);
+    expect(log.cards[0].name).toBe('Büro 训练');
   });
 });
 
@@ -231,6 +255,11 @@ describe('torn and dirty rows', () => {
     const log = await read(['index,name,memory.used', '0,L4,5', '0,"L', '4",6', '0,"L4'], { intervalMs: 1 });
     expect(log.usedMiB).toEqual([[5, 6]]);
     expect(log.warnings).toMatchObject([{ message: expect.stringContaining('line 5.') }]);
+  });
+
+  test('a terminal code that never ends costs only its line', async () => {
+    const log = await read([header, '0, 1 %, 5 MiB', `\x1b[${';#'.repeat(400_000)}`, '0, 1 %, 6 MiB']);
+    expect(log.usedMiB).toEqual([[5, 6]]);
   });
 
   test('colours and the NULs of a crash are ignored', async () => {

@@ -30,6 +30,11 @@ describe('the lines of GPUSCOPE_EVENTS', () => {
     });
   });
 
+  test('may be UTF-16, as PowerShell appends it', () => {
+    const bytes = Buffer.from('\ufeff{"phase":"época"}\r\n{"step":1}', 'utf16le');
+    expect(decode(bytes, 1)).toMatchObject({ events: [{ name: 'época' }, { value: 1 }], warnings: [] });
+  });
+
   test.each([
     ['phase: load', 'not a JSON object'],
     ['[{"step":1}]', 'not a JSON object'],

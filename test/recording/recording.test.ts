@@ -4,13 +4,14 @@ import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Readable } from 'node:stream';
-import { gunzipSync } from 'node:zlib';
+import { constants, gunzipSync, gzipSync } from 'node:zlib';
 import { buildSync } from 'esbuild';
 import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { busyBatches } from '../../bench/recording-size.js';
 import { Analysis } from '../../lib/analysis/analysis.js';
-import { MAX_RECORDING_LINE_BYTES, RECORDING_CUT } from '../../lib/files/recording/decoder.js';
+import { MAX_RECORDING_LINE_BYTES } from '../../lib/files/recording/format.js';
+import { RECORDING_CUT } from '../../lib/model/note.js';
 import { RecordingWriter } from '../../lib/files/recording/writer.js';
 import { replay } from '../../lib/files/replay.js';
 import { GpuscopeError } from '../../lib/model/errors.js';
@@ -229,6 +230,23 @@ describe('the reader', () => {
     ['two recordings joined', /$/, text, failure('BAD_INPUT', 'second recording')],
   ])('refuses %s', async (_name, from, to, expected) => {
     await expect(edited(from, to)).rejects.toEqual(expected);
+  });
+
+  test('opens a recording whose end a power cut left as zeros', async () => {
+    const unclosed = text.replace('{"closed":true}\n', '');
+    const flushed = gzipSync(unclosed, { finishFlush: constants.Z_SYNC_FLUSH });
+    expectCut(await read(Buffer.concat([flushed, Buffer.alloc(4096)])), VERSION_1_BATCHES);
+  });
+
+  test('warns when an abort stops it before the closing line', async () => {
+    const controller = new AbortController();
+    const batches = [];
+    const lines = Readable.from(text.split(/(?<=\n)/));
+    for await (const batch of replay(lines, { signal: controller.signal })) {
+      batches.push(batch);
+      controller.abort();
+    }
+    expectCut(batches, VERSION_1_BATCHES.slice(0, 1));
   });
 
   test('ignores fields that a later release adds', async () => {

@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
 import { compare } from '../../index.js';
 import { comparisonText } from '../../output/text/comparison.js';
-import { loadReport } from '../../profiler/load-report.js';
 import { jsonFlag } from '../flags.js';
 import { printResult } from '../terminal.js';
 
@@ -13,6 +12,7 @@ export function addCompare(program: Command): void {
     .argument('<after>', 'another')
     .addOption(jsonFlag())
     .action(async (before: string, after: string, { json }: { json?: true }) => {
+      const { loadReport } = await import('../../profiler/load-report.js');
       printResult(compare(await loadReport(before), await loadReport(after)), json, comparisonText);
     });
 }

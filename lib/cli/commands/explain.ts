@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
 import { oomText } from '../../output/text/oom.js';
-import { explainLog } from '../../profiler/explain-log.js';
 import { jsonFlag, wholeNumber } from '../flags.js';
 import { printResult, tell } from '../terminal.js';
 
@@ -16,6 +15,7 @@ export function addExplain(program: Command): void {
     .addOption(jsonFlag())
     .action(async (file: string, { batchSize, json }: { batchSize?: number; json?: true }) => {
       if (file === '-' && process.stdin.isTTY) tell('paste the error, then press Ctrl-D');
+      const { explainLog } = await import('../../profiler/explain-log.js');
       const explanation = await explainLog(file, { batchSize });
       printResult(explanation, json, (found, options) => (found ? oomText(found, options) : NONE_FOUND));
     });

@@ -1,4 +1,5 @@
 import { type Note, note } from '../../model/note.js';
+import { StreamDecoder } from '../input/decoder.js';
 import { type JobEvent, parseEventLine } from './event-line.js';
 
 const LONGEST_LINE_CHARACTERS = 16_384;
@@ -6,7 +7,7 @@ const MOST_NAMED_LINES = 3;
 
 /** Turns the bytes of GPUSCOPE_EVENTS, cut anywhere, into events. No input makes it throw or grow. */
 export class EventDecoder {
-  readonly #text = new TextDecoder();
+  readonly #text = new StreamDecoder();
   /** Cut just past the limit, which is enough to refuse it. */
   #unfinishedLine = '';
   #lineNumber = 0;
@@ -14,14 +15,14 @@ export class EventDecoder {
   readonly #problems: string[] = [];
 
   push(bytes: Uint8Array): JobEvent[] {
-    const lines = (this.#unfinishedLine + this.#text.decode(bytes, { stream: true })).split('\n');
+    const lines = (this.#unfinishedLine + this.#text.write(bytes)).split('\n');
     this.#unfinishedLine = (lines.pop() ?? '').slice(0, LONGEST_LINE_CHARACTERS + 1);
     return lines.flatMap((line) => this.#read(line));
   }
 
   /** The events of a last line that has no line end. */
   end(): JobEvent[] {
-    const line = this.#unfinishedLine + this.#text.decode();
+    const line = this.#unfinishedLine + this.#text.end();
     this.#unfinishedLine = '';
     return this.#read(line);
   }

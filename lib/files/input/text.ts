@@ -1,6 +1,6 @@
 import { GpuscopeError } from '../../model/errors.js';
-import { isGzip, SNIFF_BYTES, Transcoder } from './encoding.js';
-import { SalvagingGunzip } from './gunzip.js';
+import { StreamDecoder } from './decoder.js';
+import { GzipReader } from './gunzip.js';
 import { readFailure, type OpenSource } from './source.js';
 
 /** How far the reading of a file has got, in bytes as they are stored. */
@@ -10,17 +10,37 @@ export interface ReplayProgress {
   totalBytes: number | null;
 }
 
+/** How the input ended: at its end, at a cut or damage, or because the caller gave up. */
+export type Ending = 'whole' | 'truncated' | 'aborted';
+
 const PIECE_BYTES = 64 * 1024;
 const QUIET_MS = 200;
 const LONGEST_WITHOUT_PAUSE_MS = 1000;
 const GZIP_HEADER_BYTES = 10;
 
-/** A source's content as UTF-8, in pieces of bounded size. */
+/** Files that people mistake for a log, by their first bytes. */
+const SIGNATURES = [
+  ['504b0304', 'a zip archive or an Excel workbook. Unpack it, or save the sheet as CSV'],
+  ['d0cf11e0', 'an Excel workbook. Save the sheet as CSV'],
+  ['fd377a58', 'compressed with xz. Pipe it through xzcat'],
+  ['28b52ffd', 'compressed with zstd. Pipe it through zstdcat'],
+  ['425a68', 'compressed with bzip2. Pipe it through bzcat'],
+  ['1f8b', 'compressed twice. Pipe it through zcat'],
+  ['fffe0000', 'UTF-32 text. Save it as UTF-8'],
+  ['0000feff', 'UTF-32 text. Save it as UTF-8'],
+] as const;
+
+function refuseNonText(start: Buffer): void {
+  const [, kind] = SIGNATURES.find(([signature]) => start.toString('hex', 0, 4).startsWith(signature)) ?? [];
+  if (kind) throw new GpuscopeError('BAD_INPUT', `Line 1 is not text: this is ${kind}.`);
+}
+
+/** A source's content as text, in pieces of bounded size. */
 export class TextInput {
   /** Whether compressed data was cut short or damaged. */
   truncated = false;
   /** The first bytes of the source, as many as a gzip header has. */
-  storedStart = Buffer.alloc(0);
+  storedStart: Buffer = Buffer.alloc(0);
   readonly #source: OpenSource;
   readonly #signal: AbortSignal | undefined;
   readonly #onProgress: ((progress: ReplayProgress) => void) | undefined;
@@ -32,39 +52,43 @@ export class TextInput {
   }
 
   /** Yields null when a pipe goes quiet, and each second if it never does, so that what is read need not wait. */
-  async *pieces(): AsyncGenerator<Buffer | null> {
-    const transcoder = new Transcoder();
-    let head: Buffer | null = Buffer.alloc(0);
-    let gunzip: SalvagingGunzip | null = null;
+  async *pieces(): AsyncGenerator<string | null> {
+    const decoder = new StreamDecoder();
+    let isFirst = true;
+    for await (const bytes of this.#unpacked()) {
+      if (!bytes) {
+        yield null;
+        continue;
+      }
+      if (isFirst) refuseNonText(bytes);
+      isFirst = false;
+      for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+        if (this.#signal?.aborted) return;
+        yield decoder.write(bytes.subarray(at, at + PIECE_BYTES));
+      }
+    }
+    if (!this.#signal?.aborted) yield decoder.end();
+  }
+
+  async *#unpacked(): AsyncGenerator<Buffer | null> {
+    let gzip: GzipReader | undefined;
+    const isGzip = (): boolean => this.storedStart[0] === 0x1f && this.storedStart[1] === 0x8b;
     try {
       for await (let chunk of this.#chunks()) {
-        if (!chunk) {
-          yield null;
-          continue;
+        if (chunk && this.storedStart.length < GZIP_HEADER_BYTES) {
+          chunk = Buffer.concat([this.storedStart, chunk]);
+          this.storedStart = chunk.subarray(0, GZIP_HEADER_BYTES);
+          if (chunk.length < GZIP_HEADER_BYTES) continue;
+          if (isGzip()) gzip = new GzipReader();
         }
-        if (this.storedStart.length < GZIP_HEADER_BYTES) {
-          this.storedStart = Buffer.concat([this.storedStart, chunk]).subarray(0, GZIP_HEADER_BYTES);
-        }
-        if (head) {
-          head = chunk = Buffer.concat([head, chunk]);
-          if (head.length < SNIFF_BYTES) continue;
-          if (isGzip(head)) gunzip = new SalvagingGunzip((await import('node:zlib')).createGunzip);
-          head = null;
-        }
-        for await (const plain of gunzip ? gunzip.write(chunk) : [chunk]) {
-          for (let at = 0; at < plain.length; at += PIECE_BYTES) {
-            if (this.#signal?.aborted) return;
-            yield transcoder.write(plain.subarray(at, at + PIECE_BYTES));
-          }
-        }
-        if (gunzip?.broken) break;
+        yield* gzip && chunk ? gzip.write(chunk) : [chunk];
+        if (gzip?.broken) break;
       }
-      if (this.#signal?.aborted) return;
-      await gunzip?.end();
-      this.truncated = head ? isGzip(head) : (gunzip?.broken ?? false);
-      yield transcoder.write(head && !this.truncated ? head : Buffer.alloc(0), true);
+      await gzip?.end();
+      this.truncated = gzip?.broken ?? isGzip();
+      if (this.storedStart.length < GZIP_HEADER_BYTES && !isGzip()) yield this.storedStart;
     } finally {
-      gunzip?.close();
+      gzip?.close();
     }
   }
 

@@ -1,5 +1,7 @@
 import type { Batch } from '../../model/batch.js';
 import { GpuscopeError } from '../../model/errors.js';
+import { LOG_CUT } from '../../model/note.js';
+import type { Ending } from '../input/text.js';
 import type { ColumnReader } from './columns/column-reader.js';
 import { LogContext } from './context.js';
 import { parseDateLine } from './time/date-line.js';
@@ -11,9 +13,6 @@ import type { LogOptions } from './options.js';
 import { Preamble } from './preamble.js';
 import { SmiTableReader, startsTable } from './smi-table.js';
 import { surveyHeader, surveyHeaderless } from './columns/survey.js';
-
-/** How the input ended: at its end, at damage to its compression, or because the caller gave up. */
-export type Ending = 'whole' | 'truncated' | 'abandoned';
 
 /** Blank rows, rules, Excel's separator hint and Markdown's fences. */
 const NOTHING = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
@@ -67,7 +66,7 @@ export class LogReader {
     return this.#context.samples.batches.splice(0);
   }
 
-  /** Takes what followed the last line end. Throws if the log held no readings, unless it was abandoned. */
+  /** Takes what followed the last line end. Throws if the log held no readings, unless it was aborted. */
   end(rest: Buffer, lineNumber: number, ending: Ending): void {
     const { samples, remarks } = this.#context;
     if (rest.length > 0 && ending === 'whole') this.#held.push(rest, (this.#unterminatedLine = lineNumber));
@@ -76,12 +75,14 @@ export class LogReader {
     if (this.#openQuote) this.#skip(this.#openQuote);
     if (this.#hasRows && ending === 'whole') this.#reader?.placer.closeBlock?.();
     this.#switchTo(null);
-    const damage = `The compressed data is cut short or damaged at line ${lineNumber}`;
+    const cause =
+      ending === 'aborted' ? 'The reading was stopped' : 'The compressed data is cut short or damaged';
+    const cut = `${cause} at line ${lineNumber}`;
     if (samples.current >= 0) {
-      if (ending === 'truncated') remarks.once('truncated', `${damage}. What came before was read.`);
+      if (ending !== 'whole') remarks.once(LOG_CUT, `${cut}. What came before was read.`);
       samples.flush(true);
     } else if (ending === 'truncated') {
-      throw new GpuscopeError('BAD_INPUT', `${damage}, before its first reading. Copy the file again.`);
+      throw new GpuscopeError('BAD_INPUT', `${cut}, before its first reading. Copy the file again.`);
     } else if (ending === 'whole') throw this.#preamble.failure(this.#headerLine);
   }
 

@@ -1,4 +1,3 @@
-import { decodeText } from '../input/encoding.js';
 import { MAX_LAYOUTS } from './limits.js';
 import { Margin } from './margin.js';
 import { plainText } from './plain-text.js';
@@ -51,7 +50,7 @@ export class Lookahead {
 
   push(line: Buffer, lineNumber: number): void {
     // Tabs stay, since they may stand for empty cells.
-    const text = plainText(decodeText(line)).replace(/^ +|(?<! ) +$/g, '');
+    const text = plainText(line.toString()).replace(/^ +|(?<! ) +$/g, '');
     const bytes = Buffer.from(line);
     this.#studyCredit += 2;
     for (const part of separateStamp(this.#margin.strip(text))) {

@@ -1,6 +1,6 @@
 const NUMERIC = /\d{4}[-/]\d\d[-/]\d\d[ T]\d\d:\d\d:\d\d(?:\.\d{1,9})?(?:Z|[+-]\d\d:?\d\d)?/;
 const FROM_DATE =
-  /\p{L}{3} [\p{L}\d ]{5,12} \d\d:\d\d:\d\d(?: [AP]M)?(?: [A-Z]{3,5}| [+-]\d\d)?(?: \d{4}(?= |[:,\]]))?/u;
+  /[\p{L}\ufffd]{3} [\p{L}\ufffd\d ]{5,12} \d\d:\d\d:\d\d(?: [AP]M)?(?: [A-Z]{3,5}| [+-]\d\d)?(?: \d{4}(?= |[:,\]]))?/u;
 const PREFIXED = new RegExp(`^\\[?(${NUMERIC.source}|${FROM_DATE.source})\\]?(,|:| -)? +(\\S.*)$`, 'u');
 const QUERY_HEADER = /^(?:[a-z_]+, )*[a-z_]+\.[a-z_.]+(?: \[|,|$)/;
 const QUERY_ROW = /^\d[\d.]*(?: (?:%|W|MiB|MHz))?, |^\d[\d.]* (?:%|W|MiB|MHz)$/;

@@ -1,15 +1,11 @@
 import type { Batch } from '../../model/batch.js';
 import { GpuscopeError } from '../../model/errors.js';
-import { note } from '../../model/note.js';
+import { note, RECORDING_CUT } from '../../model/note.js';
 import { formatBytes } from '../../model/units.js';
+import type { Ending } from '../input/text.js';
 import { MAX_RECORDING_LINE_BYTES, RECORDING_VERSION } from './format.js';
 import { sliceDevice } from './halve.js';
 import { readBatch } from './read-batch.js';
-
-export { MAX_RECORDING_LINE_BYTES };
-
-/** Warns that a recording stops without its closing line, or in the middle of one. */
-export const RECORDING_CUT = 'recording-cut';
 
 function parseLine(text: string): Record<string, unknown> {
   if (Buffer.byteLength(text) > MAX_RECORDING_LINE_BYTES) {
@@ -61,11 +57,13 @@ export class RecordingDecoder {
     }
   }
 
-  /** After the last line: a batch without rows that warns of a file not closed cleanly, or else null. */
-  end(cut: { tornLine: boolean; truncated: boolean }): Batch | null {
-    if (this.#expecting === 'nothing' && !cut.tornLine && !cut.truncated) return null;
+  /** After the last line: a batch without rows that warns of a missing end, or else null. */
+  end(ending: Ending): Batch | null {
+    if (this.#expecting === 'nothing' && ending !== 'truncated') return null;
     const message =
-      'The recording was not closed cleanly: its recorder was killed or is still running, or the file was cut. ' +
+      (ending === 'aborted'
+        ? 'The reading of the recording was stopped early. '
+        : 'The recording was not closed cleanly: its recorder was killed or is still running, or the file was cut. ') +
       (this.#lastLineNumber > 0
         ? `It was read as far as it is whole, to line ${this.#lastLineNumber}.`
         : 'It stops inside its header, and holds no readings.');

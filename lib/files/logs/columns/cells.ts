@@ -1,4 +1,3 @@
-import { decodeText } from '../../input/encoding.js';
 import { MAX_COLUMNS } from '../limits.js';
 import { plainText } from '../plain-text.js';
 import { unitCalled } from '../units.js';
@@ -86,7 +85,7 @@ function continues(bytes: Buffer, previous: number, start: number, end: number):
 
 /** A cell's text, with doubled quotes made single. */
 export function cellText(bytes: Buffer, start: number, end: number): string {
-  return plainText(decodeText(bytes, start, end))
+  return plainText(bytes.toString('utf8', start, end))
     .replaceAll('""', '"')
     .trim();
 }

@@ -21,6 +21,7 @@ export interface DateText {
 }
 
 // How month names begin in English, German, French, Spanish, Italian, Portuguese, Dutch, Polish and Russian.
+// An accented letter in a Latin-1 file is decoded as U+FFFD.
 const MONTHS = [
   'jan|jän|ene|gen|sty|янв',
   'feb|fév|fev|lut|фев',
@@ -34,7 +35,7 @@ const MONTHS = [
   'oct|okt|ott|out|paź|окт',
   'nov|lis|ноя',
   'dec|dez|déc|dic|gru|дек',
-].map((starts) => new RegExp(`^(?:${starts})`));
+].map((starts) => new RegExp(`^(?:${starts.replace(/[äéû]/g, '[$&\ufffd]')})`));
 
 const TIME =
   /(?<![\d:])(\d{1,2})(?::|[时時시] ?)(\d\d)(?:(?::|[分분] ?)(\d\d)[秒초]?)?(?:[.,:](\d{1,9}))?(?![\d:])(?: ?([ap])\.? ?m\b\.?)?(?: ?(?:utc|gmt)? ?([+-])(\d\d):?(\d\d)?(?!\d)|z\b)?/;
@@ -45,8 +46,8 @@ const COMPACT = /(?<![\d.])((?:19|20)\d\d)(\d\d)(\d\d)(?![\d.])/;
 const YEAR_LAST = /(?<![\d.])(\d{1,2})([-/.]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d.])/;
 const NUMBERED_MONTH = /(?<!\d)(\d{1,2})[月월] {1,2}(\d{1,2})\D{1,16}(\d{4})(?!\d)/;
 const DAY_THEN_NAME =
-  /(?<!\d)(\d{1,2})(?:st|nd|rd|th|\.)?[ -](?:de )?(\p{L}{3,12})\.?,?[ -]\D{0,12}(\d{4}|\d\d)(?!\d)/u;
-const NAME_THEN_DAY = /(?<!\p{L})(\p{L}{3,12})\.?[ -]{1,2}(\d{1,2})(?!\d)\D{1,16}(\d{4})(?!\d)/u;
+  /(?<!\d)(\d{1,2})(?:st|nd|rd|th|\.)?[ -](?:de )?([\p{L}\ufffd]{3,12})\.?,?[ -]\D{0,12}(\d{4}|\d\d)(?!\d)/u;
+const NAME_THEN_DAY = /(?<!\p{L})([\p{L}\ufffd]{3,12})\.?[ -]{1,2}(\d{1,2})(?!\d)\D{1,16}(\d{4})(?!\d)/u;
 
 function monthCalled(name = ''): number {
   return MONTHS.findIndex((month) => month.test(name)) + 1;
