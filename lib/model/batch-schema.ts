@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import type { Batch, BatchDevice, DeviceEvent, Mark, ProcessList } from './batch.js';
 import type { ProcessSample } from './device.js';
-import { type Metric, METRICS } from './metrics.js';
+import { type Maybe, type Metric, METRICS } from './metrics.js';
 import { anObject } from './options.js';
 import {
   boolean,
@@ -18,6 +18,8 @@ import {
   text,
 } from './stored.js';
 import { MIB } from './units.js';
+
+const isMaybe = (value: unknown): boolean => value === null || Number.isFinite(value);
 
 /** One test for a whole column, since a schema run for each cell would slow a replay. */
 function column(allowed: string, isCell: (cell: unknown) => boolean): Schema<Float64Array> {
@@ -36,9 +38,7 @@ function recordOf<Value>(item: Schema<Value>, allowed: string): Schema<Record<st
   );
 }
 
-const readings = v.optional(
-  column('an array of numbers and nulls', (cell) => cell === null || Number.isFinite(cell)),
-);
+const readings = v.optional(column('an array of numbers and nulls', isMaybe));
 const columns = Object.fromEntries(METRICS.map((metric) => [metric, readings])) as Record<
   Metric,
   typeof readings
@@ -62,20 +62,28 @@ const device = shape<BatchDevice>({
   ...columns,
 });
 
-const memoryMiB = v.custom<number>(
-  (value) => typeof value === 'number' && Number.isFinite(value * MIB),
-  'a number or null',
-);
+type StoredProcess = [number, string | null, Maybe, Maybe, Maybe, Maybe, Maybe];
 
-const process: Schema<ProcessSample> = v.pipe(
-  v.tuple(
-    [count, maybeText, maybeNumber, maybeNumber, v.nullable(memoryMiB), maybeNumber, maybeNumber],
-    'an array',
+/** One test for the whole of it, as for a column: processes are most of a recording. */
+function isProcess(stored: unknown): boolean {
+  if (!Array.isArray(stored)) return false;
+  const [pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent] = stored as StoredProcess;
+  const isNamed = Number.isInteger(pid) && pid >= 0 && (name === null || typeof name === 'string');
+  const figures = [parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent];
+  return isNamed && figures.every(isMaybe) && Number.isFinite((memoryMiB ?? 0) * MIB);
+}
+
+const processList: Schema<ProcessSample[]> = v.pipe(
+  v.custom<StoredProcess[]>(
+    (list) => Array.isArray(list) && list.every(isProcess),
+    'an array, each item [pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent]',
   ),
-  v.transform(([pid, name, parentPid, startMs, mebibytes, utilizationPercent, cpuPercent]) => {
-    const memoryBytes = mebibytes === null ? null : mebibytes * MIB;
-    return { pid, name, parentPid, startMs, memoryBytes, utilizationPercent, cpuPercent };
-  }),
+  v.transform((list) =>
+    list.map(([pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent]) => {
+      const memoryBytes = memoryMiB === null ? null : memoryMiB * MIB;
+      return { pid, name, parentPid, startMs, memoryBytes, utilizationPercent, cpuPercent };
+    }),
+  ),
 );
 
 const event = v.pipe(
@@ -103,7 +111,7 @@ const mark = shape<Mark>({
 export const STORED_BATCH = shape<Batch>({
   timeMs: column('an array of numbers', Number.isFinite),
   devices: listOf(device),
-  processes: listOf(shape<ProcessList>({ timeMs: number, device: count, list: v.nullable(listOf(process)) })),
+  processes: listOf(shape<ProcessList>({ timeMs: number, device: count, list: v.nullable(processList) })),
   events: listOf(event),
   marks: listOf(mark),
   subjectPids: listOf(count),
