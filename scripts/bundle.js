@@ -83,6 +83,9 @@ export async function bundle() {
       minify: true,
       format: 'iife',
       target: 'es2022',
+      banner: {
+        js: `/*! The charts are drawn with uPlot (https://github.com/leeoniya/uPlot).\n\n${readFileSync('node_modules/uplot/LICENSE', 'utf8')}*/`,
+      },
     }),
   ]);
   const outputs = results.flatMap(({ outputFiles }) => outputFiles);

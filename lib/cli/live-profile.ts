@@ -20,7 +20,7 @@ export interface LiveProfileOptions {
 export interface LiveProfile {
   report: Report;
   /** False when the user stopped it early. */
-  whole: boolean;
+  completed: boolean;
 }
 
 const REFRESH_MS = 1000;
@@ -33,16 +33,16 @@ export function printParagraph(text: string): void {
 /** Profiles the cards for a while, with the live view showing. Stopping it early still gives the report. */
 export function profileLive(monitor: Monitor, options: LiveProfileOptions): Promise<LiveProfile> {
   const { durationMs, caption, pids, quiet, onStart } = options;
-  return untilStopped(undefined, async (stopped) => {
+  return untilStopped(async (stopped) => {
     if (!quiet) printParagraph(caption);
     const ended = new AbortController();
     const signal = AbortSignal.any([stopped, ended.signal]);
     let timer: NodeJS.Timeout | undefined;
-    let whole = false;
+    let completed = false;
     const startClock = () => {
       onStart?.();
       return setTimeout(() => {
-        whole = true;
+        completed = true;
         ended.abort();
       }, durationMs);
     };
@@ -53,7 +53,7 @@ export function profileLive(monitor: Monitor, options: LiveProfileOptions): Prom
     try {
       const [report] = await Promise.all([analysis, view.then(() => ended.abort())]);
       if (!quiet && !hasScreen()) print('');
-      return { report, whole };
+      return { report, completed };
     } finally {
       clearTimeout(timer);
       ended.abort();

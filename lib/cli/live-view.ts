@@ -22,9 +22,9 @@ export interface LiveViewOptions {
   findings?: FindingsOptions;
 }
 
-interface View {
+interface Renderer {
   snapshot(snapshot: Snapshot): void;
-  finding(event: FindingEvent, isNews: boolean): void;
+  finding(event: FindingEvent, isChange: boolean): void;
   close?(): void;
 }
 
@@ -36,23 +36,23 @@ export function hasScreen(): boolean {
   return process.stdout.isTTY && process.env.TERM !== 'dumb';
 }
 
-function screenView(state: WatchState, caption: string | undefined, quit: () => void): View {
+function screenRenderer(state: WatchState, caption: string | undefined, quit: () => void): Renderer {
   const { color } = textOptionsFor(process.stdout);
   const screen = new Screen((size) => frameLines(state, { ...size, color, caption }), quit);
   screen.draw();
   return { snapshot: screen.draw, finding: screen.draw, close: () => screen.close() };
 }
 
-function plainView({ simulated }: Monitor): View {
+function plainRenderer({ simulated }: Monitor): Renderer {
   return {
     snapshot: (snapshot) => print(snapshotLines(snapshot).join('\n')),
-    finding: (event, isNews) => {
-      if (isNews) print(findingLine(event, linePrefix(Date.now(), simulated)));
+    finding: (event, isChange) => {
+      if (isChange) print(findingLine(event, linePrefix(Date.now(), simulated)));
     },
   };
 }
 
-const JSON_VIEW: View = {
+const JSON_RENDERER: Renderer = {
   snapshot: (snapshot) => print(jsonLine(snapshot)),
   finding: (event) => print(jsonLine(event)),
 };
@@ -65,7 +65,11 @@ export async function showLive(monitor: Monitor, options: LiveViewOptions): Prom
   const signal = AbortSignal.any([options.signal, ended.signal]);
   const onScreen = !json && hasScreen();
   const state = new WatchState(Math.max(intervalMs, SHORTEST_FRAME_MS));
-  const view = onScreen ? screenView(state, caption, end) : json ? JSON_VIEW : plainView(monitor);
+  const renderer = onScreen
+    ? screenRenderer(state, caption, end)
+    : json
+      ? JSON_RENDERER
+      : plainRenderer(monitor);
   // The only way in which these waits fail is by being aborted.
   const unlessEnded = (wait: Promise<unknown>) => wait.catch(() => undefined);
   const drained = () =>
@@ -76,7 +80,7 @@ export async function showLive(monitor: Monitor, options: LiveViewOptions): Prom
     for await (const snapshot of monitor.snapshots({ intervalMs, signal })) {
       if (durationMs !== undefined) timer ??= setTimeout(end, durationMs);
       state.pushSnapshot(snapshot);
-      view.snapshot(snapshot);
+      renderer.snapshot(snapshot);
       await drained();
       if (onScreen && intervalMs < SHORTEST_FRAME_MS)
         await unlessEnded(sleep(SHORTEST_FRAME_MS, null, { signal }));
@@ -84,7 +88,7 @@ export async function showLive(monitor: Monitor, options: LiveViewOptions): Prom
   };
   const showFindings = async () => {
     for await (const event of monitor.findings({ ...options.findings, signal })) {
-      view.finding(event, state.pushFinding(event));
+      renderer.finding(event, state.pushFinding(event));
       await drained();
     }
   };
@@ -94,6 +98,6 @@ export async function showLive(monitor: Monitor, options: LiveViewOptions): Prom
   } finally {
     clearTimeout(timer);
     end();
-    view.close?.();
+    renderer.close?.();
   }
 }

@@ -20,7 +20,7 @@ export class Screen {
   constructor(render: Render, quit: () => void) {
     this.#render = render;
     this.#quit = quit;
-    // These stay: a terminal that has hung up also fails the writes that would restore it.
+    // Never removed: after a hang-up, the writes that restore the terminal fail too.
     process.stdout.on('error', quit);
     if (process.stdin.isTTY) process.stdin.on('error', quit);
     this.#listen('on');

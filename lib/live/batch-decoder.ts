@@ -34,7 +34,7 @@ export class BatchDecoder {
   readonly #connection: Connection;
   readonly #plan: StreamPlan;
   readonly #job: Job;
-  readonly #blanks = new WeakMap<CardView, BatchDevice>();
+  readonly #templates = new WeakMap<CardView, BatchDevice>();
   readonly #warned = new Set<string>();
   readonly #listReasons = new Map<number, string>();
 
@@ -46,7 +46,7 @@ export class BatchDecoder {
 
   decode(delivery: RawDelivery): Batch {
     const connection = this.#connection;
-    const lists = connection.absorb(delivery, this.#job.isNamed ? this.#job.observe : undefined);
+    const lists = connection.applyDelivery(delivery, this.#job.isNamed ? this.#job.observe : undefined);
     const { cards } = connection;
     const rows = delivery.columns.length / (1 + cards.length * this.#plan.metrics.length);
     let taken = 0;
@@ -67,23 +67,23 @@ export class BatchDecoder {
     };
   }
 
-  /** All that a card's batches have in common, with every key in place: copying that is the quickest way to make one. */
-  #blank(card: CardView): BatchDevice {
-    let blank = this.#blanks.get(card);
-    if (blank) return blank;
-    blank = { ...card.info, status: card.status, unavailable: card.unavailable, readEveryMs: {} };
+  /** The fields that all of a card's batches share. Copying an object that has every key is the fastest way. */
+  #template(card: CardView): BatchDevice {
+    let template = this.#templates.get(card);
+    if (template) return template;
+    template = { ...card.info, status: card.status, unavailable: card.unavailable, readEveryMs: {} };
     for (const metric of this.#plan.metrics) {
-      blank[metric] = undefined;
+      template[metric] = undefined;
       const periodMs = this.#connection.readEveryMs[METRICS.indexOf(metric)];
-      if (periodMs) blank.readEveryMs[metric] = periodMs;
+      if (periodMs) template.readEveryMs[metric] = periodMs;
     }
     // Adding that many keys one by one leaves V8's slow form of an object; a copy has the fast one.
-    this.#blanks.set(card, (blank = { ...blank }));
-    return blank;
+    this.#templates.set(card, (template = { ...template }));
+    return template;
   }
 
   #device(card: CardView, nextColumn: () => Float64Array, anyUnknown: boolean): BatchDevice {
-    const device = { ...this.#blank(card) };
+    const device = { ...this.#template(card) };
     const unavailable = (device.unavailable = { ...device.unavailable });
     device.readEveryMs = { ...device.readEveryMs };
     for (const metric of this.#plan.metrics) {

@@ -4,7 +4,7 @@ import { formatDuration } from '../model/units.js';
 import { loadAddon } from './addon.js';
 import type { NativeConnection, RawDelivery, RawOpening, RawState, UnstampedMark } from './addon-types.js';
 import { type CardView, cardViews } from './card-view.js';
-import { type CudaEnvironment, cudaEnvironmentOf } from './cuda-order.js';
+import type { CudaEnvironment } from './cuda-order.js';
 import { type DecodedList, ListDecoder, type ProcessObserver } from './list-decoder.js';
 import { openingError } from './opening-error.js';
 import { PidSpace } from './pid-space.js';
@@ -13,7 +13,7 @@ import { type DeviceSelection, selectCards } from './select-cards.js';
 import { Wakeups } from './wakeups.js';
 
 /** What a worker thread needs to join a sampler. */
-export interface Invitation {
+export interface SamplerHandle {
   samplerId: number;
   selected: number[];
   cudaEnvironment: CudaEnvironment;
@@ -21,7 +21,7 @@ export interface Invitation {
 
 const LONGEST_CLOSE_MS = 500;
 
-// A bare name is the system's to find, so that it never means a file in the working directory.
+// A bare name is left to the system's search path, so that it never means a file in the working directory.
 function libraryPath(library: string): string {
   const bare = basename(library) === library;
   return bare ? library : resolve(library);
@@ -53,36 +53,36 @@ export class Connection {
   readonly native: NativeConnection;
   readonly opening: RawOpening;
   readonly pidSpace: PidSpace;
-  readonly invitation: Invitation;
+  readonly handle: SamplerHandle;
   readonly #lists: ListDecoder;
   readonly #endOnClose = new Set<() => void>();
   #state: RawState;
   #cards: CardView[];
   #closing: Promise<void> | undefined;
 
-  private constructor(wakeups: Wakeups, opening: RawOpening, invitation: Invitation) {
+  private constructor(wakeups: Wakeups, opening: RawOpening, handle: SamplerHandle) {
     this.wakeups = wakeups;
     this.native = wakeups.native;
     this.opening = opening;
-    this.invitation = invitation;
+    this.handle = handle;
     this.pidSpace = new PidSpace(opening);
     this.#lists = new ListDecoder(this.pidSpace);
     this.#state = opening.state;
     this.#cards = this.#viewCards();
   }
 
-  /** Loads `library`, or the system's NVML when that is empty. `environment` is the job's. */
+  /** Loads `library`, or the system's NVML when that is empty. The environment is the job's. */
   static async open(
     library: string,
     devices: DeviceSelection | undefined,
     timeoutMs: number,
-    environment: CudaEnvironment,
+    { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER }: CudaEnvironment,
   ): Promise<Connection> {
     const wakeups = new Wakeups(libraryPath(library));
     try {
       const opening = await awaitOpening(wakeups, timeoutMs);
       if (opening.code !== SUCCESS) throw openingError(opening, library !== '');
-      const cudaEnvironment = cudaEnvironmentOf(environment);
+      const cudaEnvironment = { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER };
       const selected = selectCards(opening.state.cards, devices, cudaEnvironment);
       wakeups.native.select(selected);
       return new Connection(wakeups, opening, {
@@ -96,12 +96,12 @@ export class Connection {
     }
   }
 
-  static async join(invitation: Invitation): Promise<Connection> {
-    const wakeups = new Wakeups(invitation.samplerId);
-    return new Connection(wakeups, await wakeups.until(() => wakeups.native.opening()), invitation);
+  static async join(handle: SamplerHandle): Promise<Connection> {
+    const wakeups = new Wakeups(handle.samplerId);
+    return new Connection(wakeups, await wakeups.until(() => wakeups.native.opening()), handle);
   }
 
-  /** The selected cards, as of the delivery that was last absorbed. A new array means that something changed. */
+  /** The selected cards, as of the delivery that was last applied. A new array means that something changed. */
   get cards(): CardView[] {
     return this.#cards;
   }
@@ -120,7 +120,7 @@ export class Connection {
   }
 
   /** Every delivery must pass through here at once, even an unwanted one: later ones build on it. */
-  absorb(delivery: RawDelivery, observe?: ProcessObserver): DecodedList[] {
+  applyDelivery(delivery: RawDelivery, observe?: ProcessObserver): DecodedList[] {
     if (delivery.state) {
       this.#state = delivery.state;
       this.#cards = this.#viewCards();
@@ -160,7 +160,7 @@ export class Connection {
   }
 
   #viewCards(): CardView[] {
-    const { selected, cudaEnvironment } = this.invitation;
+    const { selected, cudaEnvironment } = this.handle;
     return cardViews(this.#state, selected, this.opening.driverVersion, cudaEnvironment);
   }
 

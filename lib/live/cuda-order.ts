@@ -7,17 +7,10 @@ export interface CudaEnvironment {
   CUDA_DEVICE_ORDER?: string | undefined;
 }
 
-type Card = Pick<RawCard, 'handleCode' | 'name' | 'uuid' | 'pciBusId'>;
-
-export function cudaEnvironmentOf({
-  CUDA_VISIBLE_DEVICES,
-  CUDA_DEVICE_ORDER,
-}: CudaEnvironment): CudaEnvironment {
-  return { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER };
-}
+type CardIdentity = Pick<RawCard, 'handleCode' | 'name' | 'uuid' | 'pciBusId'>;
 
 // CUDA puts the fastest card first, and does not say which that is. Among equals it follows the bus.
-function enumerate(cards: Card[], order: string | undefined): Maybe[] {
+function enumerate(cards: CardIdentity[], order: string | undefined): Maybe[] {
   const usable = [...cards.entries()].filter(
     ([, { handleCode }]) => ![NO_PERMISSION, BLOCKED].includes(handleCode),
   );
@@ -32,7 +25,7 @@ function enumerate(cards: Card[], order: string | undefined): Maybe[] {
 }
 
 /** The card whose UUID starts with `prefix`, if there is exactly one. */
-export function findByUuid(cards: Pick<Card, 'uuid'>[], prefix: string): number | undefined {
+export function findByUuid(cards: Pick<CardIdentity, 'uuid'>[], prefix: string): number | undefined {
   const matches = [...cards.entries()].filter(([, card]) =>
     card.uuid.toLowerCase().startsWith(prefix.toLowerCase()),
   );
@@ -40,7 +33,7 @@ export function findByUuid(cards: Pick<Card, 'uuid'>[], prefix: string): number 
 }
 
 // Undefined for an entry that CUDA would refuse.
-function resolveEntry(entry: string, cards: Card[], enumerated: Maybe[]): Maybe | undefined {
+function resolveEntry(entry: string, cards: CardIdentity[], enumerated: Maybe[]): Maybe | undefined {
   if (/^\+?\d/.test(entry)) return enumerated[parseInt(entry, 10)];
   if (entry.startsWith('GPU-')) return findByUuid(cards, entry);
   if (entry.startsWith('MIG-GPU-')) return findByUuid(cards, entry.slice('MIG-'.length).replace(/\/.*/, ''));
@@ -49,7 +42,7 @@ function resolveEntry(entry: string, cards: Card[], enumerated: Maybe[]): Maybe 
 }
 
 /** NVML's index for each CUDA ordinal in turn; null where it cannot be known which card that is. */
-export function cudaOrder(cards: Card[], environment: CudaEnvironment): Maybe[] {
+export function cudaOrder(cards: CardIdentity[], environment: CudaEnvironment): Maybe[] {
   const enumerated = enumerate(cards, environment.CUDA_DEVICE_ORDER);
   const entries = environment.CUDA_VISIBLE_DEVICES?.split(',').map((entry) => entry.trim());
   if (!entries) return enumerated;

@@ -55,7 +55,7 @@ export class ListDecoder {
     const samples: ProcessSample[] = [];
     for (let at = start; at < end; at += ENTRY_LENGTH) {
       const identity = this.#identities.get(numbers[at] ?? NaN);
-      if (!identity) throw new Error('gpuscope: the addon listed a process that it had not introduced.');
+      if (!identity) throw new Error('gpuscope: the addon listed a process whose identity it had not sent.');
       const trusted = this.#pidSpace.trusts(identity.raw);
       if (trusted) observe?.(identity.raw);
       const memoryBytes = toMaybe(numbers[at + 2]);

@@ -3,7 +3,7 @@ import type { Connection } from './connection.js';
 /** Where a stream's items come from. After `end`, nothing more is taken. */
 export interface Feed<Item> {
   take(): Item | undefined;
-  /** Stops, and returns what is still owed to the consumer. */
+  /** Stops, and returns the items that were not yet taken. */
   end(): Item | Item[] | undefined;
 }
 

@@ -12,8 +12,8 @@ import {
 } from './reasons.js';
 
 function noLibrary(loadErrors: string[], named: boolean): GpuscopeError {
-  const telling = loadErrors.filter((error) => named || !/No such file|not found$/.test(error));
-  const detail = telling.length > 0 ? ` (${telling.join('; ')})` : '';
+  const relevant = loadErrors.filter((error) => named || !/No such file|not found$/.test(error));
+  const detail = relevant.length > 0 ? ` (${relevant.join('; ')})` : '';
   let cure =
     'Install the NVIDIA driver; in a container, start it with `--gpus all`. If NVML is in an unusual place, name it in GPUSCOPE_NVML.';
   if (named) cure = "Point `library` or GPUSCOPE_NVML at the driver's own library, or leave both out.";

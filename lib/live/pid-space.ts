@@ -13,7 +13,7 @@ function isBefore(version: string, major: number, minor: number): boolean {
 export class PidSpace {
   readonly #opening: RawOpening;
   readonly #oldDriver: boolean;
-  #sawStranger = false;
+  #sawForeign = false;
   #sawOwn = false;
 
   constructor(opening: RawOpening) {
@@ -24,14 +24,14 @@ export class PidSpace {
   /** Takes a listed PID as evidence: a local process that has the card open shows that PIDs are ours. */
   observe({ present, holdsGpu }: RawIdentity): void {
     if (holdsGpu === true) this.#sawOwn = true;
-    else if (!present || holdsGpu === false) this.#sawStranger = true;
+    else if (!present || holdsGpu === false) this.#sawForeign = true;
   }
 
-  /** What was seen comes first; the version only settles what that leaves open. */
+  /** Whether the driver gives the host's PIDs. Observed PIDs decide; without any, the driver's version does. */
   get foreign(): boolean {
     if (!this.#opening.inContainer || this.#sawOwn) return false;
     const { hasDeviceFiles } = this.#opening;
-    return this.#sawStranger ? hasDeviceFiles || this.#oldDriver : hasDeviceFiles && this.#oldDriver;
+    return this.#sawForeign ? hasDeviceFiles || this.#oldDriver : hasDeviceFiles && this.#oldDriver;
   }
 
   /** Whether the local process of this PID is the one that the driver means. */

@@ -32,7 +32,7 @@ export class SnapshotFeed {
     const connection = this.#connection;
     const delivery = connection.native.take(this.#streamId, false);
     if (!delivery) return undefined;
-    for (const list of connection.absorb(delivery)) this.#lists.set(list.device, list);
+    for (const list of connection.applyDelivery(delivery)) this.#lists.set(list.device, list);
     const row = delivery.columns;
     return {
       timeMs: row[0] ?? NaN,
@@ -45,7 +45,7 @@ export class SnapshotFeed {
 
   end(): undefined {
     const rest = this.#connection.native.unsubscribe(this.#streamId);
-    if (rest) this.#connection.absorb(rest);
+    if (rest) this.#connection.applyDelivery(rest);
   }
 
   #device(card: CardView, row: Float64Array, firstCell: number): DeviceSnapshot {
@@ -109,7 +109,7 @@ export class SnapshotFeed {
 export async function freshSnapshot(connection: Connection): Promise<Snapshot> {
   const feed = new SnapshotFeed(connection);
   try {
-    // The first look could only find nothing, and would make the sampler wait for its lock.
+    // Skips the first poll: no reading exists yet, and taking the lock would delay the sampler.
     let woken = false;
     return await connection.wakeups.until(() => {
       connection.assertOpen();

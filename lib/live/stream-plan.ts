@@ -18,7 +18,7 @@ export interface StreamPlan {
 
 export function planStream(options: StreamOptions, cardCount: number): StreamPlan {
   const wanted = new Set(options.metrics ?? MEASUREMENTS);
-  // It costs no call, and without it a dropped tick would take its peak along.
+  // The peak costs no driver call, and preserves the highest reading of any dropped ticks.
   if (wanted.has('memoryUsedBytes')) wanted.add('peakMemoryBytes');
   const metrics = METRICS.filter((metric) => wanted.has(metric));
   const rowBytes = Float64Array.BYTES_PER_ELEMENT * (1 + cardCount * metrics.length);

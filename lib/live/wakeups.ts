@@ -1,7 +1,7 @@
 import { loadAddon } from './addon.js';
 import type { NativeConnection } from './addon-types.js';
 
-/** A native connection and those who wait on it. Keeps Node alive only while someone holds it. */
+/** A native connection and its listeners. Keeps Node alive only while an `until` is waiting. */
 export class Wakeups {
   readonly native: NativeConnection;
   readonly #listeners = new Set<() => void>();
@@ -11,7 +11,7 @@ export class Wakeups {
     this.native = new (loadAddon().Connection)(target, () => this.wake());
   }
 
-  /** Has every listener look for news. */
+  /** Calls every listener, so that it polls again. */
   wake(): void {
     for (const listener of [...this.#listeners]) if (this.#listeners.has(listener)) listener();
   }
@@ -22,18 +22,10 @@ export class Wakeups {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Keeps Node alive until the returned function is called, once. */
-  hold(): () => void {
-    if (this.#holds++ === 0) this.native.keepAlive(true);
-    return () => {
-      if (--this.#holds === 0) this.native.keepAlive(false);
-    };
-  }
-
   /** Resolves with the first value that `poll` gives, asking it now and at each wake-up. */
   until<Value>(poll: () => Value | undefined, keepAlive = true): Promise<Value> {
     return new Promise((resolve, reject: (error: Error) => void) => {
-      const release = keepAlive ? this.hold() : undefined;
+      if (keepAlive && this.#holds++ === 0) this.native.keepAlive(true);
       const look = () => {
         try {
           const value = poll();
@@ -43,7 +35,7 @@ export class Wakeups {
           reject(error as Error);
         }
         stopListening();
-        release?.();
+        if (keepAlive && --this.#holds === 0) this.native.keepAlive(false);
       };
       const stopListening = this.listen(look);
       look();

@@ -1,14 +1,14 @@
 import type { Mark } from '../model/batch.js';
 import type { Maybe } from '../model/metrics.js';
-import type { Span } from './lanes.js';
+import type { Span } from './span-rows.js';
 
-/** One process's stay in a phase, in Unix ms. */
+/** The time that one process spent in a phase, in Unix ms. */
 export interface PhaseSpan extends Span {
   name: string;
   pid: Maybe;
 }
 
-// Past this many at once, the oldest has lost its closing mark.
+// With more open than this, the oldest is closed: its closing mark was probably lost.
 const MOST_OPEN = 256;
 
 /** Pairs phase marks into spans. A report will not do for a timeline: it merges phases once they are many. */

@@ -7,7 +7,7 @@ import type { Report } from '../model/report.js';
 import type { Exporter } from '../output/exporter.js';
 import { EXPORTERS } from './exports.js';
 
-type Format = keyof typeof EXPORTERS;
+type ExportFormat = keyof typeof EXPORTERS;
 
 export interface ExportOptions extends Pick<DestinationOptions, 'overwrite' | 'inputs'> {
   /** What was profiled, to head the HTML report. */
@@ -19,8 +19,11 @@ export class ExportFiles {
   readonly #outputs: { exporter: Exporter; file: OutputFile }[] = [];
 
   /** Claims every path, or rejects before anything has changed. Call `close` either way. */
-  async open(paths: Partial<Record<Format, string>>, { title, ...options }: ExportOptions): Promise<void> {
-    for (const format of Object.keys(EXPORTERS) as Format[]) {
+  async open(
+    paths: Partial<Record<ExportFormat, string>>,
+    { title, ...options }: ExportOptions,
+  ): Promise<void> {
+    for (const format of Object.keys(EXPORTERS) as ExportFormat[]) {
       const path = paths[format];
       if (path === undefined) continue;
       const exporter = await EXPORTERS[format](title);

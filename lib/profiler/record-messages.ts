@@ -1,10 +1,10 @@
 import type { FeedTuning } from '../live/batch-feed.js';
-import type { Invitation } from '../live/connection.js';
+import type { SamplerHandle } from '../live/connection.js';
 import type { ErrorCode } from '../model/errors.js';
 import type { SamplingOptions } from '../model/sampling.js';
 
 export interface RecordOrder {
-  invitation: Invitation;
+  handle: SamplerHandle;
   path: string;
   overwrite: boolean;
   sampling: Omit<SamplingOptions, 'signal'>;

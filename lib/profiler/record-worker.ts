@@ -38,7 +38,7 @@ async function copy(connection: Connection, writer: RecordingWriter, order: Reco
 async function record(order: RecordOrder, port: MessagePort): Promise<FromRecorder> {
   let connection: Connection | undefined;
   try {
-    connection = await Connection.join(order.invitation);
+    connection = await Connection.join(order.handle);
     const writer = await RecordingWriter.create(order.path, { overwrite: order.overwrite });
     try {
       await copy(connection, writer, order, port);

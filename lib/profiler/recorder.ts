@@ -45,7 +45,7 @@ export function startRecorder(
   const path = resolve(file);
   const closedFlag = new Int32Array(new SharedArrayBuffer(4));
   const order: RecordOrder = {
-    invitation: connection.invitation,
+    handle: connection.handle,
     path,
     overwrite,
     sampling,

@@ -1,7 +1,7 @@
 import { GpuscopeError } from '../model/errors.js';
 import { checkOptions, checkValue, integerBetween, type Rules } from '../model/options.js';
 import { formatBytes } from '../model/units.js';
-import { Bridge, NO_CARD } from './bridge.js';
+import { SimulatorClient, NO_CARD } from './simulator-client.js';
 import type { Allocation } from './controls.js';
 
 /** Options of `allocate`. */
@@ -16,10 +16,10 @@ const NVML_INVALID_ARGUMENT = 2;
 const NVML_DRIVER_NOT_LOADED = 9;
 const NVML_OUT_OF_MEMORY = 20;
 
-const bridges = new Map<string, Bridge>();
+const clients = new Map<string, SimulatorClient>();
 
 function refusal(
-  bridge: Bridge,
+  client: SimulatorClient,
   device: number,
   ordinal: number,
   bytes: number,
@@ -27,7 +27,7 @@ function refusal(
 ): GpuscopeError {
   switch (result) {
     case NVML_OUT_OF_MEMORY: {
-      const [totalBytes = NaN, freeBytes = NaN] = bridge.ask('memory', device);
+      const [totalBytes = NaN, freeBytes = NaN] = client.ask('memory', device);
       // In the form that frameworks use, so that a pipeline's handling of the real error can be tested.
       return new GpuscopeError(
         'TOO_LARGE',
@@ -50,15 +50,20 @@ function refusal(
   }
 }
 
-export function allocateThrough(bridge: Bridge, device: number, bytes: number, ordinal = device): Allocation {
+export function allocateThrough(
+  client: SimulatorClient,
+  device: number,
+  bytes: number,
+  ordinal = device,
+): Allocation {
   checkValue('The bytes to allocate', bytes, integerBetween(0, Number.MAX_SAFE_INTEGER));
-  const [result = NVML_DRIVER_NOT_LOADED] = bridge.ask('allocate', device, bytes);
-  if (result !== NVML_SUCCESS) throw refusal(bridge, device, ordinal, bytes, result);
+  const [result = NVML_DRIVER_NOT_LOADED] = client.ask('allocate', device, bytes);
+  if (result !== NVML_SUCCESS) throw refusal(client, device, ordinal, bytes, result);
   let held = true;
   return {
     bytes,
     free() {
-      if (held) bridge.ask('allocate', device, -bytes);
+      if (held) client.ask('allocate', device, -bytes);
       held = false;
     },
   };
@@ -77,9 +82,9 @@ export function allocate(bytes: number, options: AllocateOptions = {}): Allocati
       "allocate needs a simulated machine, and GPUSCOPE_NVML is not set. Start this process with a machine's env.",
     );
   }
-  const bridge = bridges.get(library) ?? new Bridge(library);
-  bridges.set(library, bridge);
+  const client = clients.get(library) ?? new SimulatorClient(library);
+  clients.set(library, client);
   const { device: ordinal = 0 } = options;
-  const [device = NO_CARD] = bridge.ask('cardOfOrdinal', ordinal);
-  return allocateThrough(bridge, device, bytes, ordinal);
+  const [device = NO_CARD] = client.ask('cardOfOrdinal', ordinal);
+  return allocateThrough(client, device, bytes, ordinal);
 }

@@ -5,7 +5,7 @@ import { functionsOf } from './calls.js';
 import type { Allocation, SimulatedCard, SimulatedProcess } from './controls.js';
 import type { Driver } from './driver.js';
 import type { Encoder } from './encoder.js';
-import { CardProcess, type ProcessTable } from './processes.js';
+import { CardProcess, type HostProcessTable } from './processes.js';
 import type { Publisher } from './publisher.js';
 import type {
   CardReadings,
@@ -17,11 +17,11 @@ import type {
 } from './scenario.js';
 import { anXidCode, aProcess, ARCHITECTURES, CARD_READINGS, DEFAULT_TOTAL_BYTES } from './scenario-rules.js';
 import { lookBackMsOf, sensorTimingOf } from './sensors.js';
-import { Timeline } from './timeline.js';
+import { SignalHistory } from './signal-history.js';
 
-type Quantity = Exclude<keyof CardReadings, 'status'>;
+type SignalName = Exclude<keyof CardReadings, 'status'>;
 
-// Long enough for a listener that is stuck in a test's hang to hear of it afterwards.
+// Long enough that a listener blocked by an injected hang still receives it.
 const XID_KEPT_MS = 600_000;
 
 const FAULT_OF_STATUS: Record<Exclude<CardStatus, 'ok'>, FailFault> = {
@@ -33,7 +33,7 @@ const FAULT_OF_STATUS: Record<Exclude<CardStatus, 'ok'>, FailFault> = {
 /** What a card shares with the rest of its machine. */
 export interface CardContext {
   publisher: Publisher;
-  processTable: ProcessTable;
+  processTable: HostProcessTable;
   driver: Driver;
   sensors: Scenario['sensors'];
 }
@@ -45,7 +45,7 @@ export class Card implements SimulatedCard {
   readonly #encodeFacts: (out: Encoder) => void;
   readonly #unsupported: FailFault;
   readonly #lookBackMs: number;
-  readonly #timelines: [Quantity, Timeline][];
+  readonly #histories: [SignalName, SignalHistory][];
   #status: CardStatus;
   #utilizationFollowsProcesses: boolean;
   #processes: CardProcess[];
@@ -74,7 +74,7 @@ export class Card implements SimulatedCard {
       ...(scenario.mig ? (['utilization', 'process-utilization'] as const) : []),
       ...(architecture === 'pascal' ? (['energy'] as const) : []),
     ]);
-    // That one call succeeds, and declines field by field.
+    // nvmlDeviceGetFieldValues itself succeeds, and reports each field as unsupported.
     const hasPowerFields = driver.hasPowerFields && !unsupported.includes('nvmlDeviceGetFieldValues');
     const calls = unsupported.filter((call) => call !== 'nvmlDeviceGetFieldValues');
     this.#unsupported = { effect: 'fail', error: 'not-supported', device: index, calls };
@@ -99,7 +99,7 @@ export class Card implements SimulatedCard {
     };
 
     // In the order of Card in native/simulator/world.h.
-    const defaults: Record<Quantity, number> = {
+    const defaults: Record<SignalName, number> = {
       baseMemoryBytes: 0,
       utilizationPercent: 0,
       memoryBusyPercent: 0,
@@ -112,11 +112,11 @@ export class Card implements SimulatedCard {
       linkWidth: maxLinkWidth,
       uncorrectedEccErrors: 0,
     };
-    this.#timelines = (Object.keys(defaults) as Quantity[]).map((quantity) => {
+    this.#histories = (Object.keys(defaults) as SignalName[]).map((quantity) => {
       const lookBackMs = quantity === 'baseMemoryBytes' ? 0 : this.#lookBackMs;
       return [
         quantity,
-        new Timeline(publisher.bridge, scenario[quantity] ?? defaults[quantity], 0, lookBackMs),
+        new SignalHistory(publisher.client, scenario[quantity] ?? defaults[quantity], 0, lookBackMs),
       ];
     });
     this.#processes = (scenario.processes ?? []).map(
@@ -138,7 +138,7 @@ export class Card implements SimulatedCard {
   set(readings: CardReadings): void {
     checkOptions('card.set', readings, CARD_READINGS);
     this.#context.publisher.change((nowMs) => {
-      for (const [quantity, timeline] of this.#timelines) timeline.set(readings[quantity], nowMs);
+      for (const [quantity, history] of this.#histories) history.set(readings[quantity], nowMs);
       this.#status = readings.status ?? this.#status;
       if (readings.utilizationPercent !== undefined) this.#utilizationFollowsProcesses = false;
     });
@@ -154,7 +154,7 @@ export class Card implements SimulatedCard {
   }
 
   allocate(bytes: number): Allocation {
-    return allocateThrough(this.#context.publisher.bridge, this.index, bytes);
+    return allocateThrough(this.#context.publisher.client, this.index, bytes);
   }
 
   raiseXid(code: number): void {
@@ -163,17 +163,17 @@ export class Card implements SimulatedCard {
   }
 
   /** The errors that follow from the card's state. */
-  standingFaults(): FailFault[] {
+  stateFaults(): FailFault[] {
     if (this.#status === 'ok') return [this.#unsupported];
     return [{ ...FAULT_OF_STATUS[this.#status], device: this.index }, this.#unsupported];
   }
 
-  /** Also forgets what is over. */
+  /** Also drops processes that have exited, and old Xids. */
   encode(out: Encoder, nowMs: number): void {
     this.#processes = this.#processesLeft(nowMs);
     this.#xids = this.#xids.filter((xid) => xid.atMs > nowMs - XID_KEPT_MS);
     this.#encodeFacts(out);
-    for (const [, timeline] of this.#timelines) timeline.encode(out);
+    for (const [, history] of this.#histories) history.encode(out);
     out.list(this.#processes, (process) => process.encode(out));
     out.list(
       this.#xids.sort((a, b) => a.atMs - b.atMs),

@@ -20,7 +20,6 @@ const FIRST_VERSION_WITH: Partial<Record<NvmlFunction, string>> = {
 const PUBLISHED_COSTS_US: CallCosts = {
   utilization: 2.5,
   memory: 11.6,
-
   power: 360,
   processes: 4500,
 };

@@ -1,5 +1,5 @@
 import { GpuscopeError } from '../model/errors.js';
-import { NO_CARD } from './bridge.js';
+import { NO_CARD } from './simulator-client.js';
 import { functionsOf, NVML_FUNCTIONS } from './calls.js';
 import type { InjectedFault } from './controls.js';
 import type { Encoder } from './encoder.js';
@@ -27,16 +27,16 @@ export const NVML_ERRORS: Record<NvmlError, number> = {
 // In the order of Effect in native/simulator/world.h.
 const EFFECTS: Fault['effect'][] = ['fail', 'hang', 'delay', 'grow-list', 'nonsense', 'chaos'];
 const HIT_COUNTERS = 1024;
-const FIRST_STANDING_ID = 2 ** 31;
+const FIRST_STATE_FAULT_ID = 2 ** 31;
 
-interface Entry {
+interface ActiveFault {
   fault: Fault;
   id: number;
   counter: number;
   sinceMs: number;
 }
 
-function encodeEntry(out: Encoder, { fault, id, counter, sinceMs }: Entry): void {
+function encodeEntry(out: Encoder, { fault, id, counter, sinceMs }: ActiveFault): void {
   const { startMs = 0, endMs = Infinity, times = Infinity, device = NO_CARD } = fault;
   out.put(id, counter, EFFECTS.indexOf(fault.effect), device);
   out.list(functionsOf(fault.calls), (name) => out.put(NVML_FUNCTIONS.indexOf(name)));
@@ -59,9 +59,9 @@ function encodeEntry(out: Encoder, { fault, id, counter, sinceMs }: Entry): void
 /** The faults that have been injected into a machine. */
 export class FaultList {
   readonly #publisher: Publisher;
-  // Counter 0 is for standing faults, whose hits nobody reads.
+  // Counter 0 is for state faults, whose hits nobody reads.
   readonly #freeCounters = Array.from({ length: HIT_COUNTERS - 1 }, (_, index) => index + 1);
-  readonly #entries = new Set<Entry>();
+  readonly #entries = new Set<ActiveFault>();
   #lastId = 0;
 
   constructor(publisher: Publisher) {
@@ -75,13 +75,13 @@ export class FaultList {
       if (counter === undefined) {
         throw new GpuscopeError('TOO_LARGE', `A machine holds ${HIT_COUNTERS - 1} faults. Clear some first.`);
       }
-      publisher.bridge.ask('clearFaultHits', counter);
+      publisher.client.ask('clearFaultHits', counter);
       const added = { fault: structuredClone(fault), id: ++this.#lastId, counter, sinceMs };
       this.#entries.add(added);
       return added;
     });
     let finalHits: number | undefined;
-    const hits = () => finalHits ?? publisher.bridge.askNumber('faultHits', entry.counter);
+    const hits = () => finalHits ?? publisher.client.askNumber('faultHits', entry.counter);
     return {
       get hits() {
         return hits();
@@ -95,11 +95,11 @@ export class FaultList {
     };
   }
 
-  /** `standing` faults follow from the state of the driver and cards. Injected ones strike first. */
-  encode(out: Encoder, standing: readonly FailFault[]): void {
-    const entries = standing.map((fault, index) => ({
+  /** `stateFaults` follow from the state of the driver and cards. Injected faults take precedence. */
+  encode(out: Encoder, stateFaults: readonly FailFault[]): void {
+    const entries = stateFaults.map((fault, index) => ({
       fault,
-      id: FIRST_STANDING_ID + index,
+      id: FIRST_STATE_FAULT_ID + index,
       counter: 0,
       sinceMs: 0,
     }));

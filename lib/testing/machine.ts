@@ -1,7 +1,7 @@
 import { aFunction, checkOptions, checkValue } from '../model/options.js';
 import type { Monitor } from '../profiler/monitor.js';
 import { open, OPEN_RULES, type OpenOptions } from '../profiler/open.js';
-import { NO_CARD } from './bridge.js';
+import { NO_CARD } from './simulator-client.js';
 import { functionsOf, NVML_FUNCTIONS, someCalls, type Calls } from './calls.js';
 import { Card } from './card.js';
 import type {
@@ -15,7 +15,7 @@ import { costsUsOf, driverOf, type Driver } from './driver.js';
 import type { Encoder } from './encoder.js';
 import { FaultList } from './faults.js';
 import { createLibraryCopy, removeLibraryCopy } from './library-copy.js';
-import { HOST_PID_OFFSET, ProcessTable } from './processes.js';
+import { HOST_PID_OFFSET, HostProcessTable } from './processes.js';
 import { Publisher } from './publisher.js';
 import type {
   CardScenario,
@@ -54,7 +54,7 @@ class SimulatedMachine implements Machine {
   readonly #driver: Driver;
   readonly #costsUs: number[];
   readonly #publisher: Publisher;
-  readonly #processTable: ProcessTable;
+  readonly #processTable: HostProcessTable;
   readonly #faultList: FaultList;
   readonly #monitors: Monitor[] = [];
   #driverState: DriverState;
@@ -67,7 +67,7 @@ class SimulatedMachine implements Machine {
     this.#driverState = scenario.driver?.state ?? 'ok';
     this.#costsUs = costsUsOf(scenario.callCostsUs);
     const publisher = (this.#publisher = new Publisher(library, (out, nowMs) => this.#describe(out, nowMs)));
-    const processTable = (this.#processTable = new ProcessTable(publisher));
+    const processTable = (this.#processTable = new HostProcessTable(publisher));
     this.#faultList = new FaultList(publisher);
 
     publisher.start(() => {
@@ -124,7 +124,7 @@ class SimulatedMachine implements Machine {
 
   callCount(filter: { calls?: Calls; device?: number } = {}): number {
     checkOptions('callCount', filter, { calls: someCalls, device: aCardOf(this.cards.length) });
-    const counts = this.#publisher.bridge.ask('callCounts', filter.device ?? NO_CARD);
+    const counts = this.#publisher.client.ask('callCounts', filter.device ?? NO_CARD);
     return functionsOf(filter.calls).reduce(
       (sum, name) => sum + (counts[NVML_FUNCTIONS.indexOf(name)] ?? 0),
       0,
@@ -133,7 +133,7 @@ class SimulatedMachine implements Machine {
 
   activity(): DriverActivity {
     const [lockHeldNs = 0, failures = 0, stalls = 0, nonsense = 0, ...ids] =
-      this.#publisher.bridge.ask('activity');
+      this.#publisher.client.ask('activity');
     const callers = Array.from({ length: ids.length / 2 }, (_, index) => ({
       pid: ids[2 * index] ?? 0,
       threadId: ids[2 * index + 1] ?? 0,
@@ -142,7 +142,7 @@ class SimulatedMachine implements Machine {
   }
 
   resetActivity(): void {
-    this.#publisher.bridge.ask('resetActivity');
+    this.#publisher.client.ask('resetActivity');
   }
 
   async close(): Promise<void> {
@@ -167,7 +167,7 @@ class SimulatedMachine implements Machine {
     this.#processTable.encode(out, nowMs);
     this.#faultList.encode(out, [
       ...FAULTS_OF_STATE[this.#driverState],
-      ...this.cards.flatMap((card) => card.standingFaults()),
+      ...this.cards.flatMap((card) => card.stateFaults()),
       ...(wddm ? [NO_EVENTS] : []),
     ]);
     out.put(...this.#costsUs);

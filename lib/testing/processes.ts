@@ -10,7 +10,7 @@ import type {
   ProcessScenario,
 } from './scenario.js';
 import { HOST_PROCESS_READINGS, PROCESS_READINGS } from './scenario-rules.js';
-import { Timeline } from './timeline.js';
+import { SignalHistory } from './signal-history.js';
 
 /** What a PID gains outside the container, unless the scenario says otherwise. */
 export const HOST_PID_OFFSET = 10_000_000;
@@ -19,7 +19,7 @@ const FIRST_INVENTED_PID = 5_000_001;
 // In the order of ListKind in native/simulator/world.h.
 const KINDS: ProcessKind[] = ['compute', 'graphics', 'mps', 'compute-and-graphics'];
 
-interface Span {
+interface Lifetime {
   startMs: number;
   endMs: number;
 }
@@ -30,14 +30,14 @@ class HostProcess implements SimulatedHostProcess {
   readonly hostPid: number;
   readonly real: boolean;
   readonly outside: boolean;
-  readonly life: Span;
-  readonly onCards: Span[] = [];
+  readonly life: Lifetime;
+  readonly onCards: Lifetime[] = [];
   readonly #publisher: Publisher;
-  readonly #cpuPercent: Timeline;
+  readonly #cpuPercent: SignalHistory;
   #name: string | Uint8Array;
   #parentPid: number;
 
-  constructor(publisher: Publisher, scenario: HostProcessScenario, pid: number, life: Span) {
+  constructor(publisher: Publisher, scenario: HostProcessScenario, pid: number, life: Lifetime) {
     this.#publisher = publisher;
     this.pid = pid;
     this.real = scenario.real ?? false;
@@ -46,7 +46,7 @@ class HostProcess implements SimulatedHostProcess {
     this.life = { ...life };
     this.#name = scenario.name ?? 'python';
     this.#parentPid = scenario.parentPid ?? 0;
-    this.#cpuPercent = new Timeline(publisher.bridge, scenario.cpuPercent ?? 0, life.startMs);
+    this.#cpuPercent = new SignalHistory(publisher.client, scenario.cpuPercent ?? 0, life.startMs);
   }
 
   set(readings: HostProcessReadings): void {
@@ -74,24 +74,24 @@ class HostProcess implements SimulatedHostProcess {
 /** A process's use of one card. */
 export class CardProcess implements SimulatedProcess {
   readonly pid: number;
-  readonly life: Span;
+  readonly life: Lifetime;
   readonly #publisher: Publisher;
   readonly #host: HostProcess;
   readonly #kind: ProcessKind;
-  readonly #memoryBytes: Timeline;
-  readonly #utilizationPercent: Timeline;
+  readonly #memoryBytes: SignalHistory;
+  readonly #utilizationPercent: SignalHistory;
 
-  constructor(table: ProcessTable, scenario: ProcessScenario, nowMs: number, lookBackMs: number) {
-    const { bridge } = table.publisher;
+  constructor(table: HostProcessTable, scenario: ProcessScenario, nowMs: number, lookBackMs: number) {
+    const { client } = table.publisher;
     this.#publisher = table.publisher;
     this.#host = table.start(scenario, nowMs);
     this.pid = this.#host.pid;
     this.life = lifeOf(scenario, nowMs);
     this.#host.onCards.push(this.life);
     this.#kind = scenario.kind ?? 'compute';
-    this.#memoryBytes = new Timeline(bridge, scenario.memoryBytes ?? 0, this.life.startMs);
-    this.#utilizationPercent = new Timeline(
-      bridge,
+    this.#memoryBytes = new SignalHistory(client, scenario.memoryBytes ?? 0, this.life.startMs);
+    this.#utilizationPercent = new SignalHistory(
+      client,
       scenario.utilizationPercent ?? 0,
       this.life.startMs,
       lookBackMs,
@@ -120,16 +120,16 @@ export class CardProcess implements SimulatedProcess {
   }
 }
 
-function lifeOf({ startMs = 0, endMs = Infinity }: HostProcessScenario, nowMs: number): Span {
+function lifeOf({ startMs = 0, endMs = Infinity }: HostProcessScenario, nowMs: number): Lifetime {
   return { startMs: nowMs + startMs, endMs: nowMs + endMs };
 }
 
 /** Every invented process of a machine. */
-export class ProcessTable {
+export class HostProcessTable {
   readonly publisher: Publisher;
   readonly #byPid = new Map<number, HostProcess[]>();
   /** PIDs that the scenario has used, and that an unrelated real process may have. */
-  readonly #borrowedPids = new Set<number>();
+  readonly #shadowedPids = new Set<number>();
   #nextPid = FIRST_INVENTED_PID;
 
   constructor(publisher: Publisher) {
@@ -141,8 +141,8 @@ export class ProcessTable {
     while (this.#byPid.has(this.#nextPid)) this.#nextPid++;
     const pid = scenario.pid ?? this.#nextPid++;
     const life = lifeOf(scenario, nowMs);
-    const namesakes = this.#byPid.get(pid) ?? [];
-    const same = namesakes.find(
+    const withSamePid = this.#byPid.get(pid) ?? [];
+    const same = withSamePid.find(
       (other) =>
         other.outside === (scenario.outside ?? false) &&
         other.life.startMs < life.endMs &&
@@ -154,24 +154,24 @@ export class ProcessTable {
       return same;
     }
     const started = new HostProcess(this.publisher, scenario, pid, life);
-    this.#byPid.set(pid, [...namesakes, started]);
+    this.#byPid.set(pid, [...withSamePid, started]);
     for (const used of started.real ? [started.hostPid] : [pid, started.hostPid]) {
-      if (used <= HIGHEST_LINUX_PID) this.#borrowedPids.add(used);
+      if (used <= HIGHEST_LINUX_PID) this.#shadowedPids.add(used);
     }
     return started;
   }
 
   /** Also forgets those that have exited. */
   encode(out: Encoder, nowMs: number): void {
-    for (const [pid, namesakes] of this.#byPid) {
-      const left = namesakes.filter((process) => process.life.endMs > nowMs);
+    for (const [pid, withSamePid] of this.#byPid) {
+      const left = withSamePid.filter((process) => process.life.endMs > nowMs);
       if (left.length > 0) this.#byPid.set(pid, left);
       else this.#byPid.delete(pid);
     }
     const processes = [...this.#byPid.values()].flat().sort((a, b) => a.pid - b.pid);
     out.list(processes, (process) => process.encode(out));
     out.list(
-      [...this.#borrowedPids].sort((a, b) => a - b),
+      [...this.#shadowedPids].sort((a, b) => a - b),
       (pid) => out.put(pid),
     );
   }

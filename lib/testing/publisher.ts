@@ -1,14 +1,14 @@
 import { rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { GpuscopeError, messageOf } from '../model/errors.js';
-import { Bridge } from './bridge.js';
+import { SimulatorClient } from './simulator-client.js';
 import { Encoder } from './encoder.js';
 
 const CLOSED_GENERATION = 2 ** 32 - 1;
 
 /** Keeps a machine's clock, and hands the library a whole new description of it after each change. */
 export class Publisher {
-  readonly bridge: Bridge;
+  readonly client: SimulatorClient;
   readonly startMs: number;
   readonly #library: string;
   readonly #describe: (out: Encoder, nowMs: number) => void;
@@ -18,10 +18,10 @@ export class Publisher {
   constructor(library: string, describe: (out: Encoder, nowMs: number) => void) {
     this.#library = library;
     this.#describe = describe;
-    this.bridge = new Bridge(library);
-    this.bridge.ask('elapsedMs'); // The first command is slow: it maps the state.
+    this.client = new SimulatorClient(library);
+    this.client.ask('elapsedMs'); // The first command is slow: it maps the state.
     this.startMs = performance.timeOrigin + performance.now();
-    this.bridge.ask('start', this.startMs);
+    this.client.ask('start', this.startMs);
   }
 
   /** Like `change`, for the first description: its time is zero. */
@@ -30,7 +30,7 @@ export class Publisher {
   }
 
   get elapsedMs(): number {
-    return this.bridge.askNumber('elapsedMs');
+    return this.client.askNumber('elapsedMs');
   }
 
   get closed(): boolean {
@@ -52,7 +52,7 @@ export class Publisher {
   /** From now on every call returns at once, saying that no driver is loaded. */
   close(): void {
     this.#generation = CLOSED_GENERATION;
-    this.bridge.ask('publish', CLOSED_GENERATION);
+    this.client.ask('publish', CLOSED_GENERATION);
   }
 
   #changeAt<Result>(nowMs: number, apply: (nowMs: number) => Result): Result {
@@ -75,7 +75,7 @@ export class Publisher {
       const message = `Cannot update the simulated machine: ${messageOf(error)}. Its folder must stay writable.`;
       throw new GpuscopeError('WRITE_FAILED', message, { cause: error });
     }
-    if (this.bridge.askNumber('publish', ++this.#generation) !== 1) {
+    if (this.client.askNumber('publish', ++this.#generation) !== 1) {
       throw new GpuscopeError(
         'NO_ADDON',
         "The simulator's library is from another version of gpuscope. Rebuild or reinstall the package.",

@@ -17,7 +17,7 @@ import {
   satisfying,
 } from '../model/options.js';
 import { GIB } from '../model/units.js';
-import { NO_CARD } from './bridge.js';
+import { NO_CARD } from './simulator-client.js';
 import { CALL_NAMES, someCalls } from './calls.js';
 import { NVML_ERRORS } from './faults.js';
 import type * as types from './scenario.js';

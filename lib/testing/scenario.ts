@@ -39,7 +39,7 @@ export interface DriverScenario {
  * What process lists show inside a container.
  * - `'host-pids'`: every process, under its PID on the host (drivers before 535.113).
  * - `'no-memory'`: our own processes, each with 0 bytes (535.113 to 560).
- * - `'no-processes'`: nothing, which is the other face of that fault.
+ * - `'no-processes'`: an empty list, which those drivers also give.
  * - `'host-utilization'`: our own processes; only utilisation samples carry host PIDs (565).
  * - `'own-pids'`: our own processes, and all is right (from 570).
  */

@@ -17,7 +17,7 @@ interface Wave extends Polyline {
 }
 
 /** A signal from some moment on: a level, plus waves that are zero until they start. */
-export interface Stretch {
+export interface Segment {
   sinceMs: number;
   level: number;
   waves: Wave[];
@@ -77,23 +77,23 @@ function polylineOf(shape: Shape, from: number): Polyline {
   }
 }
 
-export function stretchOf(signal: Signal, sinceMs: number): Stretch {
-  const stretch: Stretch = { sinceMs, level: 0, waves: [] };
+export function segmentOf(signal: Signal, sinceMs: number): Segment {
+  const segment: Segment = { sinceMs, level: 0, waves: [] };
   for (const part of [signal].flat()) {
     if (typeof part === 'number') {
-      stretch.level += part;
+      segment.level += part;
       continue;
     }
     const from = (part.shape === 'curve' ? part.points[0]?.[1] : part.from) ?? 0;
     const { startMs = 0, endMs = Infinity } = part.shape === 'curve' ? {} : part;
-    stretch.level += from;
-    stretch.waves.push({ ...polylineOf(part, from), startMs: sinceMs + startMs, endMs: sinceMs + endMs });
+    segment.level += from;
+    segment.waves.push({ ...polylineOf(part, from), startMs: sinceMs + startMs, endMs: sinceMs + endMs });
   }
-  return stretch;
+  return segment;
 }
 
-export function encodeStretch(out: Encoder, stretch: Stretch): void {
-  out.put(stretch.sinceMs, stretch.level).list(stretch.waves, (wave) => {
+export function encodeSegment(out: Encoder, segment: Segment): void {
+  out.put(segment.sinceMs, segment.level).list(segment.waves, (wave) => {
     const periodMs = wave.repeats ? (wave.points.at(-1)?.[0] ?? 0) : 0;
     out.put(wave.startMs, wave.endMs, wave.holdsAfterEnd ?? false, periodMs, wave.gainPerPeriod ?? 0);
     out.list(wave.points, (point) => out.put(...point));

@@ -97,7 +97,7 @@ it('draws one bar for a phase that ranks share, and counts those that it cannot 
     phaseMark(6, '', null, 2),
   ];
   expect(dataIn(pageOf([batch([0, 9], [card(0)], { marks: ranks })])).phases).toEqual([
-    { name: 'load', start: 0, end: 6, lane: 0 },
+    { name: 'load', start: 0, end: 6, row: 0 },
   ]);
   const marks = Array.from({ length: 10_000 }, (_, at) => phaseMark(at, 'step'));
   const { phases, omittedPhases } = dataIn(pageOf([batch([0, 10_000], [card(0)], { marks })]));

@@ -170,7 +170,7 @@ describe('toText', () => {
 
   it('adds only colour when asked for colour', () => {
     const coloured = toText(reportNaming(AWKWARD_NAME), { color: true });
-    expect(coloured).toContain('\x1b[1;31m');
+    expect(coloured).toContain('\x1b[1m\x1b[31m');
     expect(stripVTControlCharacters(coloured)).toBe(toText(reportNaming(AWKWARD_NAME)));
   });
 

@@ -29,7 +29,7 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
     const inputs = [input === '-' ? 0 : (input.startsWith('file://') && URL.parse(input)) || input];
     await files.open(flags, { title: titleOf(input), overwrite, inputs });
     // Ctrl-C is how `nvidia-smi -l | gpuscope analyze -` ends, so it still gives the report.
-    await untilStopped(undefined, async (signal) => {
+    await untilStopped(async (signal) => {
       const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
       const report = await analyzeInto(input, options, (batch) => files.push(batch)).finally(() =>
         progress.clear(),

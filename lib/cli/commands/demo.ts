@@ -6,7 +6,7 @@ export function addDemo(program: Command): void {
   program
     .command('demo')
     .description('see the profiler at work on a simulated machine')
-    .argument('[scenario]', 'the trouble to act out', DEFAULT_DEMO.name)
+    .argument('[scenario]', 'the problem to simulate', DEFAULT_DEMO.name)
     .addOption(jsonFlag())
     .addHelpText('after', `\n${demoList()}`)
     .showHelpAfterError(`\n${demoList()}`)

@@ -13,20 +13,16 @@ interface RecordFlags extends LiveFlags {
 }
 
 async function record({ output, interval, duration, overwrite, devices }: RecordFlags): Promise<void> {
-  const monitor = await open({ devices });
-  try {
-    await untilStopped(undefined, async (signal) => {
-      const recorder = await monitor.record(output, { intervalMs: interval, overwrite, signal });
-      const what = monitor.simulated ? 'a simulated machine ' : '';
-      tell(`recording ${what}to ${output} ${duration ? `for ${formatDuration(duration)}` : 'until Ctrl-C'}`);
-      // Timed from the first reading, so that the recording is as long as was asked.
-      const timer = duration && setTimeout(() => void recorder.stop(), duration);
-      await recorder.done.finally(() => clearTimeout(timer));
-    });
-    tell(`done. Read it with: gpuscope analyze ${output}`);
-  } finally {
-    await monitor.close();
-  }
+  await using monitor = await open({ devices });
+  await untilStopped(async (signal) => {
+    const recorder = await monitor.record(output, { intervalMs: interval, overwrite, signal });
+    const what = monitor.simulated ? 'a simulated machine ' : '';
+    tell(`recording ${what}to ${output} ${duration ? `for ${formatDuration(duration)}` : 'until Ctrl-C'}`);
+    // Timed from the first reading, so that the recording is as long as was asked.
+    const timer = duration && setTimeout(() => void recorder.stop(), duration);
+    await recorder.done.finally(() => clearTimeout(timer));
+  });
+  tell(`done. Read it with: gpuscope analyze ${output}`);
 }
 
 export function addRecord(program: Command): void {

@@ -22,17 +22,13 @@ const peakWindowRule = describedAs('from 1ms to 1h', METRICS_RULES.peakWindowMs)
 
 async function serve({ devices, interval, peakWindow, ...rest }: ServeFlags): Promise<void> {
   const { serveMetrics } = await import('../../output/prometheus/server.js');
-  const monitor = await open({ devices });
-  try {
-    await untilStopped(undefined, async (signal) => {
-      const server = await serveMetrics(monitor, { ...rest, intervalMs: interval, peakWindowMs: peakWindow });
-      tell(`serving ${monitor.simulated ? 'simulated ' : ''}metrics at ${server.url}`);
-      if (!signal.aborted) await once(signal, 'abort');
-      server.close();
-    });
-  } finally {
-    await monitor.close();
-  }
+  await using monitor = await open({ devices });
+  await untilStopped(async (signal) => {
+    const server = await serveMetrics(monitor, { ...rest, intervalMs: interval, peakWindowMs: peakWindow });
+    tell(`serving ${monitor.simulated ? 'simulated ' : ''}metrics at ${server.url}`);
+    if (!signal.aborted) await once(signal, 'abort');
+    server.close();
+  });
 }
 
 export function addServe(program: Command): void {

@@ -15,16 +15,12 @@ export function addSnapshot(program: Command): void {
     .addOption(devicesFlag())
     .addOption(jsonFlag())
     .action(async ({ devices, json }: LiveFlags & { json?: true }) => {
-      const monitor = await open({ devices });
-      try {
-        let snapshot = await monitor.snapshot();
-        if (snapshot.devices.some(({ processes }) => processes?.length)) {
-          await sleep(CPU_WINDOW_MS);
-          snapshot = await monitor.snapshot();
-        }
-        printResult(snapshot, json, snapshotText);
-      } finally {
-        await monitor.close();
+      await using monitor = await open({ devices });
+      let snapshot = await monitor.snapshot();
+      if (snapshot.devices.some(({ processes }) => processes?.length)) {
+        await sleep(CPU_WINDOW_MS);
+        snapshot = await monitor.snapshot();
       }
+      printResult(snapshot, json, snapshotText);
     });
 }

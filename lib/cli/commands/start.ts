@@ -29,22 +29,19 @@ async function openCards(): Promise<Monitor | string> {
 
 async function start({ duration }: { duration?: number }): Promise<void> {
   const { printParagraph, profileLive } = await import('../live-profile.js');
-  const monitor = await openCards();
-  if (typeof monitor === 'string') {
-    printParagraph(`There is no GPU to profile, so the demo runs instead. ${monitor}`);
+  const opened = await openCards();
+  if (typeof opened === 'string') {
+    printParagraph(`There is no GPU to profile, so the demo runs instead. ${opened}`);
     const { play } = await import('../demo/play.js');
     await play({ ...DEFAULT_DEMO, durationMs: duration ?? DEFAULT_DEMO.durationMs });
     return;
   }
-  try {
-    const durationMs = duration ?? DEFAULT_DURATION_MS;
-    const whose = monitor.simulated ? "a simulated machine's" : "this machine's";
-    const caption = `Profiling ${whose} cards for ${formatDuration(durationMs)}.`;
-    const { report } = await profileLive(monitor, { durationMs, caption });
-    printResult(report, false, toText);
-  } finally {
-    await monitor.close();
-  }
+  await using monitor = opened;
+  const durationMs = duration ?? DEFAULT_DURATION_MS;
+  const whose = monitor.simulated ? "a simulated machine's" : "this machine's";
+  const caption = `Profiling ${whose} cards for ${formatDuration(durationMs)}.`;
+  const { report } = await profileLive(monitor, { durationMs, caption });
+  printResult(report, false, toText);
 }
 
 /** What `npm start` runs. */

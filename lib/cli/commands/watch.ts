@@ -18,24 +18,20 @@ const SHORTEST_DETECTOR_INTERVAL_MS = 100;
 
 async function watch({ devices, interval, duration, json }: WatchFlags): Promise<void> {
   const { hasScreen, showLive } = await import('../live-view.js');
-  const monitor = await open({ devices });
-  try {
-    const findings = await untilStopped(undefined, (signal) =>
-      showLive(monitor, {
-        signal,
-        json,
-        intervalMs: interval ?? DEFAULT_INTERVAL_MS,
-        durationMs: duration,
-        findings: { intervalMs: Math.max(interval ?? 0, SHORTEST_DETECTOR_INTERVAL_MS) },
-      }),
-    );
-    if (json || !hasScreen() || findings.length === 0 || !process.stdout.writable) return;
-    // The screen had room for little of them, and has gone.
-    const texts = findings.map((finding) => findingText(finding, textOptionsFor(process.stdout)));
-    print([...(monitor.simulated ? [SIMULATED_NOTICE] : []), ...texts].join('\n\n'));
-  } finally {
-    await monitor.close();
-  }
+  await using monitor = await open({ devices });
+  const findings = await untilStopped((signal) =>
+    showLive(monitor, {
+      signal,
+      json,
+      intervalMs: interval ?? DEFAULT_INTERVAL_MS,
+      durationMs: duration,
+      findings: { intervalMs: Math.max(interval ?? 0, SHORTEST_DETECTOR_INTERVAL_MS) },
+    }),
+  );
+  if (json || !hasScreen() || findings.length === 0 || !process.stdout.writable) return;
+  // The live view cut the findings short and has now closed, so print them in full.
+  const texts = findings.map((finding) => findingText(finding, textOptionsFor(process.stdout)));
+  print([...(monitor.simulated ? [SIMULATED_NOTICE] : []), ...texts].join('\n\n'));
 }
 
 export function addWatch(program: Command): void {

@@ -1,6 +1,6 @@
 import type { Machine, Scenario } from '../../testing/index.js';
 
-/** A trouble, acted out on a simulated machine. Nothing in it reaches the detectors except through NVML. */
+/** A problem, simulated. Nothing in it reaches the detectors except through NVML. */
 export interface Demo {
   name: string;
   /** For the list of scenarios. */
@@ -9,7 +9,7 @@ export interface Demo {
   story: string;
   durationMs: number;
   machine: Scenario;
-  /** Sets the story going, once the baseline has been read. */
+  /** Starts the workload, once the baseline has been read. */
   begin?: (machine: Machine) => void;
   /** The job, where its owner would have named it. */
   pids?: number[];

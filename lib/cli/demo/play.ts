@@ -8,23 +8,19 @@ import type { Demo } from './demo.js';
 /** Runs the profiler on the demo's machine: live figures, then the report. */
 export async function play(demo: Demo, json?: boolean): Promise<void> {
   const { story, durationMs, pids, failure } = demo;
-  const machine = simulate(demo.machine);
-  try {
-    const monitor = await machine.open({ watch: failure !== undefined });
-    const { report, whole } = await profileLive(monitor, {
-      durationMs,
-      pids,
-      quiet: json,
-      caption: `A simulated machine, for ${formatDuration(durationMs)}. ${story}`,
-      onStart: () => machine.atomically(() => demo.begin?.(machine)),
-    });
-    if (failure && whole) {
-      if (!json) print(`The simulated job dies:\n${failure.text}\n\n`);
-      report.oom = await monitor.explainOom(failure.text, { pids, batchSize: failure.batchSize });
-    }
-    printResult(report, json, toText);
-    if (!whole) tell('stopped early, so the report may lack its finding.');
-  } finally {
-    await machine.close();
+  await using machine = simulate(demo.machine);
+  const monitor = await machine.open({ watch: failure !== undefined });
+  const { report, completed } = await profileLive(monitor, {
+    durationMs,
+    pids,
+    quiet: json,
+    caption: `A simulated machine, for ${formatDuration(durationMs)}. ${story}`,
+    onStart: () => machine.atomically(() => demo.begin?.(machine)),
+  });
+  if (failure && completed) {
+    if (!json) print(`The simulated job dies:\n${failure.text}\n\n`);
+    report.oom = await monitor.explainOom(failure.text, { pids, batchSize: failure.batchSize });
   }
+  printResult(report, json, toText);
+  if (!completed) tell('stopped early, so the report may lack its finding.');
 }

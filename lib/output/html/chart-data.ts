@@ -3,7 +3,7 @@ import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
 import type { Report } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
-import { assignLanes } from '../lanes.js';
+import { assignRows } from '../span-rows.js';
 import { isClockTime } from '../text/figures.js';
 import { eventTitle } from '../text/verdict.js';
 import { truncate } from '../text/width.js';
@@ -127,7 +127,7 @@ export function chartData(timeline: Timeline, report: Report, findings: readonly
       .sort(([a], [b]) => a - b)
       .map(([index, card]) => cardOf(index, card, keys, report)),
     counters: countersOf(timeline, keys),
-    phases: assignLanes(phases, { nest: false }),
+    phases: assignRows(phases, { nest: false }),
     omittedPhases: timeline.phases.omitted,
     events: timeline.events.map((event) => ({
       timeMs: sinceStart(event.timeMs),

@@ -65,7 +65,7 @@ export interface PageData {
   thinnedToMs: Maybe;
   cards: PageCard[];
   counters: (NamedSeries & { inMib: boolean })[];
-  phases: { name: string; start: number; end: number; lane: number }[];
+  phases: { name: string; start: number; end: number; row: number }[];
   omittedPhases: number;
   events: { timeMs: number; device: Maybe; title: string }[];
   /** In the order of the page's verdicts. */

@@ -2,13 +2,15 @@ import { messageOf } from '../../model/errors.js';
 import type { FindingEvent } from '../../model/finding.js';
 import { pickOptions } from '../../model/options.js';
 import { type LiveSource, SAMPLING_RULES, type SamplingOptions } from '../../model/sampling.js';
-import { DEFAULT_PEAK_WINDOW_MS, type MetricsHandle, type MetricsOptions } from './options.js';
-import { Readings } from './readings.js';
+import { type MetricsHandle, type MetricsOptions } from './options.js';
+import { MetricsStore } from './store.js';
 
+const DEFAULT_PEAK_WINDOW_MS = 60_000;
+const DEFAULT_MAX_PROCESSES = 100;
 // Longer than the sampler takes to call a silent card stalled.
 const LONGEST_FIRST_READING_MS = 10_000;
 
-/** A failure becomes a warning: metrics are a guest in someone's program, and must not end it. */
+/** A failure becomes a warning: metrics must never end the program that they measure. */
 async function drain<Item>(items: AsyncIterator<Item>, take: (item: Item) => void): Promise<void> {
   try {
     for (let next = await items.next(); !next.done; next = await items.next()) take(next.value);
@@ -18,16 +20,16 @@ async function drain<Item>(items: AsyncIterator<Item>, take: (item: Item) => voi
 }
 
 /**
- * Keeps readings up to date from a monitor's streams. `publish` offers them to a library, and returns the
- * function that takes them away again.
+ * Keeps a store up to date from a monitor's streams. `publish` offers it to a library, and returns the
+ * function that withdraws it.
  */
 export function follow(
   source: LiveSource,
-  options: MetricsOptions & { maxProcesses: number },
-  publish: (readings: Readings) => () => void,
+  options: MetricsOptions,
+  publish: (store: MetricsStore) => () => void,
 ): MetricsHandle {
-  const { peakWindowMs = DEFAULT_PEAK_WINDOW_MS, maxProcesses, signal } = options;
-  const readings = new Readings(peakWindowMs, maxProcesses);
+  const { peakWindowMs = DEFAULT_PEAK_WINDOW_MS, maxProcesses = DEFAULT_MAX_PROCESSES, signal } = options;
+  const store = new MetricsStore(peakWindowMs, maxProcesses);
   const sampling = { ...pickOptions<SamplingOptions>(options, SAMPLING_RULES), ref: false };
   const batches = source.batches(sampling);
   let findings: AsyncIterator<FindingEvent> | undefined;
@@ -43,7 +45,7 @@ export function follow(
     if (options.findings !== false) {
       findings = (options.findings ?? source.findings(sampling))[Symbol.asyncIterator]();
     }
-    unpublish = publish(readings);
+    unpublish = publish(store);
   } catch (error) {
     stop();
     throw error;
@@ -53,20 +55,19 @@ export function follow(
 
   const ready = new Promise<void>((resolve) => {
     // The streams do not keep Node alive, so without this `await ready` could end the program.
-    const hold = setTimeout(() => undefined, LONGEST_FIRST_READING_MS);
-    const settle = () => {
-      clearTimeout(hold);
+    const keepAlive = setTimeout(() => undefined, LONGEST_FIRST_READING_MS);
+    const markReady = () => {
+      clearTimeout(keepAlive);
       resolve();
     };
     void drain(batches, (batch) => {
-      readings.pushBatch(batch);
-      if (readings.ticks > 0) settle();
+      store.pushBatch(batch);
+      if (store.ticks > 0) markReady();
     }).then(() => {
-      readings.endSampling();
-      settle();
+      store.endSampling();
+      markReady();
     });
   });
-  if (findings)
-    void drain(findings, (event) => readings.pushFinding(event)).then(() => readings.endFindings());
+  if (findings) void drain(findings, (event) => store.pushFinding(event)).then(() => store.endFindings());
   return { ready, stop, [Symbol.dispose]: stop };
 }

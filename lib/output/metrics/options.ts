@@ -23,7 +23,6 @@ export interface MetricsHandle extends Disposable {
   stop(): void;
 }
 
-export const DEFAULT_PEAK_WINDOW_MS = 60_000;
 const HOUR_MS = 3_600_000;
 
 export const METRICS_RULES: Rules<MetricsOptions> = {

@@ -9,7 +9,7 @@ import {
   type MetricsOptions,
   withMethods,
 } from '../metrics/options.js';
-import type { Readings } from '../metrics/readings.js';
+import type { MetricsStore } from '../metrics/store.js';
 import { type Instrument, INSTRUMENTS } from './instruments.js';
 
 export type { MetricsHandle, MetricsOptions } from '../metrics/options.js';
@@ -19,15 +19,15 @@ const aMeter = withMethods('an OpenTelemetry Meter, such as metrics.getMeter(nam
 ]);
 
 /** Returns the function that stops observing. */
-function observe(meter: Meter, instrument: Instrument, readings: Readings): () => void {
+function observe(meter: Meter, instrument: Instrument, store: MetricsStore): () => void {
   const { name, kind, unit, description, endsAtZero } = instrument;
   let observed = new Map<string, Attributes>();
   const callback = (result: ObservableResult) => {
     const ended = observed;
     observed = new Map();
-    for (const [given, value] of instrument.read(readings)) {
+    for (const [given, value] of instrument.read(store)) {
       if (value === null || !Number.isFinite(value)) continue;
-      const attributes = readings.simulated ? { ...given, 'gpuscope.simulated': true } : given;
+      const attributes = store.simulated ? { ...given, 'gpuscope.simulated': true } : given;
       result.observe(value, attributes);
       if (endsAtZero) observed.set(JSON.stringify(attributes), attributes);
     }
@@ -50,8 +50,8 @@ export function observeMetrics(
   checkValue('The first argument of observeMetrics', monitor, aMonitor);
   checkValue('The second argument of observeMetrics', meter, aMeter);
   checkOptions('observeMetrics', options, METRICS_RULES);
-  return follow(monitor, { ...options, maxProcesses: options.maxProcesses ?? 0 }, (readings) => {
-    const stops = INSTRUMENTS.map((instrument) => observe(meter, instrument, readings));
+  return follow(monitor, { ...options, maxProcesses: options.maxProcesses ?? 0 }, (store) => {
+    const stops = INSTRUMENTS.map((instrument) => observe(meter, instrument, store));
     return () => {
       for (const stop of stops) stop();
     };

@@ -1,8 +1,8 @@
 import type { Attributes } from '@opentelemetry/api';
 import type { Status } from '../../model/device.js';
 import type { Maybe, Metric } from '../../model/metrics.js';
-import type { CardState } from '../metrics/card-state.js';
-import type { Readings } from '../metrics/readings.js';
+import type { CardMetrics } from '../metrics/card-metrics.js';
+import type { MetricsStore } from '../metrics/store.js';
 
 export type Observation = [attributes: Attributes, value: Maybe];
 
@@ -11,7 +11,7 @@ export interface Instrument {
   kind: 'Gauge' | 'Counter' | 'UpDownCounter';
   unit: string;
   description: string;
-  read(readings: Readings): Observation[];
+  read(store: MetricsStore): Observation[];
   /** A series that ends is observed once more, at zero, since a cumulative reader repeats the last value. */
   endsAtZero?: true;
 }
@@ -24,7 +24,7 @@ const HW_STATES: Record<Status, string | null> = {
   forbidden: null,
 };
 
-function cardAttributes(card: CardState | undefined): Attributes {
+function cardAttributes(card: CardMetrics | undefined): Attributes {
   if (!card) return {};
   const { index, uuid, name, driverVersion } = card.info;
   return {
@@ -37,7 +37,7 @@ function cardAttributes(card: CardState | undefined): Attributes {
   };
 }
 
-function eachCard(read: (card: CardState) => Observation[]): Instrument['read'] {
+function eachCard(read: (card: CardMetrics) => Observation[]): Instrument['read'] {
   return ({ cards }) =>
     cards.flatMap((card) =>
       read(card).map(([attributes, value]): Observation => [
@@ -55,14 +55,17 @@ function share(part: Maybe, whole: Maybe): Maybe {
   return part === null || whole === null ? null : part / whole;
 }
 
-function states({ status }: CardState): Observation[] {
+function states({ status }: CardMetrics): Observation[] {
   const current = HW_STATES[status];
   if (current === null) return [];
   return ['ok', 'degraded', 'failed'].map((state) => [{ 'hw.state': state }, Number(state === current)]);
 }
 
 /** One observation for each card, since a PID in the attributes would stay in the SDK for ever. */
-function leaksOf({ cards, leaks }: Readings, combine: (ofCard: Readings['leaks']) => Maybe): Observation[] {
+function leaksOf(
+  { cards, leaks }: MetricsStore,
+  combine: (ofCard: MetricsStore['leaks']) => Maybe,
+): Observation[] {
   return cards.flatMap((card): Observation[] => {
     const ofCard = leaks.filter((leak) => leak.card === card);
     return ofCard.length > 0 ? [[cardAttributes(card), combine(ofCard)]] : [];
@@ -177,8 +180,7 @@ export const INSTRUMENTS: readonly Instrument[] = [
     kind: 'Gauge',
     unit: 'By/s',
     description: "How fast the card's open leaks grow.",
-    read: (readings) =>
-      leaksOf(readings, (leaks) => leaks.reduce((sum, leak) => sum + leak.bytesPerSecond, 0)),
+    read: (store) => leaksOf(store, (leaks) => leaks.reduce((sum, leak) => sum + leak.bytesPerSecond, 0)),
     endsAtZero: true,
   },
   {
@@ -186,21 +188,21 @@ export const INSTRUMENTS: readonly Instrument[] = [
     kind: 'Gauge',
     unit: 's',
     description: 'Time until a leak fills the card. It holds only while gpuscope.leak.rate is above zero.',
-    read: (readings) =>
-      leaksOf(readings, (leaks) => Math.min(...leaks.map((leak) => leak.secondsToOom ?? Infinity))),
+    read: (store) =>
+      leaksOf(store, (leaks) => Math.min(...leaks.map((leak) => leak.secondsToOom ?? Infinity))),
   },
   {
     name: 'gpuscope.sample.age',
     kind: 'Gauge',
     unit: 's',
     description: 'Time since the latest reading arrived.',
-    read: (readings) => [[{}, readings.sampleAgeSeconds]],
+    read: (store) => [[{}, store.sampleAgeSeconds]],
   },
   {
     name: 'gpuscope.samples.dropped',
     kind: 'Counter',
     unit: '{sample}',
     description: 'Ticks taken, then lost to a full buffer.',
-    read: (readings) => (readings.ticks > 0 ? [[{}, readings.droppedTicks]] : []),
+    read: (store) => (store.ticks > 0 ? [[{}, store.droppedTicks]] : []),
   },
 ];

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import type { Maybe } from '../../model/metrics.js';
 import { MIB } from '../../model/units.js';
-import type { CardState } from '../metrics/card-state.js';
+import type { CardMetrics } from '../metrics/card-metrics.js';
 import { CARD_LABELS, cardLabels, type Family, times } from './family.js';
 
 const LABEL_NAMES = [
@@ -16,7 +16,7 @@ const LABEL_NAMES = [
 function field(
   name: string,
   help: string,
-  read: (card: CardState) => Maybe,
+  read: (card: CardMetrics) => Maybe,
   type: Family['type'] = 'gauge',
 ): Family {
   return {
@@ -44,7 +44,7 @@ function wholeMib(bytes: Maybe): Maybe {
 }
 
 // A driver that counts its reservation as used leaves nothing over, and then the reservation is unknown.
-function reservedBytes(card: CardState): Maybe {
+function reservedBytes(card: CardMetrics): Maybe {
   const [total, used, free] = [
     card.info.memoryTotalBytes,
     card.latest('memoryUsedBytes'),
@@ -53,7 +53,7 @@ function reservedBytes(card: CardState): Maybe {
   return total !== null && used !== null && free !== null && total > used + free ? total - used - free : null;
 }
 
-function energyMillijoules(card: CardState): Maybe {
+function energyMillijoules(card: CardMetrics): Maybe {
   const millijoules = times(card.latest('energyJoules'), 1000);
   return millijoules && Math.round(millijoules);
 }

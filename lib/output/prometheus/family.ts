@@ -1,7 +1,7 @@
 import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
-import type { CardState } from '../metrics/card-state.js';
-import type { Readings } from '../metrics/readings.js';
+import type { CardMetrics } from '../metrics/card-metrics.js';
+import type { MetricsStore } from '../metrics/store.js';
 
 /** A label that is null or undefined is left out. */
 export type Labels = Record<string, string | number | null | undefined>;
@@ -12,10 +12,10 @@ export interface Family {
   help: string;
   type: 'gauge' | 'counter';
   labelNames: readonly string[];
-  read(readings: Readings): [labels: Labels, value: Maybe][];
+  read(store: MetricsStore): [labels: Labels, value: Maybe][];
 }
 
-export interface Series {
+export interface LabelledValue {
   labels: Record<string, string>;
   value: number;
 }
@@ -26,24 +26,24 @@ export const SIMULATED_LABEL = 'simulated';
 /** Spelt as dcgm-exporter spells them, so that its series and ours join. */
 export const CARD_LABELS = ['gpu', 'UUID'];
 
-export function cardLabels(card: CardState | undefined): Labels {
+export function cardLabels(card: CardMetrics | undefined): Labels {
   return { gpu: card?.info.index, UUID: card?.info.uuid };
 }
 
-/** Converts a unit, keeping the unknown unknown. */
+/** Converts a unit. Null stays null. */
 export function times(value: Maybe, factor: number): Maybe {
   return value === null ? null : value * factor;
 }
 
 /** A family's series now. An unknown value has none. */
-export function seriesOf(family: Family, readings: Readings): Series[] {
-  return family.read(readings).flatMap(([given, value]) => {
+export function seriesOf(family: Family, store: MetricsStore): LabelledValue[] {
+  return family.read(store).flatMap(([given, value]) => {
     if (value === null || !Number.isFinite(value)) return [];
-    const labels: Series['labels'] = {};
+    const labels: LabelledValue['labels'] = {};
     for (const [name, text] of Object.entries(given)) {
       if (text !== null && text !== undefined) labels[name] = printable(String(text));
     }
-    if (readings.simulated) labels[SIMULATED_LABEL] = 'true';
+    if (store.simulated) labels[SIMULATED_LABEL] = 'true';
     return [{ labels, value }];
   });
 }

@@ -4,9 +4,9 @@ import { checkOptions, checkValue } from '../../model/options.js';
 import type { LiveSource } from '../../model/sampling.js';
 import { follow } from '../metrics/follow.js';
 import { aMonitor, type MetricsHandle, withMethods } from '../metrics/options.js';
-import type { Readings } from '../metrics/readings.js';
+import type { MetricsStore } from '../metrics/store.js';
 import { type Family, seriesOf, SIMULATED_LABEL } from './family.js';
-import { DEFAULT_MAX_PROCESSES, familiesFor, PROMETHEUS_RULES, type PrometheusOptions } from './options.js';
+import { familiesFor, PROMETHEUS_RULES, type PrometheusOptions } from './options.js';
 
 export type { MetricsHandle, MetricsOptions } from '../metrics/options.js';
 export type { PrometheusOptions } from './options.js';
@@ -17,7 +17,7 @@ const aRegistry = withMethods('a prom-client Registry', [
   'removeSingleMetric',
 ]);
 
-function metricOf(family: Family, readings: Readings): Counter | Gauge {
+function metricOf(family: Family, store: MetricsStore): Counter | Gauge {
   const metric = new (family.type === 'counter' ? Counter : Gauge)({
     name: family.name,
     help: family.help,
@@ -27,7 +27,7 @@ function metricOf(family: Family, readings: Readings): Counter | Gauge {
     aggregator: 'first',
     collect() {
       metric.reset();
-      for (const { labels, value } of seriesOf(family, readings)) metric.inc(labels, value);
+      for (const { labels, value } of seriesOf(family, store)) metric.inc(labels, value);
     },
   });
   return metric;
@@ -50,14 +50,10 @@ export function registerMetrics(
       `This registry already has ${taken.name}. Call stop() on the earlier registration, or use another registry.`,
     );
   }
-  return follow(
-    monitor,
-    { ...options, maxProcesses: options.maxProcesses ?? DEFAULT_MAX_PROCESSES },
-    (readings) => {
-      for (const family of families) registry.registerMetric(metricOf(family, readings));
-      return () => {
-        for (const { name } of families) registry.removeSingleMetric(name);
-      };
-    },
-  );
+  return follow(monitor, options, (store) => {
+    for (const family of families) registry.registerMetric(metricOf(family, store));
+    return () => {
+      for (const { name } of families) registry.removeSingleMetric(name);
+    };
+  });
 }

@@ -10,8 +10,6 @@ export interface PrometheusOptions extends MetricsOptions {
   dcgm?: boolean;
 }
 
-export const DEFAULT_MAX_PROCESSES = 100;
-
 export const PROMETHEUS_RULES: Rules<PrometheusOptions> = { ...METRICS_RULES, dcgm: aBoolean };
 
 export function familiesFor({ dcgm }: PrometheusOptions): readonly Family[] {

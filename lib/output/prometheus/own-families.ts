@@ -1,7 +1,7 @@
 import type { Status } from '../../model/device.js';
 import { CLOCK_REASONS, clockReasonNames, type Maybe, type Metric } from '../../model/metrics.js';
-import type { CardState } from '../metrics/card-state.js';
-import type { CardLeak, CardProcess, Readings } from '../metrics/readings.js';
+import type { CardMetrics } from '../metrics/card-metrics.js';
+import type { CardLeak, ProcessOnCard, MetricsStore } from '../metrics/store.js';
 import { CARD_LABELS, cardLabels, type Family, type Labels, times } from './family.js';
 
 const STATUSES: readonly Status[] = ['ok', 'stalled', 'lost', 'forbidden', 'error'];
@@ -12,15 +12,15 @@ function family(name: string, help: string, labelNames: string[], read: Family['
   return { name: `gpuscope_${name}`, help, type, labelNames, read };
 }
 
-function single(name: string, help: string, read: (readings: Readings) => Maybe): Family {
-  return family(name, help, [], (readings) => [[{}, read(readings)]]);
+function single(name: string, help: string, read: (store: MetricsStore) => Maybe): Family {
+  return family(name, help, [], (store) => [[{}, read(store)]]);
 }
 
 function perCardBy(
   name: string,
   help: string,
   labelNames: string[],
-  read: (card: CardState) => [Labels, Maybe][],
+  read: (card: CardMetrics) => [Labels, Maybe][],
 ): Family {
   return family(name, help, [...CARD_LABELS, ...labelNames], ({ cards }) =>
     cards.flatMap((card) =>
@@ -29,13 +29,13 @@ function perCardBy(
   );
 }
 
-function perCard(name: string, help: string, read: Metric | ((card: CardState) => Maybe)): Family {
+function perCard(name: string, help: string, read: Metric | ((card: CardMetrics) => Maybe)): Family {
   return perCardBy(name, help, [], (card) => [
     [{}, typeof read === 'string' ? card.latest(read) : read(card)],
   ]);
 }
 
-function perProcess(name: string, help: string, read: (process: CardProcess) => Maybe): Family {
+function perProcess(name: string, help: string, read: (process: ProcessOnCard) => Maybe): Family {
   return family(`process_${name}`, help, [...CARD_LABELS, 'pid', 'process'], ({ processes }) =>
     processes.map((each) => [{ ...cardLabels(each.card), pid: each.pid, process: each.name }, read(each)]),
   );
@@ -51,7 +51,7 @@ function ratio(percent: Maybe): Maybe {
   return percent === null ? null : percent / 100;
 }
 
-function clockReasons(card: CardState): [Labels, Maybe][] {
+function clockReasons(card: CardMetrics): [Labels, Maybe][] {
   const mask = card.latest('clockReasons');
   if (mask === null) return [];
   const active = clockReasonNames(mask);

@@ -4,10 +4,10 @@ import type { AddressInfo } from 'node:net';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
 import type { LiveSource } from '../../model/sampling.js';
 import { follow } from '../metrics/follow.js';
-import type { Readings } from '../metrics/readings.js';
+import type { MetricsStore } from '../metrics/store.js';
 import { exposition, EXPOSITION_TYPE } from './exposition.js';
 import type { Family } from './family.js';
-import { DEFAULT_MAX_PROCESSES, familiesFor, type PrometheusOptions } from './options.js';
+import { familiesFor, type PrometheusOptions } from './options.js';
 
 export interface ServeOptions extends PrometheusOptions {
   host: string;
@@ -30,14 +30,14 @@ const CURES: Record<string, string> = {
 function answer(
   { method, url = '' }: IncomingMessage,
   families: readonly Family[],
-  readings: Readings,
+  store: MetricsStore,
 ): [status: number, body: string, headers?: Record<string, string>] {
   if (method !== 'GET' && method !== 'HEAD') return [405, 'Use GET.\n', { allow: 'GET, HEAD' }];
   const [path] = url.split('?');
-  if (path === '/metrics') return [200, exposition(families, readings), { 'content-type': EXPOSITION_TYPE }];
+  if (path === '/metrics') return [200, exposition(families, store), { 'content-type': EXPOSITION_TYPE }];
   if (path !== '/health') return [path === '/' ? 200 : 404, 'gpuscope serves /metrics and /health.\n'];
   // One failed card is for an alert; restarting the exporter would not cure it.
-  const answering = readings.cards.some(({ status }) => status === 'ok');
+  const answering = store.cards.some(({ status }) => status === 'ok');
   return answering ? [200, 'ok\n'] : [503, 'No card is answering.\n'];
 }
 
@@ -61,10 +61,9 @@ async function listen(server: Server, host: string, port: number): Promise<strin
 export async function serveMetrics(source: LiveSource, options: ServeOptions): Promise<MetricsServer> {
   const families = familiesFor(options);
   const server = createServer();
-  const maxProcesses = options.maxProcesses ?? DEFAULT_MAX_PROCESSES;
-  const metrics = follow(source, { ...options, maxProcesses }, (readings) => {
+  const metrics = follow(source, options, (store) => {
     server.on('request', (request, response) => {
-      const [status, body, headers] = answer(request, families, readings);
+      const [status, body, headers] = answer(request, families, store);
       const length = Buffer.byteLength(body);
       response
         .writeHead(status, { 'content-type': PLAIN_TYPE, 'content-length': length, ...headers })

@@ -1,5 +1,5 @@
 import type { Style } from './style.js';
-import { wrap } from './wrap.js';
+import { listLines } from './wrap.js';
 
 /** A step for one framework, such as `ONNX Runtime: batch the inputs.` */
 const SETTING = /^\S+( [A-Z]\S*)?: /;
@@ -27,10 +27,9 @@ export class Adviser {
   }
 
   /** What was put aside, as a block of lines for each topic. */
-  asideBlocks({ width, paint }: Style): string[][] {
-    return [...this.#asideByTopic].map(([topic, steps]) => [
-      ...wrap(`For ${topic} in other frameworks`, width).map(paint.bold),
-      ...steps.flatMap((step) => wrap(step, width, '  - ')),
-    ]);
+  asideBlocks(style: Style): string[][] {
+    return [...this.#asideByTopic].map(([topic, steps]) =>
+      listLines(`For ${topic} in other frameworks`, steps, style),
+    );
   }
 }

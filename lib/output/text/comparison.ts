@@ -1,19 +1,19 @@
 import type { Change, Comparison, DeviceComparison } from '../../model/comparison.js';
 import type { Finding } from '../../model/finding.js';
 import * as figures from './figures.js';
-import { type Style, styleOf, type TextOptions } from './style.js';
+import { styleOf, type TextOptions } from './style.js';
 import { type Column, table, UNKNOWN } from './table.js';
-import { joinBlocks, wrap } from './wrap.js';
+import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_PHASES = 24;
 
-interface Row {
+interface ChangeRow {
   label: string;
   change: Change;
   format: figures.Format;
 }
 
-function row(label: string, change: Change | undefined, format: figures.Format): Row[] {
+function row(label: string, change: Change | undefined, format: figures.Format): ChangeRow[] {
   return change && (change.before !== null || change.after !== null) ? [{ label, change, format }] : [];
 }
 
@@ -24,7 +24,7 @@ function signed(value: number | null, format: figures.Format): string | null {
 
 const points: figures.Format = (value) => figures.percent(value)?.replace('%', ' points') ?? null;
 
-const COLUMNS: Column<Row>[] = [
+const COLUMNS: Column<ChangeRow>[] = [
   { title: '', align: 'left', cell: ({ label }) => label },
   { title: 'Before', cell: ({ change, format }) => format(change.before) ?? UNKNOWN },
   { title: 'After', cell: ({ change, format }) => format(change.after) ?? UNKNOWN },
@@ -46,7 +46,7 @@ function cardTitle({ index, name, beforeIndex, afterIndex }: DeviceComparison): 
   return beforeIndex === afterIndex ? title : `${title} (was GPU ${beforeIndex})`;
 }
 
-function cardRows(card: DeviceComparison): Row[] {
+function cardRows(card: DeviceComparison): ChangeRow[] {
   return [
     ...row('Peak memory', card.peakMemoryBytes, figures.bytes),
     ...row('Peak above baseline', card.peakAboveBaselineBytes, figures.bytes),
@@ -58,7 +58,7 @@ function cardRows(card: DeviceComparison): Row[] {
   ];
 }
 
-function phaseRows({ durationMs, devices }: Comparison['phases'][number]): Row[] {
+function phaseRows({ durationMs, devices }: Comparison['phases'][number]): ChangeRow[] {
   return [
     ...row('Time', durationMs, figures.duration),
     ...devices.flatMap((card) => [
@@ -87,17 +87,13 @@ function headline({ devices, durationMs, findingsGained, findingsLost }: Compari
     .join(' ');
 }
 
-function listLines(title: string, items: readonly string[], { width, paint }: Style): string[] {
-  return items.length === 0 ? [] : [paint.bold(title), ...items.flatMap((item) => wrap(item, width, '  - '))];
-}
-
 /** Two runs side by side: what changed, why the figures may not compare, then each card and phase. */
 export function comparisonText(comparison: Comparison, options: TextOptions = {}): string {
   const style = styleOf('comparisonText', options);
   const { width, paint } = style;
   const { simulated, warnings, findingsGained, findingsLost, devices, phases } = comparison;
   const line = ({ severity, code, summary }: Finding) => `${severity.toUpperCase()} ${code}: ${summary}`;
-  const block = (title: string, rows: Row[]) => [
+  const block = (title: string, rows: ChangeRow[]) => [
     ...wrap(title, width).map(paint.bold),
     ...table(COLUMNS, rows, style, '  '),
   ];

@@ -3,12 +3,12 @@ import * as figures from './figures.js';
 import { LABELS, VALUES } from './phrases.js';
 import type { Column } from './table.js';
 
-type Fields = Record<string, unknown>;
+type EvidenceFields = Record<string, unknown>;
 
 /** A finding's evidence in words: single facts, and a table for each list of records. */
 export interface EvidenceView {
   facts: { label: string; value: string }[];
-  tables: { label: string; columns: Column<Fields>[]; rows: Fields[]; omittedRows: number }[];
+  tables: { label: string; columns: Column<EvidenceFields>[]; rows: EvidenceFields[]; omittedRows: number }[];
 }
 
 const MOST_ITEMS = 16;
@@ -16,7 +16,7 @@ const MOST_DEPTH = 3;
 
 const seconds: figures.Format = (value) => figures.duration(value === null ? null : value * 1000);
 
-// The first match wins. What a pattern matches leaves the label, which is then said to be the third item.
+// The first match wins. The matched words are dropped from the label, unless the entry gives a label of its own.
 const UNITS: [pattern: RegExp, format: figures.Format, label?: string][] = [
   [/^bytes per second$/, figures.byteRate, 'rate'],
   [/\bbytes per second$/, figures.byteRate],
@@ -40,7 +40,7 @@ const SPELLINGS = new Map([
   ['xid', 'Xid'],
 ]);
 
-function isFields(value: unknown): value is Fields {
+function isFields(value: unknown): value is EvidenceFields {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
@@ -89,12 +89,12 @@ function valueText(name: string, value: unknown, originMs: number | undefined, d
 
 /** Two forms of one figure, such as `peakBytes` and `peakPercent`, become one fact. */
 function addFact({ facts }: EvidenceView, label: string, value: string): void {
-  const twin = facts.find((fact) => fact.label === label);
-  if (twin) twin.value += ` (${value})`;
+  const sameLabel = facts.find((fact) => fact.label === label);
+  if (sameLabel) sameLabel.value += ` (${value})`;
   else facts.push({ label, value });
 }
 
-function addRecord(view: EvidenceView, name: string, record: Fields, originMs?: number): void {
+function addRecord(view: EvidenceView, name: string, record: EvidenceFields, originMs?: number): void {
   for (const [key, value] of Object.entries(record)) {
     const label =
       LABELS.get(`${name}.${key}`) ?? `${readName(name, record).label} ${readName(key, value).label}`;
@@ -109,7 +109,7 @@ function addRecord(view: EvidenceView, name: string, record: Fields, originMs?: 
  */
 export function viewEvidence(evidence: object, originMs?: number): EvidenceView {
   const view: EvidenceView = { facts: [], tables: [] };
-  for (const [name, value] of Object.entries(evidence as Fields)) {
+  for (const [name, value] of Object.entries(evidence as EvidenceFields)) {
     // Null often means "does not apply". But a reader of a leak would miss the time to OOM.
     const isEmpty = value === undefined || value === null || (Array.isArray(value) && value.length === 0);
     if (isEmpty && name !== 'secondsToOom') continue;
@@ -125,11 +125,13 @@ export function viewEvidence(evidence: object, originMs?: number): EvidenceView 
       continue;
     }
     const rows = value.slice(0, MOST_ITEMS);
-    const columns = [...new Set(rows.flatMap((row) => Object.keys(row)))].map((key): Column<Fields> => ({
-      title: key === 'index' ? 'GPU' : readName(key, rows[0]?.[key]).label,
-      cell: (row) => valueText(key, row[key], originMs),
-      align: rows.some((row) => typeof row[key] === 'string') ? 'left' : 'right',
-    }));
+    const columns = [...new Set(rows.flatMap((row) => Object.keys(row)))].map(
+      (key): Column<EvidenceFields> => ({
+        title: key === 'index' ? 'GPU' : readName(key, rows[0]?.[key]).label,
+        cell: (row) => valueText(key, row[key], originMs),
+        align: rows.some((row) => typeof row[key] === 'string') ? 'left' : 'right',
+      }),
+    );
     view.tables.push({ label, columns, rows, omittedRows: value.length - rows.length });
   }
   return view;
@@ -137,7 +139,7 @@ export function viewEvidence(evidence: object, originMs?: number): EvidenceView 
 
 /** A finding's evidence. Its `device` is worth naming only when the finding covers other cards too. */
 export function viewFinding({ evidence, devices }: FindingOf, originMs?: number): EvidenceView {
-  const { device, ...rest } = evidence as Fields;
+  const { device, ...rest } = evidence as EvidenceFields;
   if (typeof device !== 'number' || !devices.includes(device)) return viewEvidence(evidence, originMs);
   const view = viewEvidence(rest, originMs);
   if (devices.length > 1) view.facts.unshift({ label: 'figures from', value: `GPU ${device}` });

@@ -14,7 +14,7 @@ export const LABELS = new Map([
   ['worked', 'worked before'],
 ]);
 
-/** What to say for a field's value, by `name=value`. Null leaves out the usual case, which tells nothing. */
+/** What to say for a field's value, by `name=value`. Null omits the field, for a value that is the usual one. */
 export const VALUES = new Map([
   ['basis=process', 'per-process readings'],
   ['basis=device', 'whole-card readings'],

@@ -10,7 +10,7 @@ import { reportSections, type Section } from './sections.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { table } from './table.js';
 import { SIMULATED_NOTICE, verdictOf } from './verdict.js';
-import { joinBlocks, wrap } from './wrap.js';
+import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_ROWS = 24;
 
@@ -68,9 +68,12 @@ export function toText(report: Report, options: TextOptions = {}): string {
     ...findingBlocks(report, adviser, style),
     ...adviser.asideBlocks(style),
     ...reportSections(report, MOST_ROWS).map((section) => sectionLines(section, style)),
-    ...noteSections(report).map(({ title, notes }) => [
-      paint.bold(title),
-      ...notes.flatMap(({ code, text }) => wrap(`${code}: ${text}`, width, '  - ')),
-    ]),
+    ...noteSections(report).map(({ title, notes }) =>
+      listLines(
+        title,
+        notes.map(({ code, text }) => `${code}: ${text}`),
+        style,
+      ),
+    ),
   ]);
 }

@@ -9,6 +9,9 @@ export interface TextOptions {
   color?: boolean;
 }
 
+// An `import` would load everything that node:util loads lazily.
+const { styleText } = process.getBuiltinModule('node:util');
+
 export const LEAST_TEXT_WIDTH = 40;
 
 const TEXT_RULES: Rules<TextOptions> = { width: integerBetween(LEAST_TEXT_WIDTH), color: aBoolean };
@@ -20,16 +23,17 @@ export type Palette = Record<'bold' | 'dim' | 'good' | Severity, Paint>;
 
 export function palette(color: boolean): Palette {
   const paint =
-    (codes: string): Paint =>
+    (...formats: Extract<Parameters<typeof styleText>[0], string>[]): Paint =>
     (text) =>
-      color && text.trim() !== '' ? `\x1b[${codes}m${text}\x1b[0m` : text;
+      // The caller has decided on colour, and the text may not be for standard output.
+      color && text.trim() !== '' ? styleText(formats, text, { validateStream: false }) : text;
   return {
-    bold: paint('1'),
-    dim: paint('2'),
-    good: paint('32'),
-    info: paint('36'),
-    warning: paint('1;33'),
-    critical: paint('1;31'),
+    bold: paint('bold'),
+    dim: paint('dim'),
+    good: paint('green'),
+    info: paint('cyan'),
+    warning: paint('bold', 'yellow'),
+    critical: paint('bold', 'red'),
   };
 }
 

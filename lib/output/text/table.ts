@@ -13,7 +13,7 @@ export interface Column<Row> {
 }
 
 export const UNKNOWN = '-';
-const GAP = '  ';
+export const GAP = '  ';
 const LEAST_NAME_WIDTH = 12;
 
 interface FilledColumn<Row> extends Column<Row> {
@@ -21,7 +21,7 @@ interface FilledColumn<Row> extends Column<Row> {
   width: number;
 }
 
-/** The columns that know something, with their cells. */
+/** The columns that have a known value, with their cells. */
 export function fillColumns<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): FilledColumn<Row>[] {
   return columns.flatMap((column) => {
     const values = rows.map((row) => column.cell(row));
@@ -33,7 +33,8 @@ export function fillColumns<Row>(columns: readonly Column<Row>[], rows: readonly
   });
 }
 
-function widthOf(columns: readonly { width: number }[]): number {
+/** The width of a table with these columns. */
+export function widthOf(columns: readonly { width: number }[]): number {
   return columns.reduce((sum, column) => sum + column.width + GAP.length, -GAP.length);
 }
 

@@ -46,7 +46,7 @@ export function eventTitle({ kind, value }: DeviceEvent): string {
 }
 
 /** The run in a line or two. */
-export interface Verdict {
+export interface ReportHeadline {
   /** Null when there is no alarm, which is not a claim of health. */
   severity: Severity | null;
   headline: string;
@@ -66,15 +66,15 @@ function alarmHeadline(first: FindingOf, alarms: readonly FindingOf[]): string {
   ].join('');
 }
 
-export function verdictOf(report: Report): Verdict {
+export function verdictOf(report: Report): ReportHeadline {
   const alarms = report.findings.filter(isAlarm);
-  const remarks = report.findings.length - alarms.length;
+  const informational = report.findings.length - alarms.length;
   const open = new Set(report.undecided.map((note) => note.code)).size;
   const detail = [
     `${counted(report.devices.length, 'card')} over ${moment(report.durationMs, 0)}`,
     report.warnings.some(({ code }) => code === INTERVAL_ASSUMED) ? ' (assumed)' : '',
     isClockTime(report.startMs) ? ` from ${clockTime(report.startMs)}.` : '.',
-    remarks > 0 ? ` ${counted(remarks, 'finding')} for information.` : '',
+    informational > 0 ? ` ${counted(informational, 'finding')} for information.` : '',
     report.disturbances.length > 0 ? ' The run was disturbed.' : '',
   ].join('');
 

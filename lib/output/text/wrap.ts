@@ -1,4 +1,5 @@
 import { printable } from '../../model/printable.js';
+import type { Style } from './style.js';
 import { displayWidth, headOf } from './width.js';
 
 /**
@@ -37,6 +38,12 @@ export function wrapItems(items: readonly string[], width: number, lead = ''): s
     else lines.push(...wrap(text, width, at === 0 ? lead : ' '.repeat(indent)));
   });
   return lines;
+}
+
+/** A titled list. Empty when it has no items. */
+export function listLines(title: string, items: readonly string[], { width, paint }: Style): string[] {
+  if (items.length === 0) return [];
+  return [...wrap(title, width).map(paint.bold), ...items.flatMap((item) => wrap(item, width, '  - '))];
 }
 
 /** Joins blocks of lines with a blank line between, leaving out the empty ones. No newline ends it. */

@@ -1,5 +1,5 @@
 import type { Maybe } from '../../model/metrics.js';
-import { assignLanes, type Span } from '../lanes.js';
+import { assignRows, type Span } from '../span-rows.js';
 
 /** An event of Chrome's trace-event format. Times are in microseconds. */
 export interface TraceEvent {
@@ -63,8 +63,8 @@ export class Tracks {
       start: toMicroseconds(stretch.start),
       end: toMicroseconds(Math.max(stretch.start, stretch.end)),
     }));
-    for (const { lane, name, start, end, args } of assignLanes(rounded, { nest: true })) {
-      const tid = this.#tidOf(pid, lane === 0 ? track : `${track} ${lane + 1}`);
+    for (const { row, name, start, end, args } of assignRows(rounded, { nest: true })) {
+      const tid = this.#tidOf(pid, row === 0 ? track : `${track} ${row + 1}`);
       this.#emit({ ph: 'X', name, pid, tid, ts: start, dur: end - start, args });
     }
   }

@@ -3,7 +3,7 @@ import { printable } from '../../model/printable.js';
 import { formatDuration, GIB } from '../../model/units.js';
 import { celsius, shortCardName } from '../text/figures.js';
 import type { Style } from '../text/style.js';
-import { UNKNOWN } from '../text/table.js';
+import { GAP, UNKNOWN, widthOf } from '../text/table.js';
 import { type Alignment, displayWidth, fit, truncate } from '../text/width.js';
 import { bar, sparkline, trendLine } from './graphs.js';
 import { LONGEST_HISTORY, type WatchState } from './state.js';
@@ -20,7 +20,6 @@ interface CardColumn {
   cell: (card: DeviceSnapshot, width: number) => string;
 }
 
-const GAP = '  ';
 const NEARLY_FULL = 0.95;
 const LEAST_TREND_SHARE = 0.04;
 const LEAST_GRAPH_WIDTH = 8;
@@ -40,7 +39,7 @@ function columnsFor(
   { paint }: Style,
   named: boolean,
 ): CardColumn[] {
-  // A least width keeps the table still while its figures change.
+  // A minimum width stops the columns from shifting as the figures change.
   const text = (
     title: string,
     least: number,
@@ -98,10 +97,6 @@ function columnsFor(
     text('Watts', 7, 2, (card) => outOf(card.powerWatts, card.powerLimitWatts, (watts) => watts.toFixed(0))),
     text('Temp', 5, 6, (card) => celsius(card.temperatureCelsius) ?? UNKNOWN),
   ];
-}
-
-function widthOf(columns: CardColumn[]): number {
-  return columns.reduce((sum, { width }) => sum + width + GAP.length, -GAP.length);
 }
 
 function fitted(all: CardColumn[], room: number): CardColumn[] {

@@ -7,9 +7,9 @@ import { wrap } from '../text/wrap.js';
 
 /** `WARNING leak (suspected) on GPU 0`. */
 export function findingHeading({ severity, code, confidence, devices }: Finding): string {
-  const doubt = confidence === 'suspected' ? ' (suspected)' : '';
+  const suspected = confidence === 'suspected' ? ' (suspected)' : '';
   return printable(
-    `${severity.toUpperCase()} ${code}${doubt}${devices.length > 0 ? ` on ${cardList(devices)}` : ''}`,
+    `${severity.toUpperCase()} ${code}${suspected}${devices.length > 0 ? ` on ${cardList(devices)}` : ''}`,
   );
 }
 

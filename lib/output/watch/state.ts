@@ -48,7 +48,7 @@ export class WatchState {
     }
   }
 
-  /** Returns whether the event is news, which an update of the figures alone is not. */
+  /** Returns false for an update that changes only the finding's figures. */
   pushFinding({ type, finding }: FindingEvent): boolean {
     const before = this.#findings.get(finding.id);
     if (type === 'opened' || type === 'updated') this.#findings.set(finding.id, finding);

@@ -1,7 +1,7 @@
+import type uPlot from 'uplot';
 import { MIB } from '../../../model/units.js';
 import * as figures from '../../text/figures.js';
-import { colour, font } from './ink.js';
-import type { uPlot } from './uplot.js';
+import { colour, font } from './canvas.js';
 
 export const AXIS_WIDTH_PX = 72;
 export const TIME_AXIS_HEIGHT_PX = 24;

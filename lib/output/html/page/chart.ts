@@ -1,9 +1,9 @@
+import uPlot from 'uplot';
 import type { Format } from '../../text/figures.js';
 import type { NamedSeries } from '../page-data.js';
 import { AXIS_WIDTH_PX, TIME_AXIS_HEIGHT_PX, timeAxis, valueAxis } from './axes.js';
 import { layersOf, type Line } from './layers.js';
 import { binsOf } from './readings.js';
-import { uPlot } from './uplot.js';
 import type { View } from './view.js';
 
 export type Overlay = (plot: uPlot) => void;
@@ -51,7 +51,7 @@ export function mountChart(host: HTMLElement, spec: ChartSpec, view: View, signa
   const { timeMs } = view.data;
   const layers = layersOf(spec.lines, spec.bands ?? [], timeMs);
   const height = spec.heightPx + (spec.frame === 'grid-and-times' ? TIME_AXIS_HEIGHT_PX : 0);
-  // uPlot takes its room a moment later, and the page should not shift when it does.
+  // uPlot sizes itself later; reserving the height stops the page from shifting.
   host.style.height = `${height}px`;
   const dataFor = (widthPx: number): uPlot.AlignedData => {
     const bins = binsOf(view, widthPx / BIN_PX);

@@ -3,7 +3,7 @@ import type { PlottedMetric } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import { type ChartSpec, mountChart } from './chart.js';
 import { element } from './dom.js';
-import { swatch } from './ink.js';
+import { swatch } from './canvas.js';
 import type { Line } from './layers.js';
 import * as overlays from './overlays.js';
 import {
@@ -21,7 +21,7 @@ import { highest, summarise, visibleSlice } from './readings.js';
 import { bandText, lineText, readout, spreadText } from './readout.js';
 import type { View } from './view.js';
 
-const MOST_LANES = 6;
+const MOST_ROWS = 6;
 const LEADING_HEIGHT_PX = 230;
 const LEAST_MARGIN_MIB = 4;
 // Below this share of the card, an axis that reached its capacity would flatten the curve.
@@ -92,17 +92,17 @@ function memoryPanel(view: View): Panel {
 function phasePanels(view: View, signal: AbortSignal): Panel[] {
   const { phases, omittedPhases } = view.data;
   if (phases.length === 0) return [];
-  const lanes = Math.min(MOST_LANES, 1 + highest(phases.map((phase) => phase.lane)));
+  const rows = Math.min(MOST_ROWS, 1 + highest(phases.map((phase) => phase.row)));
   const underCursor = () =>
     phases
       .filter(({ start, end }) => view.cursorMs !== null && start <= view.cursorMs && view.cursorMs < end)
       .map((phase) => phase.name)
-      .slice(0, MOST_LANES)
+      .slice(0, MOST_ROWS)
       .join(' › ');
   return [
     {
       title: 'Phases',
-      heightPx: lanes * overlays.LANE_HEIGHT_PX,
+      heightPx: rows * overlays.ROW_HEIGHT_PX,
       lines: [],
       range: () => [0, 1],
       overlays: [overlays.phaseOverlay(view)],

@@ -1,8 +1,8 @@
+import type uPlot from 'uplot';
 import type { Maybe } from '../../../model/metrics.js';
 import type { NamedSeries, Series } from '../page-data.js';
-import { bandColourName, bandFill, colour, type Pen, tint } from './ink.js';
+import { bandColourName, bandFill, colour, type Pen, tint } from './canvas.js';
 import { type Slice, summarise } from './readings.js';
-import type { uPlot } from './uplot.js';
 
 /** A quantity on a chart. Where points crowd, a line follows their peak or mean, and a shade their range. */
 export interface Line {

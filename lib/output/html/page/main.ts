@@ -4,6 +4,7 @@ import { mountDetail } from './detail.js';
 import { element } from './dom.js';
 import { mountOverview } from './overview.js';
 import { View } from './view.js';
+import 'uplot/dist/uPlot.min.css';
 import './page.css';
 import './charts.css';
 

@@ -1,15 +1,15 @@
+import type uPlot from 'uplot';
 import { duration } from '../../text/figures.js';
 import type { PageCard, PageFinding, PageLeak } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import type { Overlay } from './chart.js';
-import { colour, font, type Pen, stroke, tint } from './ink.js';
-import type { uPlot } from './uplot.js';
+import { colour, font, type Pen, stroke, tint } from './canvas.js';
 import type { View } from './view.js';
 
 export const LIMIT_PEN: Pen = { colour: 'muted', dash: [5, 4] };
 export const FIT_PEN: Pen = { colour: 'critical', widthPx: 2, dash: [8, 4] };
 const PROJECTION_PEN: Pen = { ...FIT_PEN, dash: [2, 4] };
-export const LANE_HEIGHT_PX = 22;
+export const ROW_HEIGHT_PX = 22;
 
 const px = (cssPx: number) => cssPx * devicePixelRatio;
 const xOf = (plot: uPlot, timeMs: number) => plot.valToPos(timeMs, 'x', true);
@@ -34,7 +34,7 @@ function annotate({ ctx, bbox }: uPlot, text: string, colourName: string, x: num
   ctx.fillText(text, left, middle);
 }
 
-function upright(plot: uPlot, pen: Pen, timeMs: number): void {
+function verticalLine(plot: uPlot, pen: Pen, timeMs: number): void {
   const { top, height } = plot.bbox;
   stroke(plot.ctx, pen, [xOf(plot, timeMs), top], [xOf(plot, timeMs), top + height]);
 }
@@ -62,7 +62,7 @@ export function findingOverlay(view: View, card: PageCard): Overlay {
     plot.ctx.fillRect(end, top, Math.max(0, left + width - end), height);
     plot.ctx.globalCompositeOperation = 'source-over';
     for (const timeMs of [finding.startMs, finding.endMs])
-      upright(plot, { colour: 'muted', dash: [1, 2] }, timeMs);
+      verticalLine(plot, { colour: 'muted', dash: [1, 2] }, timeMs);
   };
 }
 
@@ -118,7 +118,7 @@ export function eventOverlay(view: View, card: PageCard): Overlay {
     let clearFromX = -Infinity;
     for (const { timeMs, device, title } of view.data.events) {
       if ((device ?? card.index) !== card.index || timeMs < view.fromMs || timeMs > view.toMs) continue;
-      upright(plot, { colour: 'critical' }, timeMs);
+      verticalLine(plot, { colour: 'critical' }, timeMs);
       const x = xOf(plot, timeMs) + px(4);
       if (x < clearFromX) continue;
       annotate(plot, title, 'critical', x, plot.bbox.top + plot.bbox.height);
@@ -134,19 +134,19 @@ export function phaseOverlay(view: View): Overlay {
     ctx.font = font(px(11.5), 500);
     ctx.textAlign = 'left';
     ctx.textBaseline = 'middle';
-    for (const { name, start, end, lane } of view.data.phases) {
+    for (const { name, start, end, row } of view.data.phases) {
       if (end < view.fromMs || start > view.toMs) continue;
       const left = xOf(plot, Math.max(start, view.fromMs));
       const width = Math.max(px(1), xOf(plot, Math.min(end, view.toMs)) - left - px(2));
-      const top = bbox.top + px(lane * LANE_HEIGHT_PX);
+      const top = bbox.top + px(row * ROW_HEIGHT_PX);
       ctx.save();
       ctx.beginPath();
-      ctx.roundRect(left, top, width, px(LANE_HEIGHT_PX - 2), px(3));
+      ctx.roundRect(left, top, width, px(ROW_HEIGHT_PX - 2), px(3));
       ctx.fillStyle = barColour;
       ctx.fill();
       ctx.clip();
       ctx.fillStyle = textColour;
-      if (width > px(28)) ctx.fillText(name, left + px(6), top + px(LANE_HEIGHT_PX / 2 - 0.5));
+      if (width > px(28)) ctx.fillText(name, left + px(6), top + px(ROW_HEIGHT_PX / 2 - 0.5));
       ctx.restore();
     }
   };

@@ -5,7 +5,7 @@ import type { View } from './view.js';
 /** The points from `first` up to, but not including, `end`. */
 export type Slice = [first: number, end: number];
 
-export interface Summary {
+export interface SliceSummary {
   low: number;
   mean: number;
   high: number;
@@ -25,8 +25,12 @@ export function indexAt(timeMs: readonly number[], wantedMs: number): number {
   return first;
 }
 
-/** Null when nothing is known there. A point weighs as long as it lasts. */
-export function summarise(series: Series, timeMs: readonly number[], [first, end]: Slice): Summary | null {
+/** Null when nothing is known there. The mean is weighted by time. */
+export function summarise(
+  series: Series,
+  timeMs: readonly number[],
+  [first, end]: Slice,
+): SliceSummary | null {
   let [low, high, weighted, totalMs] = [Infinity, -Infinity, 0, 0];
   for (let at = first; at < end; at++) {
     const value = series.high[at] ?? null;

@@ -35,7 +35,7 @@ export function lineText(
   return prefix + (format(value) ?? UNKNOWN);
 }
 
-/** The range that a mean under the cursor hides; empty when it hides none. */
+/** The lowest and highest readings behind the mean at the cursor; empty when they are equal. */
 export function spreadText(view: View, series: Series, format: Format): string {
   if (view.cursorMs === null) return '';
   const summary = summarise(series, view.data.timeMs, sliceAt(view, view.cursorMs, series));

@@ -1,6 +1,6 @@
 import type { PageCard, PageData, PageFinding } from '../page-data.js';
 
-type Change = 'range' | 'cursor' | 'card';
+type ViewEvent = 'range' | 'cursor' | 'card';
 
 const LEAST_SPAN_MS = 1;
 // Past this many times the leak's own length, showing the card fill would squash the readings to a sliver.
@@ -34,7 +34,7 @@ export class View {
     return this.fromMs <= 0 && this.toMs >= this.#runEndMs;
   }
 
-  on(change: Change, listener: () => void, signal?: AbortSignal): void {
+  on(change: ViewEvent, listener: () => void, signal?: AbortSignal): void {
     this.#changes.addEventListener(change, listener, { signal });
   }
 
@@ -46,7 +46,7 @@ export class View {
     this.toMs = this.fromMs + spanMs;
     if (this.cursorMs !== null && (this.cursorMs < this.fromMs || this.cursorMs > this.toMs))
       this.cursorMs = null;
-    this.#announce('range');
+    this.#emit('range');
   }
 
   /** Scales the span, around the cursor if there is one. */
@@ -66,18 +66,18 @@ export class View {
 
   toggleMagnifying(): void {
     this.magnifiesMemory = !this.magnifiesMemory;
-    this.#announce('range');
+    this.#emit('range');
   }
 
   pointAt(timeMs: number | null): void {
     this.cursorMs = timeMs === null ? null : Math.max(this.fromMs, Math.min(this.toMs, timeMs));
-    this.#announce('cursor');
+    this.#emit('cursor');
   }
 
   chooseCard(card: PageCard | undefined): void {
     if (!card || card === this.card) return;
     this.card = card;
-    this.#announce('card');
+    this.#emit('card');
   }
 
   chooseFinding(finding: PageFinding): void {
@@ -94,7 +94,7 @@ export class View {
     this.show(Math.max(0, startMs - marginMs), endMs + marginMs);
   }
 
-  #announce(change: Change): void {
+  #emit(change: ViewEvent): void {
     this.#changes.dispatchEvent(new Event(change));
   }
 }

@@ -4,7 +4,7 @@ import { type Maybe, type Metric, METRICS, toMaybe } from '../../model/metrics.j
 import { RecentPeak } from './recent-peak.js';
 
 /** What is known of one card now. */
-export class CardState {
+export class CardMetrics {
   info: DeviceInfo;
   status: Status;
   processes: ProcessSample[] | null = null;

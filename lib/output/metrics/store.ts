@@ -2,15 +2,15 @@ import type { Batch } from '../../model/batch.js';
 import type { ProcessSample } from '../../model/device.js';
 import type { Finding, FindingEvent, Severity } from '../../model/finding.js';
 import type { Maybe } from '../../model/metrics.js';
-import { CardState } from './card-state.js';
+import { CardMetrics } from './card-metrics.js';
 
-export interface CardProcess extends ProcessSample {
-  card: CardState;
+export interface ProcessOnCard extends ProcessSample {
+  card: CardMetrics;
 }
 
 /** The open findings of one kind on one card, or on none. */
 export interface FindingCount {
-  card: CardState | undefined;
+  card: CardMetrics | undefined;
   code: string;
   severity: Severity;
   confidence: Finding['confidence'];
@@ -18,7 +18,7 @@ export interface FindingCount {
 }
 
 export interface CardLeak {
-  card: CardState;
+  card: CardMetrics;
   /** Null when the leak cannot be pinned on one process. */
   pid: Maybe;
   bytesPerSecond: number;
@@ -28,7 +28,7 @@ export interface CardLeak {
 const MOST_LEAKS = 100;
 
 /** Everything that a scrape reads, held in memory so that it never waits for the driver. */
-export class Readings {
+export class MetricsStore {
   /** False before the first reading, and once sampling has ended. */
   sampling = false;
   simulated = false;
@@ -36,7 +36,7 @@ export class Readings {
   droppedTicks = 0;
   readonly #peakWindowMs: number;
   readonly #maxProcesses: number;
-  readonly #cards = new Map<number, CardState>();
+  readonly #cards = new Map<number, CardMetrics>();
   readonly #findings = new Map<string, Finding>();
   #lastRowAtMs: Maybe = null;
 
@@ -45,7 +45,7 @@ export class Readings {
     this.#maxProcesses = maxProcesses;
   }
 
-  get cards(): CardState[] {
+  get cards(): CardMetrics[] {
     return [...this.#cards.values()];
   }
 
@@ -54,7 +54,7 @@ export class Readings {
   }
 
   /** The largest processes, up to the cap. */
-  get processes(): CardProcess[] {
+  get processes(): ProcessOnCard[] {
     return this.cards
       .flatMap((card) => (card.processes ?? []).map((process) => ({ ...process, card })))
       .sort((a, b) => (b.memoryBytes ?? -1) - (a.memoryBytes ?? -1) || a.pid - b.pid)
@@ -111,7 +111,7 @@ export class Readings {
     this.droppedTicks += batch.dropped;
     if (batch.timeMs.length > 0) this.#lastRowAtMs = performance.now();
     for (const device of batch.devices) {
-      const card = this.#cards.get(device.index) ?? new CardState(device, this.#peakWindowMs);
+      const card = this.#cards.get(device.index) ?? new CardMetrics(device, this.#peakWindowMs);
       this.#cards.set(device.index, card);
       card.push(device, batch);
     }

@@ -24,7 +24,7 @@ type Run = (command: ArrayBuffer) => ArrayBuffer;
 export const NO_CARD = 64;
 
 /** Commands to a copy of the simulator, which Node loads like an addon. */
-export class Bridge {
+export class SimulatorClient {
   readonly #run: Run;
 
   constructor(library: string) {
