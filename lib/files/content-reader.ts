@@ -1,4 +1,5 @@
 import type { Batch } from '../model/batch.js';
+import { parseJson } from './input/json.js';
 import { LineSplitter, type LineSink } from './input/lines.js';
 import type { Ending } from './input/text.js';
 import { MAX_LINE_BYTES } from './logs/limits.js';
@@ -8,15 +9,6 @@ import { RecordingDecoder } from './recording/decoder.js';
 import { GZIP_HEADER, HEADER_LINE, MAX_RECORDING_LINE_BYTES } from './recording/format.js';
 
 const RECORDING_START = /^\{.*"format"\s*:\s*"gpuscope"/;
-
-function isJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 /** Whether a file that holds only `text` is a recording that was cut before it could say so. */
 function isCutHeader(text: string, storedStart: Buffer, ending: Ending): boolean {
@@ -69,7 +61,7 @@ export class ContentReader implements LineSink {
       this.#log.end(rest, lineNumber, ending);
       return this.#log.take();
     }
-    const tornLine = rest.length > 0 && !isJson(rest.toString());
+    const tornLine = rest.length > 0 && parseJson(rest.toString()) === undefined;
     if (!tornLine) this.line(rest, 0, rest.length, lineNumber);
     const warning = this.#recording.end(tornLine && ending === 'whole' ? 'truncated' : ending);
     return warning ? [...this.#decoded, warning] : this.#decoded;

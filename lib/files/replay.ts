@@ -32,8 +32,7 @@ export async function* replay(source: ReplaySource, options: ReplayOptions = {})
   try {
     const input = new TextInput(opened, signal, onProgress);
     const reader = new ContentReader(options);
-    for await (const piece of input.pieces())
-      yield* piece === null ? reader.flush() : reader.write(piece);
+    for await (const piece of input.pieces()) yield* piece === null ? reader.flush() : reader.write(piece);
     const ending = input.truncated ? 'truncated' : 'whole';
     yield* reader.end(signal?.aborted ? 'aborted' : ending, input.storedStart);
   } finally {

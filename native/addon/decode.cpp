@@ -47,7 +47,7 @@ StreamConfig DecodeStreamConfig(const Napi::Value& value) {
   config.most_rows = std::max(1U, DecodeUnsigned(object.Get("bufferTicks")));
   config.exact_start = FlagAt(object, "exactStart");
   config.deliver_every_ns = DurationNsAt(object, "deliverEveryMs");
-  config.patience_ns = DurationNsAt(object, "patienceMs");
+  config.max_delay_ns = DurationNsAt(object, "patienceMs");
   config.channel = DecodeInt(object.Get("channel"));
   return config;
 }

@@ -116,7 +116,7 @@ Code ProcessQuery::ReadMemory(std::vector<ProcessMemory>& processes) {
     if (code == kSuccess) continue;
     // Many cards and modes never offer the other two lists, but without the compute list nothing is known.
     if (kind == 0 || list_has_worked_[kind] || code == kGpuIsLost || code == kOutOfRange) return code;
-    // The same error twice is how it always is, and no accident.
+    // An error that repeats means that this list is never offered.
     if (!IsUnsupported(code) && AppendList(lists[kind]) != code) return code;
   }
   Merge(entries_, processes);

@@ -28,7 +28,7 @@ constexpr bool IsUnsupported(Code code) {
          code == kArgumentVersionMismatch || code == kDeprecated;
 }
 
-// Whether a code speaks of the card or the driver, rather than of one metric.
+// Whether a code is about the card or the driver, rather than of one metric.
 constexpr bool IsFault(Code code) { return code > kSuccess && code != kNotFound && !IsUnsupported(code); }
 
 template <typename... Parameters, typename... Arguments>

@@ -63,7 +63,7 @@ void Backlog::ThinLists() {
   const std::vector<bool> keep = ListsWorthKeeping(held_.lists);
   std::vector<StampedList> kept;
   list_weight_ = 0;
-  // Newest first, so that endless churn of processes costs the oldest peaks.
+  // Newest first, so that the oldest peaks are the ones dropped.
   for (size_t position = keep.size(); position-- > 0 && list_weight_ < kMostListWeight / 2;) {
     if (!keep[position]) continue;
     list_weight_ += WeightOf(held_.lists[position]);
@@ -91,7 +91,7 @@ void Backlog::AddEvent(Event event) {
   }
 }
 
-// Phases get room of their own, so that a flood of steps cannot cost a report its structure.
+// Phases get room of their own, so that a flood of steps cannot push them out.
 void Backlog::AddMark(Mark mark) {
   if (held_.marks.size() < (mark.kind == "phase" ? 2 : 1) * kMostMarks) {
     held_.marks.push_back(std::move(mark));

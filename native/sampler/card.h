@@ -27,7 +27,7 @@ struct QueryRecord {
   int64_t cost_ns = 0;
   int64_t previous_cost_ns = 0;
   int stalls_in_a_row = 0;
-  int64_t resting_until_ns = 0;  // A sensor that keeps stalling is left alone for a while.
+  int64_t backoff_until_ns = 0;  // A sensor that keeps stalling is left alone for a while.
 
   // One slow call is more likely a descheduled thread than a slow driver.
   [[nodiscard]] int64_t TypicalCostNs() const {

@@ -8,7 +8,7 @@ namespace gpuscope {
 namespace {
 
 constexpr int64_t kLongestChargeNs = 5 * kSecondNs;
-constexpr int64_t kFirstRestNs = 5 * kSecondNs;
+constexpr int64_t kFirstBackoffNs = 5 * kSecondNs;
 
 bool SameNumber(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -163,7 +163,7 @@ void Machine::UpdateStatus(size_t index, int64_t now_ns) {
   }
 }
 
-// The last value must not pass for a new one while the call is out.
+// The last value must not be repeated as a new one while the call is pending.
 void Machine::MarkBusy(size_t index) {
   for (const Metric metric : {kMemoryUsed, kPeakMemory, kMemoryFree})
     Set(cards[index], metric, {nvml::kBusy});
@@ -173,15 +173,14 @@ void Machine::MarkStuck(size_t index, int64_t now_ns) {
   Card& card = cards[index];
   card.stuck_calls++;
   for (size_t metric = 0; metric < kMetricCount; metric++) {
-    const bool resting = now_ns < card.record(kQueryOfMetric[metric]).resting_until_ns;
-    if (!resting) Set(card, static_cast<Metric>(metric), {nvml::kNoAnswer});
+    const bool backing_off = now_ns < card.record(kQueryOfMetric[metric]).backoff_until_ns;
+    if (!backing_off) Set(card, static_cast<Metric>(metric), {nvml::kNoAnswer});
   }
   UpdateStatus(index, now_ns);
 }
 
-// The card stays stalled until every metric has been read again. One stall is the driver's accident, and is
-// forgiven; a second in a row means that the call is simply that slow, and must not be made at its usual
-// rate.
+// The card stays stalled until every metric has been read again. One stall may be chance; a second in a row
+// means that the call is always that slow, so it is made less often.
 void Machine::MarkUnstuck(const Job& job, const Answer& answer, int64_t started_ns, int64_t now_ns) {
   Card& card = cards[job.card];
   card.stuck_calls--;
@@ -196,7 +195,7 @@ void Machine::MarkUnstuck(const Job& job, const Answer& answer, int64_t started_
     if (now_ns - started_ns < kLongestChargeNs) card.late_processes = answer.processes;
     return;
   }
-  record.resting_until_ns = now_ns + (kFirstRestNs << std::min(record.stalls_in_a_row - 2, 6));
+  record.backoff_until_ns = now_ns + (kFirstBackoffNs << std::min(record.stalls_in_a_row - 2, 6));
   ApplySensor(card, job.query, {nvml::kBusy}, {nvml::kBusy});
 }
 

@@ -1,10 +1,10 @@
-// The state that all of a sampler's threads share: the cards, and the streams that hear about them.
+// The state that all of a sampler's threads share: the cards, and the streams that follow them.
 #pragma once
 
 #include <map>
 #include <mutex>
 
-#include "card_port.h"
+#include "card_reader.h"
 #include "process_budget.h"
 #include "stream.h"
 #include "thread_support.h"
@@ -16,12 +16,12 @@ constexpr int64_t kStalledAfterNs = kSecondNs;
 // Everything here is guarded by `mutex`, which is never held across a driver call.
 class Machine {
  public:
-  // Takes in a job's answer, and passes on what the streams should hear.
+  // Stores a job's answer, and passes its changes on to the streams.
   void Apply(const Job& job, const Answer& answer, int64_t started_ns, int64_t now_ns);
   void MarkBusy(size_t index);
   void MarkStuck(size_t index, int64_t now_ns);
   void MarkUnstuck(const Job& job, const Answer& answer, int64_t started_ns, int64_t now_ns);
-  // Before a stream starts to watch for faults, so that it is not told of those from before its time.
+  // Before a stream starts to watch for faults, so that it is not told of earlier ones.
   void ForgetUnwatchedFaults();
   void SetReadEvery(Query query, int64_t period_ns);
 

@@ -26,7 +26,8 @@ enum Metric : uint8_t {
   kMetricCount,
 };
 
-// One visit to the driver for one card. In the order of QUERIES in lib/live/addon-types.ts.
+// One read of one card, which may take several driver calls. In the order of QUERIES in
+// lib/live/addon-types.ts.
 enum class Query : uint8_t {
   kMemory,
   kUtilization,
@@ -53,7 +54,6 @@ constexpr size_t IndexOf(Query query) { return static_cast<size_t>(query); }
 constexpr QuerySet Only(Query query) { return 1U << IndexOf(query); }
 constexpr bool Has(QuerySet set, Query query) { return (set & Only(query)) != 0; }
 
-constexpr QuerySet kMetricQueries = (1U << kMetricQueryCount) - 1;
 constexpr QuerySet kFaultQueries = Only(Query::kEcc) | Only(Query::kXid);
 
 constexpr std::array<Query, kMetricCount> kQueryOfMetric = {

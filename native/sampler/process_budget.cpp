@@ -27,7 +27,7 @@ void ProcessBudget::Advance(int64_t now_ns) {
 void ProcessBudget::Charge(int64_t cost_ns, bool express, int64_t now_ns) {
   Advance(now_ns);
   const auto cost = static_cast<double>(cost_ns);
-  // Debt is forgiven past one window, unless this one read cost more than that.
+  // The deficit is capped at one window's tokens, or at this read's cost if that is more.
   routine_.tokens_ns = std::max(routine_.tokens_ns - cost, -std::max(cost, allowance_ns() * routine_.refill));
   if (express) express_.tokens_ns -= cost;
   spent_by_slot_ns_[(advanced_ns_ / kSlotNs) % spent_by_slot_ns_.size()] += cost_ns;

@@ -9,7 +9,7 @@ namespace gpuscope {
 
 // Routine reads are paced evenly by a token bucket that every read draws on. An isolated change need not wait
 // for it: it has an express bucket of its own, which refills more slowly, so that routine reads always get a
-// share. Over both stands the promise itself: no read starts that would overspend the last 10 s.
+// share. A hard cap applies to both: no read starts that would overspend the last 10 s.
 class ProcessBudget {
  public:
   void SetShare(double share) { share_ = share; }

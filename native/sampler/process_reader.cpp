@@ -25,7 +25,7 @@ bool ProcessReader::Identify(ProcessList& list) {
     const ProcessEntry* before = FindPid(*previous_, pid);
     const bool unchanged = before != nullptr && (before->memory_bytes == bytes || std::isnan(bytes));
     ProcessEntry entry = table_.Identify(pid, unchanged, list.read_ns);
-    // The driver lists a process for a moment after it has gone; it has not become a stranger.
+    // The driver lists a process for a moment after it has gone; it keeps its identity meanwhile.
     if (before != nullptr && before->identity->present && !entry.identity->present &&
         entry.identity->name.empty()) {
       entry.identity = before->identity;
@@ -42,7 +42,7 @@ bool ProcessReader::Identify(ProcessList& list) {
 }
 
 // The driver omits idle processes, but also omits a busy one until its next sample: so a sample is kept for
-// a period, and only then does silence mean idle.
+// a period, and only then does a missing sample mean idle.
 void ProcessReader::ReadUtilization(ProcessList& list) {
   const int64_t start_ns = NowNs();
   utilization_known_ = query_.ReadUtilization(samples_) == nvml::kSuccess;

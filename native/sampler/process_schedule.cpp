@@ -6,13 +6,13 @@ namespace gpuscope {
 namespace {
 
 constexpr int64_t kHeartbeatSlackNs = 50 * kMillisecondNs;  // Lets the cards' heartbeats share a wake-up.
-constexpr int64_t kQuietSpellNs = 400 * kMillisecondNs;
+constexpr int64_t kQuietPeriodNs = 400 * kMillisecondNs;
 constexpr double kJobCardWeight = 4;
 
-// A change after a quiet spell is news; one of a run of changes is churn.
+// A change after a quiet period gets an urgent read; constant changes get routine ones.
 bool HasIsolatedChange(const Card& card, int64_t tick_interval_ns) {
   return card.processes_stale &&
-         card.quiet_before_change_ns >= std::max(kQuietSpellNs, tick_interval_ns * 3 / 2);
+         card.quiet_before_change_ns >= std::max(kQuietPeriodNs, tick_interval_ns * 3 / 2);
 }
 
 }  // namespace

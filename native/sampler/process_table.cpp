@@ -34,7 +34,7 @@ ProcessTable::ProcessTable(const nvml::Driver& driver) : driver_(driver), host_(
   host_ = {simulated.in_container != 0, true};
 }
 
-ProcessTable::Probe ProcessTable::Ask(uint32_t pid) const {
+ProcessTable::Probe ProcessTable::Read(uint32_t pid) const {
   GpuscopeSimulatedProcess invented{};
   const int32_t answer =
       driver_.simulated_process != nullptr ? driver_.simulated_process(pid, &invented) : kGpuscopeProcessReal;
@@ -53,7 +53,7 @@ Identity ProcessTable::NewIdentity(uint32_t pid, const Probe& probe) const {
   identity.start_ms = probe.process->start_ms;
   HostProcess child = *probe.process;
   while (child.parent_pid != 0 && identity.ancestors.size() < kMostAncestors) {
-    const std::optional<HostProcess> parent = Ask(child.parent_pid).process;
+    const std::optional<HostProcess> parent = Read(child.parent_pid).process;
     // Windows keeps a dead parent's PID, which a younger process may have taken.
     if (parent && !probe.invented && parent->start_ms > child.start_ms) break;
     identity.ancestors.push_back(child.parent_pid);
@@ -72,7 +72,7 @@ Identity ProcessTable::NewIdentity(uint32_t pid, const Probe& probe) const {
 }
 
 void ProcessTable::Update(uint32_t pid, Known& known, int64_t now_ns) const {
-  const Probe probe = Ask(pid);
+  const Probe probe = Read(pid);
   const std::optional<HostProcess>& process = probe.process;
   const Identity* old = known.entry.identity.get();
   const bool same = old != nullptr && (process ? old->start_ms == process->start_ms : !old->present);

@@ -38,7 +38,7 @@ class ProcessTable {
     bool invented_holds_gpu = false;
   };
 
-  [[nodiscard]] Probe Ask(uint32_t pid) const;
+  [[nodiscard]] Probe Read(uint32_t pid) const;
   [[nodiscard]] Identity NewIdentity(uint32_t pid, const Probe& probe) const;
   void Update(uint32_t pid, Known& known, int64_t now_ns) const;
   void Remember(uint32_t pid, const Known& known, int64_t now_ns);

@@ -12,19 +12,19 @@ namespace {
 constexpr int64_t kWatchPeriodNs = 200 * kMillisecondNs;
 constexpr int64_t kAlertWatchPeriodNs = 5 * kMillisecondNs;
 // Ticks move on from a slow card early, so that the other cards lose little.
-constexpr int64_t kTickPatienceNs = 250 * kMillisecondNs;
+constexpr int64_t kTickTimeoutNs = 250 * kMillisecondNs;
 
 }  // namespace
 
-bool Sampler::Spawn(const char* name, std::function<void(Lane::Lock&)> body) {
+bool Sampler::Spawn(const char* name, std::function<void(Executor::Lock&)> body) {
   try {
     std::thread([self = shared_from_this(), name, body = std::move(body)] {
       PrepareThread(name);
-      Lane::Lock lock(self->machine_.mutex);
+      Executor::Lock lock(self->machine_.mutex);
       body(lock);
       if (self->threads_ == 1 && !self->exiting_) {
         lock.unlock();
-        for (CardPort& port : self->ports_) port.Release();
+        for (CardReader& reader : self->readers_) reader.Release();
         lock.lock();
       }
       self->threads_--;
@@ -38,14 +38,14 @@ bool Sampler::Spawn(const char* name, std::function<void(Lane::Lock&)> body) {
 
 void Sampler::Open(const std::string& library, const std::shared_ptr<Listener>& listener) {
   const std::lock_guard guard(machine_.mutex);
-  const bool spawned = Spawn("gpuscope-watch", [this, library, listener](Lane::Lock& lock) {
+  const bool spawned = Spawn("gpuscope-watch", [this, library, listener](Executor::Lock& lock) {
     lock.unlock();
     nvml::Driver driver = nvml::OpenDriver(library);
     StopSamplersAtExit(driver.path);
     lock.lock();
     driver_ = std::move(driver);
     stage_ = Stage::kFailed;
-    if (driver_.init_code == nvml::kSuccess && !machine_.stopping) StartLanes(listener);
+    if (driver_.init_code == nvml::kSuccess && !machine_.stopping) StartExecutors(listener);
     if (stage_ == Stage::kRunning) {
       Watch(lock);
     } else {
@@ -57,18 +57,18 @@ void Sampler::Open(const std::string& library, const std::shared_ptr<Listener>& 
   stage_ = Stage::kFailed;
 }
 
-void Sampler::StartLanes(const std::shared_ptr<Listener>& listener) {
+void Sampler::StartExecutors(const std::shared_ptr<Listener>& listener) {
   ProcessTable& table = process_table_.emplace(driver_);
   machine_.cards.resize(driver_.device_count);
   for (unsigned index = 0; index < driver_.device_count; index++) {
-    ports_.emplace_back(driver_, index, table);
+    readers_.emplace_back(driver_, index, table);
     machine_.selected.push_back(index);
   }
-  const auto start = [this](const char* name, Schedule& schedule, Wakeup& wakeup, int64_t patience_ns) {
+  const auto start = [this](const char* name, Schedule& schedule, Wakeup& wakeup, int64_t timeout_ns) {
     const auto spawn = [this, name](auto body) { return Spawn(name, std::move(body)); };
-    return lanes_.emplace_back(machine_, ports_, schedule, wakeup, patience_ns, spawn).Start();
+    return executors_.emplace_back(machine_, readers_, schedule, wakeup, timeout_ns, spawn).Start();
   };
-  if (start("gpuscope-tick", ticks_, machine_.tick_wakeup, kTickPatienceNs) &&
+  if (start("gpuscope-tick", ticks_, machine_.tick_wakeup, kTickTimeoutNs) &&
       start("gpuscope-sensor", sensors_, machine_.sensor_wakeup, kStalledAfterNs) &&
       start("gpuscope-lists", processes_, machine_.process_wakeup, kStalledAfterNs) &&
       start("gpuscope-fresh", requests_, machine_.request_wakeup, kStalledAfterNs)) {
@@ -80,16 +80,16 @@ void Sampler::StartLanes(const std::shared_ptr<Listener>& listener) {
   }
 }
 
-void Sampler::Watch(Lane::Lock& lock) {
+void Sampler::Watch(Executor::Lock& lock) {
   int64_t wake_ns = kNeverNs;
   while (!machine_.stopping) {
     const int64_t now_ns = NowNs();
     const int64_t suspended_ns = now_ns - wake_ns > kWatchPeriodNs ? now_ns - wake_ns : 0;
     bool alert = false;
     bool active = !machine_.streams.empty() || now_ns - requested_ns_ < kSecondNs;
-    for (Lane& lane : lanes_) {
-      alert |= lane.Supervise(now_ns, suspended_ns);
-      active |= lane.CallsInFlight() > lane.StuckCalls();
+    for (Executor& executor : executors_) {
+      alert |= executor.Supervise(now_ns, suspended_ns);
+      active |= executor.CallsInFlight() > executor.StuckCalls();
     }
     for (auto& [id, stream] : machine_.streams) stream.WakeIfReady(now_ns);
     watchdog_dormant_ = !active && !alert;
@@ -120,7 +120,7 @@ void Sampler::Select(const std::vector<size_t>& cards) {
   }
 }
 
-uint64_t Sampler::Submit(Request request, Lane::Lock& lock) {
+uint64_t Sampler::Submit(Request request, Executor::Lock& lock) {
   const uint64_t ticket = requests_.Submit(std::move(request));
   requested_ns_ = NowNs();
   if (watchdog_dormant_) watchdog_wakeup_.Notify();
@@ -130,7 +130,7 @@ uint64_t Sampler::Submit(Request request, Lane::Lock& lock) {
 }
 
 int Sampler::Subscribe(StreamConfig&& config, const std::shared_ptr<Listener>& listener) {
-  Lane::Lock lock(machine_.mutex);
+  Executor::Lock lock(machine_.mutex);
   const bool lists_kept_up =
       std::any_of(machine_.streams.begin(), machine_.streams.end(), [](const auto& entry) {
         return entry.second.config.processes && entry.second.periodic() &&
@@ -199,12 +199,12 @@ void Sampler::AddMark(int channel, Mark mark) {
 }
 
 uint64_t Sampler::MarkEdge(int channel, std::vector<Mark> marks, std::shared_ptr<Listener> listener) {
-  Lane::Lock lock(machine_.mutex);
+  Executor::Lock lock(machine_.mutex);
   return Submit({StreamsOn(channel), std::move(marks), Request::kChanged, false, std::move(listener)}, lock);
 }
 
 uint64_t Sampler::Refresh(int stream_id, std::shared_ptr<Listener> listener) {
-  Lane::Lock lock(machine_.mutex);
+  Executor::Lock lock(machine_.mutex);
   return Submit({{stream_id}, {}, Request::kChanged, false, std::move(listener)}, lock);
 }
 
@@ -234,7 +234,7 @@ void Sampler::Stop(bool exiting) {
 int Sampler::ResponsiveThreads() {
   const std::lock_guard lock(machine_.mutex);
   int responsive = threads_;
-  for (const Lane& lane : lanes_) responsive -= lane.StuckCalls();
+  for (const Executor& executor : executors_) responsive -= executor.StuckCalls();
   return responsive;
 }
 

@@ -1,7 +1,7 @@
-// One monitor's sampler: a watchdog and four lanes, so that no kind of call delays another.
+// One monitor's sampler: a watchdog and four executors, so that no kind of call delays another.
 #pragma once
 
-#include "lane.h"
+#include "executor.h"
 #include "process_schedule.h"
 #include "request_schedule.h"
 #include "sensor_schedule.h"
@@ -49,21 +49,21 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
   int ResponsiveThreads();
 
  private:
-  bool Spawn(const char* name, std::function<void(Lane::Lock&)> body);
-  void StartLanes(const std::shared_ptr<Listener>& listener);
-  void Watch(Lane::Lock& lock);
-  uint64_t Submit(Request request, Lane::Lock& lock);
+  bool Spawn(const char* name, std::function<void(Executor::Lock&)> body);
+  void StartExecutors(const std::shared_ptr<Listener>& listener);
+  void Watch(Executor::Lock& lock);
+  uint64_t Submit(Request request, Executor::Lock& lock);
   [[nodiscard]] std::vector<int> StreamsOn(int channel) const;
 
   Machine machine_;
   nvml::Driver driver_;
   std::optional<ProcessTable> process_table_;
-  std::deque<CardPort> ports_;
+  std::deque<CardReader> readers_;
   TickSchedule ticks_{machine_};
   SensorSchedule sensors_{machine_};
   ProcessSchedule processes_{machine_};
   RequestSchedule requests_{machine_};
-  std::deque<Lane> lanes_;
+  std::deque<Executor> executors_;
 
   Wakeup watchdog_wakeup_;
   bool watchdog_dormant_ = false;

@@ -4,7 +4,7 @@
 
 namespace gpuscope {
 
-// Decides what one lane reads, and when. Every method is called with the machine's mutex held.
+// Decides what one executor reads, and when. Every method is called with the machine's mutex held.
 class Schedule {
  public:
   static constexpr int64_t kNow = 0;

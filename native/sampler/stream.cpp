@@ -94,7 +94,7 @@ void Stream::AddMark(Mark mark) {
 bool Stream::IsReady(int64_t now_ns) const {
   // A little early, or a tick that is on time would just miss its turn and wait for the next.
   if (backlog_.HasRows()) return now_ns - taken_ns_ >= config.deliver_every_ns - config.deliver_every_ns / 10;
-  return started() && !config.latest_only && !backlog_.IsEmpty() && now_ns - taken_ns_ >= config.patience_ns;
+  return started() && !config.latest_only && !backlog_.IsEmpty() && now_ns - taken_ns_ >= config.max_delay_ns;
 }
 
 std::optional<Delivery> Stream::Take(int64_t now_ns, bool at_once) {

@@ -24,7 +24,7 @@ struct StreamConfig {
   bool latest_only = false;      // Keeps no events, marks or past lists.
   bool exact_start = false;      // Its first lists must match its first row, as a baseline.
   int64_t deliver_every_ns = 0;  // Rows are gathered for this long.
-  int64_t patience_ns = 0;       // Other news waits this long for a row to travel with.
+  int64_t max_delay_ns = 0;      // Events, lists and marks wait this long for a row.
   int channel = 0;               // Nonzero for a stream that takes only its own and everyone's marks.
 };
 

@@ -2,6 +2,7 @@ import * as v from 'valibot';
 import type { Mark } from '../../model/batch.js';
 import type { Maybe } from '../../model/metrics.js';
 import { anObject, aPid, integerBetween, numberBetween, type Rule } from '../../model/options.js';
+import { parseJson } from '../input/json.js';
 
 /** Something that a job said about itself, before it has a place on the timeline. */
 export interface JobEvent extends Omit<Mark, 'timeMs' | 'device'> {
@@ -31,14 +32,6 @@ const FIELDS = v.object({
   pid: orNull(aPid),
   cudaIndex: orNull(integerBetween(0)),
 });
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
 
 /** The events on one line of GPUSCOPE_EVENTS, or what is wrong with it. Fields that it does not know are ignored. */
 export function parseEventLine(line: string): JobEvent[] | { problem: string } {

@@ -1,21 +1,21 @@
 import { Calendar } from './time/calendar.js';
 import type { DateText } from './time/date-text.js';
 import type { LogOptions } from './options.js';
-import { Remarks } from './remarks.js';
+import { LogWarnings } from './warnings.js';
 import { Samples } from './samples.js';
 
 /** What the readers of one log's parts share. */
 export class LogContext {
   readonly options: LogOptions;
-  readonly remarks = new Remarks();
+  readonly warnings = new LogWarnings();
   readonly calendar: Calendar;
   readonly samples: Samples;
   #dateMs = NaN;
 
   constructor(options: LogOptions) {
     this.options = options;
-    this.calendar = new Calendar(options.dateOrder, this.remarks);
-    this.samples = new Samples(options.intervalMs, this.remarks);
+    this.calendar = new Calendar(options.dateOrder, this.warnings);
+    this.samples = new Samples(options.intervalMs, this.warnings);
   }
 
   /** Whether a date line waits for the sample that it stamps. */

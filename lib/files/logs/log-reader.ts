@@ -12,10 +12,10 @@ import { Lookahead, type HeldLine } from './lookahead.js';
 import type { LogOptions } from './options.js';
 import { Preamble } from './preamble.js';
 import { SmiTableReader, startsTable } from './smi-table.js';
-import { surveyHeader, surveyHeaderless } from './columns/survey.js';
+import { sniffHeader, sniffHeaderless } from './columns/sniff.js';
 
 /** Blank rows, rules, Excel's separator hint and Markdown's fences. */
-const NOTHING = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
+const FILLER_LINE = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
 const QUERY_ROW = /, \d+ (?:MiB|%)(?:,|$)/;
 
 /** Reads a log of any format that we know, line by line. Formats and headers may change along the way. */
@@ -54,7 +54,7 @@ export class LogReader {
     if (!isWaiting || held.isFull) this.#drain();
   }
 
-  /** The source is slow, so whatever is settled becomes a batch now. */
+  /** The source is slow, so the samples whose time is known become a batch now. */
   pause(): void {
     this.#held.pauses++;
     if (this.#held.isFull) this.#drain();
@@ -68,18 +68,18 @@ export class LogReader {
 
   /** Takes what followed the last line end. Throws if the log held no readings, unless it was aborted. */
   end(rest: Buffer, lineNumber: number, ending: Ending): void {
-    const { samples, remarks } = this.#context;
+    const { samples, warnings } = this.#context;
     if (rest.length > 0 && ending === 'whole') this.#held.push(rest, (this.#unterminatedLine = lineNumber));
     this.#held.ended = true;
     this.#drain();
     if (this.#openQuote) this.#skip(this.#openQuote);
-    if (this.#hasRows && ending === 'whole') this.#reader?.placer.closeBlock?.();
+    if (this.#hasRows && ending === 'whole') this.#reader?.grouper.closeBlock?.();
     this.#switchTo(null);
     const cause =
       ending === 'aborted' ? 'The reading was stopped' : 'The compressed data is cut short or damaged';
     const cut = `${cause} at line ${lineNumber}`;
     if (samples.current >= 0) {
-      if (ending !== 'whole') remarks.once(LOG_CUT, `${cut}. What came before was read.`);
+      if (ending !== 'whole') warnings.once(LOG_CUT, `${cut}. What came before was read.`);
       samples.flush(true);
     } else if (ending === 'truncated') {
       throw new GpuscopeError('BAD_INPUT', `${cut}, before its first reading. Copy the file again.`);
@@ -103,7 +103,7 @@ export class LogReader {
       this.#switchTo(null);
     }
     if (!this.#reader && this.#table.read(text.trim())) return (this.#inTable = true);
-    if (NOTHING.test(text)) return true;
+    if (FILLER_LINE.test(text)) return true;
     if (!this.#reader && lineNumber >= this.#unsearchedLine && this.#mayStartRows(text)) {
       if (!this.#held.isFull) return false;
       this.#unsearchedLine = lineNumber + this.#held.length;
@@ -114,17 +114,17 @@ export class LogReader {
     let next = this.#readers.get(text);
     const header = next ? null : parseHeader(text, this.#context.options.columns);
     if (header && !this.#held.isFull) return false;
-    if (header) next = this.#survey(text, header, 0);
+    if (header) next = this.#sniff(text, header, 0);
     if (next) {
-      if (next === this.#reader) next.placer.closeBlock?.();
+      if (next === this.#reader) next.grouper.closeBlock?.();
       this.#switchTo(next);
-      next.placer.openBlock('header');
+      next.grouper.openBlock('header');
       this.#headerLine ??= lineNumber;
     } else if (!this.#isPartOfHeader(text) && !this.#readDate(line)) this.#setAside(line);
     return true;
   }
 
-  /** Job scripts often print the table once, and then log. Between repeated tables is the job's own output. */
+  /** Job scripts often print the table once, and then log. But text between repeated tables is no log. */
   #mayStartRows(text: string): boolean {
     if (!this.#inTable) return true;
     const { samples, options } = this.#context;
@@ -142,21 +142,21 @@ export class LogReader {
         return null;
       }
       const header = parseHeader(text, context.options.columns);
-      // A header at the far end has too few rows in sight. It is studied when its turn comes.
+      // A header at the far end has too few rows in sight. It is sniffed once the reader reaches it.
       const isFar = !this.#held.ended && lines.length - at < at && !/^\d/.test(lines[at - 1] ?? '');
       if (header && isFar) break;
-      const reader = header && this.#survey(text, header, at);
+      const reader = header && this.#sniff(text, header, at);
       if (reader) return reader;
     }
-    return surveyHeaderless(
-      lines.filter((text) => !NOTHING.test(text)),
+    return sniffHeaderless(
+      lines.filter((text) => !FILLER_LINE.test(text)),
       context,
     );
   }
 
-  /** Studies the rows under a header that is `from` lines ahead, and remembers the outcome if it is one. */
-  #survey(text: string, header: Header, from: number): ColumnReader | undefined {
-    const reader = this.#held.canStudy && surveyHeader(header, this.#held.texts(from), this.#context);
+  /** Makes a reader for the header that is `from` lines ahead, if rows follow it, and keeps it for reuse. */
+  #sniff(text: string, header: Header, from: number): ColumnReader | undefined {
+    const reader = this.#held.canSniff && sniffHeader(header, this.#held.texts(from), this.#context);
     if (!reader) return undefined;
     if (this.#readers.size >= MAX_LAYOUTS) {
       throw tooLarge(this.#context.samples.lineNumber, MAX_LAYOUTS, 'different headers', 'Split the file.');
@@ -166,7 +166,7 @@ export class LogReader {
   }
 
   #switchTo(reader: ColumnReader | null): void {
-    if (reader !== this.#reader) this.#reader?.placer.finish();
+    if (reader !== this.#reader) this.#reader?.grouper.finish();
     this.#reader = reader;
   }
 
@@ -176,7 +176,7 @@ export class LogReader {
     const bytes = Buffer.from(text);
     if (verdict === 'cut' || !this.#reader.read(bytes, 0, bytes.length)) return false;
     if (verdict === 'doubtful') {
-      this.#context.remarks.once(
+      this.#context.warnings.once(
         'last-line-doubtful',
         `Line ${lineNumber} has no line end, so its last value may be cut short.`,
       );
@@ -198,9 +198,9 @@ export class LogReader {
     const date = mayBeDate ? parseDateLine(text) : null;
     if (!date) return false;
     if (!this.#reader && this.#context.samples.current < 0) this.#preamble.count(bytes, lineNumber);
-    this.#reader?.placer.closeBlock?.();
+    this.#reader?.grouper.closeBlock?.();
     this.#context.setDate(date);
-    this.#reader?.placer.openBlock('date');
+    this.#reader?.grouper.openBlock('date');
     return true;
   }
 
@@ -216,11 +216,11 @@ export class LogReader {
     if (open) this.#skip(open);
     if (this.#reader && line.text.split('"').length % 2 === 0) this.#openQuote = line;
     else this.#skip(line);
-    if (/^"?\d/.test(line.text)) this.#reader?.placer.skipRow?.();
+    if (/^"?\d/.test(line.text)) this.#reader?.grouper.skipRow?.();
   }
 
   #skip({ bytes, text, lineNumber }: HeldLine): void {
-    this.#context.remarks.tally('lines-skipped', lineNumber);
+    this.#context.warnings.tally('lines-skipped', lineNumber);
     if (!this.#hasRows && this.#context.samples.current < 0) this.#preamble.add(bytes, text, lineNumber);
   }
 }

@@ -1,47 +1,46 @@
 import { MAX_LAYOUTS } from './limits.js';
-import { Margin } from './margin.js';
+import { LinePrefix, separateStamp } from './line-prefix.js';
 import { plainText } from './plain-text.js';
-import { separateStamp } from './stamp-prefix.js';
 
-/** How much is studied before the rows of a new layout are read. */
-const SURVEY_LINES = 400;
-const SURVEY_BYTES = 1024 * 1024;
+/** How much is sniffed before the rows of a new layout are read. */
+const SNIFF_LINES = 400;
+const SNIFF_BYTES = 1024 * 1024;
 /** A live source pauses after each sample, and would take minutes to give that many lines. */
-const SURVEY_PAUSES = 10;
+const SNIFF_PAUSES = 10;
 
 export interface HeldLine {
   bytes: Buffer;
-  /** Without litter, or spaces around it. */
+  /** Without terminal codes, a line prefix, or spaces around it. */
   text: string;
   lineNumber: number;
   /** How many pauses the source had made when it came. */
   pauses: number;
 }
 
-/** A queue of lines that wait until there are enough of them to study. */
+/** A queue of lines that wait until there are enough of them to sniff a layout from. */
 export class Lookahead {
   /** Set when no more lines will come. */
   ended = false;
   /** How often the source has kept us waiting. */
   pauses = 0;
-  readonly #margin = new Margin();
+  readonly #prefix = new LinePrefix();
   #lines: HeldLine[] = [];
   #next = 0;
   #bytes = 0;
-  #studyCredit = (MAX_LAYOUTS + 1) * SURVEY_LINES;
+  #sniffBudget = (MAX_LAYOUTS + 1) * SNIFF_LINES;
 
   get length(): number {
     return this.#lines.length - this.#next;
   }
 
   get isFull(): boolean {
-    if (this.ended || this.length >= SURVEY_LINES || this.#bytes >= SURVEY_BYTES) return true;
-    return this.length >= SURVEY_PAUSES && this.pauses - (this.first?.pauses ?? Infinity) >= SURVEY_PAUSES;
+    if (this.ended || this.length >= SNIFF_LINES || this.#bytes >= SNIFF_BYTES) return true;
+    return this.length >= SNIFF_PAUSES && this.pauses - (this.first?.pauses ?? Infinity) >= SNIFF_PAUSES;
   }
 
-  /** Each line that comes pays for a few to be studied, so that false headers cannot make reading slow. */
-  get canStudy(): boolean {
-    return this.#studyCredit > 0;
+  /** The budget grows by a few lines for each line read, so that false headers cannot make reading slow. */
+  get canSniff(): boolean {
+    return this.#sniffBudget > 0;
   }
 
   get first(): HeldLine | undefined {
@@ -52,8 +51,8 @@ export class Lookahead {
     // Tabs stay, since they may stand for empty cells.
     const text = plainText(line.toString()).replace(/^ +|(?<! ) +$/g, '');
     const bytes = Buffer.from(line);
-    this.#studyCredit += 2;
-    for (const part of separateStamp(this.#margin.strip(text))) {
+    this.#sniffBudget += 2;
+    for (const part of separateStamp(this.#prefix.strip(text))) {
       this.#lines.push({ bytes, text: part, lineNumber, pauses: this.pauses });
       this.#bytes += bytes.length;
     }
@@ -69,7 +68,7 @@ export class Lookahead {
   *texts(from = 0): Generator<string> {
     for (let at = this.#next + from; at < this.#lines.length; at++) {
       const text = this.#lines[at]?.text ?? '';
-      this.#studyCredit -= 1 + (text.length >> 10);
+      this.#sniffBudget -= 1 + (text.length >> 10);
       yield text;
     }
   }

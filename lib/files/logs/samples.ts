@@ -1,17 +1,17 @@
 import type { Batch, DeviceEvent } from '../../model/batch.js';
 import type { ProcessSample, Status } from '../../model/device.js';
 import { toMaybe } from '../../model/metrics.js';
-import { Card } from './card.js';
+import { CardSeries } from './card-series.js';
 import { MAX_CARDS, MAX_PROCESSES, tooLarge } from './limits.js';
-import type { Remarks } from './remarks.js';
+import type { LogWarnings } from './warnings.js';
 import { LABEL, SLOT, type Row } from './row.js';
-import { Timeline } from './time/timeline.js';
+import { SampleTimes } from './time/sample-times.js';
 
 const BATCH_SAMPLES = 2048;
 const BATCH_PROCESSES = 32_768;
 const MOST_HELD_PROCESSES = 8 * BATCH_PROCESSES;
 
-/** Something that belongs to a sample whose time is not yet settled. */
+/** Something that belongs to a sample whose time is not yet known. */
 type Pending<Value> = { sample: number; device: number; value: Value }[];
 
 function takeBefore<Value>(pending: Pending<Value>, sample: number): Pending<Value> {
@@ -28,40 +28,40 @@ export class Samples {
   /** The number of the sample being read; -1 before the first. */
   current = -1;
   simulated = false;
-  readonly #remarks: Remarks;
-  readonly #timeline: Timeline;
-  readonly #byIndex: (Card | undefined)[] = [];
-  readonly #byIdentity = new Map<string, Card>();
-  readonly #cards: Card[] = [];
+  readonly #warnings: LogWarnings;
+  readonly #times: SampleTimes;
+  readonly #byIndex: (CardSeries | undefined)[] = [];
+  readonly #byIdentity = new Map<string, CardSeries>();
+  readonly #cards: CardSeries[] = [];
   readonly #lists: Pending<ProcessSample[]> = [];
   readonly #phases: Pending<string> = [];
   readonly #statuses: Pending<Status> = [];
-  readonly #settledStatus = new Map<number, Status>();
+  readonly #batchedStatus = new Map<number, Status>();
   #firstHeld = 0;
   #phase = '';
   #sampleProcesses = 0;
   #heldProcesses = 0;
 
-  constructor(intervalMs: number | undefined, remarks: Remarks) {
-    this.#remarks = remarks;
-    this.#timeline = new Timeline(intervalMs, remarks);
+  constructor(intervalMs: number | undefined, warnings: LogWarnings) {
+    this.#warnings = warnings;
+    this.#times = new SampleTimes(intervalMs, warnings);
   }
 
-  get cards(): readonly Card[] {
+  get cards(): readonly CardSeries[] {
     return this.#cards;
   }
 
   /** Starts the next sample. Its stamp is NaN if the log gives none. */
   begin(stamp: number): void {
-    if (this.#heldProcesses >= MOST_HELD_PROCESSES) this.#timeline.stopWaiting();
-    if (this.#timeline.ready >= BATCH_SAMPLES || this.#heldProcesses >= BATCH_PROCESSES) this.flush();
+    if (this.#heldProcesses >= MOST_HELD_PROCESSES) this.#times.stopWaiting();
+    if (this.#times.ready >= BATCH_SAMPLES || this.#heldProcesses >= BATCH_PROCESSES) this.flush();
     if (this.#sampleProcesses > 0) for (const card of this.#cards) card.processes.clear();
     this.#sampleProcesses = 0;
-    this.#timeline.push(stamp, this.lineNumber);
+    this.#times.push(stamp, this.lineNumber);
     this.current++;
   }
 
-  cardAt(index: number): Card {
+  cardAt(index: number): CardSeries {
     const known = this.#byIndex[index];
     if (known) return known;
     if (index >= MAX_CARDS) {
@@ -72,14 +72,14 @@ export class Samples {
         'If that is no card index, name the columns with --columns.',
       );
     }
-    const card = (this.#byIndex[index] = new Card(index));
+    const card = (this.#byIndex[index] = new CardSeries(index));
     this.#cards.push(card);
     this.#cards.sort((a, b) => a.info.index - b.info.index);
     return card;
   }
 
   /** The card with this UUID, bus id or the like. New ones are numbered in order of appearance. */
-  cardCalled(identity: string): Card {
+  cardByIdentity(identity: string): CardSeries {
     let card = this.#byIdentity.get(identity);
     if (card) return card;
     card = this.#cards.find(({ info }) => info.uuid === identity || info.pciBusId === identity);
@@ -91,7 +91,7 @@ export class Samples {
     return card;
   }
 
-  write(card: Card, row: Row): void {
+  write(card: CardSeries, row: Row): void {
     card.lastSample = this.current;
     const phase = row.labels[LABEL.phase];
     if (phase && phase !== this.#phase) this.#setPhase(phase);
@@ -102,7 +102,7 @@ export class Samples {
     }
   }
 
-  set(card: Card, slot: number, value: number): void {
+  set(card: CardSeries, slot: number, value: number): void {
     if (!Number.isNaN(value)) card.set(this.current - this.#firstHeld, slot, value);
   }
 
@@ -113,7 +113,7 @@ export class Samples {
   }
 
   /** A process that is listed twice, as on two MIG instances, holds the sum. */
-  addProcess(card: Card, { values, labels }: Row): void {
+  addProcess(card: CardSeries, { values, labels }: Row): void {
     const pid = values[SLOT.pid] ?? NaN;
     if (!(pid > 0 && pid < 2 ** 32 && Number.isInteger(pid))) return;
     const memoryBytes = toMaybe(values[SLOT.processMemoryBytes]);
@@ -142,19 +142,19 @@ export class Samples {
   }
 
   /** Declares that the processes added to a card in this sample are all that it has. */
-  closeProcessList(card: Card): void {
+  closeProcessList(card: CardSeries): void {
     if (card.listedSample === this.current) return;
     card.listedSample = this.current;
     this.#lists.push({ sample: this.current, device: card.info.index, value: [...card.processes.values()] });
     this.#heldProcesses += card.processes.size + 1;
   }
 
-  /** Makes a batch of the samples whose time is settled; of all, when the log has ended. */
+  /** Makes a batch of the samples whose time is known; of all, when the log has ended. */
   flush(last = false): void {
     const first = this.#firstHeld;
-    const count = last ? this.current + 1 - first : this.#timeline.ready;
+    const count = last ? this.current + 1 - first : this.#times.ready;
     if (count === 0 && !last) return;
-    const { timeMs, gaps } = this.#timeline.settle(count, last);
+    const { timeMs, gaps } = this.#times.take(count, last);
     const timeOf = (sample: number): number => timeMs[sample - first] ?? NaN;
     this.#firstHeld += count;
     this.#heldProcesses = 0;
@@ -163,11 +163,11 @@ export class Samples {
     });
     for (const { sample, device, value } of takeBefore(this.#statuses, this.#firstHeld)) {
       events.push({ timeMs: timeOf(sample), device, kind: 'status', value });
-      this.#settledStatus.set(device, value);
+      this.#batchedStatus.set(device, value);
     }
     this.batches.push({
       timeMs,
-      devices: this.#cards.map((card) => card.take(count, this.#settledStatus.get(card.info.index) ?? 'ok')),
+      devices: this.#cards.map((card) => card.take(count, this.#batchedStatus.get(card.info.index) ?? 'ok')),
       processes: takeBefore(this.#lists, this.#firstHeld).map(({ sample, device, value }) => {
         return { timeMs: timeOf(sample), device, list: value };
       }),
@@ -177,7 +177,7 @@ export class Samples {
       }),
       subjectPids: [],
       dropped: 0,
-      warnings: this.#remarks.take(last),
+      warnings: this.#warnings.take(last),
       simulated: this.simulated,
     });
   }

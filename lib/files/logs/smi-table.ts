@@ -1,10 +1,10 @@
 import { PIDS_HIDDEN } from '../../model/note.js';
 import { GIB } from '../../model/units.js';
-import type { Card } from './card.js';
+import type { CardSeries } from './card-series.js';
 import type { LogContext } from './context.js';
 import { programName } from './program-name.js';
 import { LABEL, Row, SLOT } from './row.js';
-import { dimensionOf, HIGHEST, unitCalled } from './units.js';
+import { dimensionOf, HIGHEST, unitNamed } from './units.js';
 
 const BANNER = /^\| ?NVIDIA-SMI /i;
 const BORDER = /^[+|][-=+|]{8,}$/;
@@ -20,7 +20,7 @@ const LONGEST_LINE = 400;
 const MOST_UNLISTED_BYTES = GIB;
 
 function sizeBytes(amount: string | undefined, unit = ''): number {
-  return Number(amount) * (unitCalled(unit)?.scale ?? NaN);
+  return Number(amount) * (unitNamed(unit)?.scale ?? NaN);
 }
 
 /** Whether a line shows that this is nvidia-smi's default table, or what `grep MiB` leaves of it. */
@@ -47,7 +47,7 @@ export class SmiTableReader {
   /** The memory of each MIG instance, for this sample's cards that do not show their own. */
   readonly #unsized = new Map<number, Map<number, number>>();
   /** This sample's cards that hold more memory than the driver alone would. */
-  readonly #inUse = new Set<Card>();
+  readonly #inUse = new Set<CardSeries>();
 
   constructor(context: LogContext) {
     this.#context = context;
@@ -123,12 +123,12 @@ export class SmiTableReader {
       ['temperatureCelsius', Number(fan[1])],
       ['utilizationPercent', Number(/^(\d+) ?%/.exec(right)?.[1])],
     ] as const;
-    const { samples, remarks } = this.#context;
+    const { samples, warnings } = this.#context;
     for (const [quantity, value] of readings) {
-      if (value > HIGHEST[dimensionOf(quantity)]) remarks.tally('values-unreadable', samples.lineNumber);
+      if (value > HIGHEST[dimensionOf(quantity)]) warnings.tally('values-unreadable', samples.lineNumber);
       else row.values[SLOT[quantity]] = value;
     }
-    const card = this.#place(row.index);
+    const card = this.#cardFor(row.index);
     samples.write(card, row);
     if (used === undefined) this.#unsized.set(card.info.index, new Map());
     if (sizeBytes(used, usedUnit) > MOST_UNLISTED_BYTES) this.#inUse.add(card);
@@ -137,7 +137,7 @@ export class SmiTableReader {
 
   /** Inside a container, MIG shows memory only for each instance. The card's is then taken as their sum. */
   #readInstance([left = '', middle = '']: string[]): void {
-    const { samples, remarks } = this.#context;
+    const { samples, warnings } = this.#context;
     const [, index, instance] = /^(\d{1,3}) (\d{1,3}) \d+ \d+$/.exec(left) ?? [];
     const [, used, usedUnit] = MEMORY.exec(middle) ?? [];
     const instances = this.#unsized.get(Number(index));
@@ -147,18 +147,18 @@ export class SmiTableReader {
     instances.set(Number(instance), usedBytes);
     const sum = [...instances.values()].reduce((total, bytes) => total + bytes);
     samples.set(samples.cardAt(Number(index)), SLOT.memoryUsedBytes, sum);
-    remarks.once(
+    warnings.once(
       'memory-derived',
       "The table hides a card's memory, so it is taken as the sum of the MIG instances shown.",
     );
   }
 
-  #place(index: number): Card {
+  #cardFor(index: number): CardSeries {
     const context = this.#context;
-    const { samples, options, remarks } = context;
+    const { samples, options, warnings } = context;
     if (index < 0 && options.cards === undefined) {
       const reading = context.hasDate || this.#dated ? 'one card each, from each date on' : 'one card';
-      remarks.once(
+      warnings.once(
         'cards-assumed',
         `The table's rows do not name their card, and are read as ${reading}. Give the number of cards with --cards.`,
       );
@@ -206,7 +206,7 @@ export class SmiTableReader {
         if (card.lastSample !== this.#sample || this.#unlisted.has(card.info.index)) continue;
         samples.closeProcessList(card);
         if (card.processes.size > 0 || !this.#inUse.has(card)) continue;
-        this.#context.remarks.once(
+        this.#context.warnings.once(
           PIDS_HIDDEN,
           'Memory is in use, but the table lists no process, as happens inside a container.',
         );

@@ -44,7 +44,7 @@ const UNITS = new Map(
   }),
 );
 
-export function unitCalled(name: string): Unit | undefined {
+export function unitNamed(name: string): Unit | undefined {
   return UNITS.get(name.toLowerCase());
 }
 

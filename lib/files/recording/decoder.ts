@@ -2,6 +2,7 @@ import type { Batch } from '../../model/batch.js';
 import { GpuscopeError } from '../../model/errors.js';
 import { note, RECORDING_CUT } from '../../model/note.js';
 import { formatBytes } from '../../model/units.js';
+import { parseJson } from '../input/json.js';
 import type { Ending } from '../input/text.js';
 import { MAX_RECORDING_LINE_BYTES, RECORDING_VERSION } from './format.js';
 import { sliceDevice } from './halve.js';
@@ -11,11 +12,9 @@ function parseLine(text: string): Record<string, unknown> {
   if (Buffer.byteLength(text) > MAX_RECORDING_LINE_BYTES) {
     throw new GpuscopeError('TOO_LARGE', `it is longer than ${formatBytes(MAX_RECORDING_LINE_BYTES)}`);
   }
-  try {
-    return Object(JSON.parse(text)) as Record<string, unknown>;
-  } catch {
-    throw new GpuscopeError('BAD_INPUT', 'it is not JSON');
-  }
+  const parsed = parseJson(text);
+  if (parsed === undefined) throw new GpuscopeError('BAD_INPUT', 'it is not JSON');
+  return Object(parsed) as Record<string, unknown>;
 }
 
 function checkHeader({ format, version }: Record<string, unknown>): void {

@@ -9,7 +9,7 @@ export const RECORDING_VERSION = 1;
 export const MAX_RECORDING_LINE_BYTES = 8 * MIB;
 
 /** A process is stored as an array of these: with a name on each value, lines would outgrow gzip's window. */
-export const PROCESS_FIELDS = [
+const PROCESS_FIELDS = [
   'pid',
   'name',
   'parentPid',

@@ -1,6 +1,6 @@
 import { MAX_COLUMNS } from '../limits.js';
 import { plainText } from '../plain-text.js';
-import { unitCalled } from '../units.js';
+import { unitNamed } from '../units.js';
 
 /** A space stands for any run of blanks. */
 export const SEPARATORS = [',', '\t', ';', '|', ' '] as const;
@@ -80,7 +80,7 @@ function continues(bytes: Buffer, previous: number, start: number, end: number):
   if (bytes[start] === 91 || bytes[start] === 40) return !isDigit(bytes[start - 2]);
   const word = end - start <= 3 && isDigit(bytes[start - 2]) ? bytes.toString('latin1', start, end) : '';
   // A lone C is pmon's process type.
-  return word !== 'C' && (unitCalled(word) !== undefined || word === 'AM' || word === 'PM');
+  return word !== 'C' && (unitNamed(word) !== undefined || word === 'AM' || word === 'PM');
 }
 
 /** A cell's text, with doubled quotes made single. */
@@ -92,7 +92,7 @@ export function cellText(bytes: Buffer, start: number, end: number): string {
 
 let scratch: Cells | undefined;
 
-/** The cells of a line as text, for the few lines that are studied rather than read. */
+/** The cells of a line as text, for the few lines that are sniffed rather than read. */
 export function splitText(line: string, separator: Separator): string[] {
   const cells = (scratch ??= new Cells());
   const bytes = Buffer.from(line);

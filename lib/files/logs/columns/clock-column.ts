@@ -2,7 +2,7 @@ import { numbersOf, type Assume, type Column } from './column.js';
 import { DAY_MS } from '../time/date-text.js';
 import { median } from '../median.js';
 import { parseNumber, type DecimalMark } from './numbers.js';
-import { quote } from '../remarks.js';
+import { quote } from '../warnings.js';
 import { parseStampCell, type ClockColumn } from './stamps.js';
 
 const SPREADSHEET_ORIGIN_MS = -25_569 * DAY_MS;

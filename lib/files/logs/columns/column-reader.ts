@@ -1,32 +1,31 @@
 import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
-import { NamedRows, namesRows } from './named-rows.js';
-import type { Placer } from './placer.js';
-import type { Rhythm } from './rhythm.js';
+import { KeyedGrouper, hasRowKeys } from './keyed-grouper.js';
+import type { Grouping, RowGrouper } from './grouping.js';
 import { RowParser } from './row-parser.js';
 import { SLOT } from '../row.js';
-import { Turns } from './turns.js';
+import { RoundRobinGrouper } from './round-robin-grouper.js';
 
 /** Reads the lines under one header into samples. */
 export class ColumnReader {
   readonly layout: Layout;
   readonly parser: RowParser;
-  readonly placer: Placer;
+  readonly grouper: RowGrouper;
   readonly #context: LogContext;
-  readonly #rhythm: Rhythm;
+  readonly #grouping: Grouping;
   readonly #derivesUsed: boolean;
   readonly #derivesFree: boolean;
   #hasRead = false;
 
-  constructor(layout: Layout, rhythm: Rhythm, context: LogContext) {
+  constructor(layout: Layout, grouping: Grouping, context: LogContext) {
     const { columns } = layout;
     this.layout = layout;
     this.parser = new RowParser(layout, context.calendar);
-    this.placer = namesRows(layout)
-      ? new NamedRows(layout, rhythm.spanMs, context)
-      : new Turns(rhythm, context);
+    this.grouper = hasRowKeys(layout)
+      ? new KeyedGrouper(layout, grouping.spanMs, context)
+      : new RoundRobinGrouper(grouping, context);
     this.#context = context;
-    this.#rhythm = rhythm;
+    this.#grouping = grouping;
     const hasTotal = hasRole(columns, 'memoryTotalBytes');
     const hasFree = hasRole(columns, 'memoryFreeBytes');
     this.#derivesUsed = hasTotal && hasFree && !hasRole(columns, 'memoryUsedBytes');
@@ -37,31 +36,31 @@ export class ColumnReader {
   read(bytes: Buffer, start: number, end: number): boolean {
     const { parser } = this;
     if (!parser.parse(bytes, start, end)) return false;
-    const { samples, remarks } = this.#context;
-    if (!this.#hasRead) this.#tellAssumptions();
-    if (parser.flawed) remarks.tally('values-unreadable', samples.lineNumber);
+    const { samples, warnings } = this.#context;
+    if (!this.#hasRead) this.#warnOfAssumptions();
+    if (parser.flawed) warnings.tally('values-unreadable', samples.lineNumber);
     samples.simulated ||= parser.simulated;
     for (const row of parser.rows) {
       if (this.#derivesUsed || this.#derivesFree) this.#derive(row.values);
-      if (!this.placer.place(row, parser.stamp)) return false;
+      if (!this.grouper.add(row, parser.stamp)) return false;
     }
     return true;
   }
 
-  #tellAssumptions(): void {
-    const { remarks, samples } = this.#context;
-    const { cards, basis } = this.#rhythm;
+  #warnOfAssumptions(): void {
+    const { warnings, samples } = this.#context;
+    const { cards, basis } = this.#grouping;
     this.#hasRead = true;
-    for (const [code, message] of this.layout.assumptions) remarks.once(code, message);
+    for (const [code, message] of this.layout.assumptions) warnings.once(code, message);
     if (basis && !(cards === 1 && samples.cards.length === 1)) {
       const reading = cards === 1 ? 'one card' : `${cards} cards in turn`;
-      remarks.once(
+      warnings.once(
         'cards-assumed',
         `The rows do not name their card. Judging by ${basis}, they are read as ${reading}. Give the number of cards with --cards.`,
       );
     }
     if (this.#derivesUsed) {
-      remarks.once(
+      warnings.once(
         'memory-derived',
         'The log has no column for used memory, so it is taken as the total less what is free.',
       );

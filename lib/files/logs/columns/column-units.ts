@@ -1,9 +1,9 @@
 import { numbersOf, type Assume, type Column } from './column.js';
 import type { Separator } from './cells.js';
 import { parseNumber, type DecimalMark } from './numbers.js';
-import { quote } from '../remarks.js';
+import { quote } from '../warnings.js';
 import { isQuantity } from '../row.js';
-import { dimensionOf, unitCalled, type Dimension } from '../units.js';
+import { dimensionOf, unitNamed, type Dimension } from '../units.js';
 
 const WITH_MARK = /^\d[\d ]{0,30}[.,][\d.,]{1,30}(?:e[+-]?\d+)? ?[^\d:]{0,10}$/i;
 /** `1,234` or `1.234`, which could be either a thousand or one. */
@@ -13,13 +13,13 @@ export function findDecimalMark(columns: Column[], separator: Separator, assume:
   const markedIn = (some: Column[]): string[] =>
     some.flatMap(({ known }) => known.filter((cell) => WITH_MARK.test(cell)));
   const readings = markedIn(columns.filter(({ role }) => isQuantity(role) || role === 'gpu'));
-  // A spreadsheet leaves a time that it takes for text as it was, so that is the weaker witness.
+  // A spreadsheet leaves a time that it takes for text as it was, so times count only if no reading has a mark.
   const marked = readings.length > 0 ? readings : markedIn(columns.filter(({ role }) => role === 'time'));
-  const telling = marked.filter((cell) => !MAYBE_GROUPED.test(cell));
-  const commas = telling.filter((cell) => /,\d+(?![\d.,])/.test(cell));
+  const informative = marked.filter((cell) => !MAYBE_GROUPED.test(cell));
+  const commas = informative.filter((cell) => /,\d+(?![\d.,])/.test(cell));
   const [open] = marked;
-  if (telling.length > 0 || open === undefined) return commas.length > telling.length / 2 ? ',' : '.';
-  // Nobody has a thousandth of a mebibyte to report, so there the mark groups digits.
+  if (informative.length > 0 || open === undefined) return commas.length > informative.length / 2 ? ',' : '.';
+  // Sizes in MiB are whole numbers, so a mark in one groups digits.
   const size = marked.find((cell) => /mi?b$/i.test(cell));
   if (size) return size.includes(',') ? '.' : ',';
   if (separator !== ';' && !open.includes(',')) return '.';
@@ -45,7 +45,7 @@ function likelyUnit(dimension: Dimension, values: number[], hasTotal: boolean): 
 }
 
 /** Gives a unit to each column that lacks one, and says what was guessed about any column. */
-export function settleUnits(columns: Column[], mark: DecimalMark, assume: Assume): Column[] {
+export function resolveUnits(columns: Column[], mark: DecimalMark, assume: Assume): Column[] {
   // Sizes without a unit are all in the same one.
   const sizes = columns.filter(
     ({ role, unit }) => !unit && isQuantity(role) && dimensionOf(role) === 'bytes',
@@ -61,7 +61,7 @@ export function settleUnits(columns: Column[], mark: DecimalMark, assume: Assume
     if (!isQuantity(role)) return column;
     const dimension = dimensionOf(role);
     const likely = dimension === 'bytes' ? sizeUnit : likelyUnit(dimension, numbersOf(column, mark), false);
-    const unit = column.unit ?? unitCalled(likely ?? '') ?? usualUnit;
+    const unit = column.unit ?? unitNamed(likely ?? '') ?? usualUnit;
     const isGuess = !column.unit && unit !== usualUnit;
     if (vague || isGuess) {
       const reading = isGuess ? `${role} [${likely ?? ''}]` : role;

@@ -7,11 +7,11 @@ import type { Role } from './vocabulary.js';
 export interface Column extends Meaning {
   at: number;
   name: string;
-  /** Its cells in the rows that were studied, without the unknown ones. */
+  /** Its cells in the rows that were sniffed, without the unknown ones. */
   known: string[];
 }
 
-/** Records something that had to be assumed, to be told if the layout is used. */
+/** Records something that had to be assumed, which becomes a warning if the layout is used. */
 export type Assume = (code: string, message: string) => void;
 
 /** How to read the rows under one header. */

@@ -1,7 +1,7 @@
 import { SEPARATORS, splitText, type Separator } from './cells.js';
 import { isReading, meaningOf, type Meaning } from './meaning.js';
 import { mentionsHost } from './roles.js';
-import { unitCalled } from '../units.js';
+import { unitNamed } from '../units.js';
 
 export interface Header {
   names: string[];
@@ -20,7 +20,7 @@ const SECOND_LINE = /^#\s*(?:Idx|YYYYMMDD|HH:MM:SS)\b|^ID(?: +(?:W|C|mJ|MHz|[KM]
 const TABLE_HEADING =
   /Pwr:Usage\/Cap|Bus-Id +Disp|\|.*Process name +(?:GPU Memory|Usage)|Processes: +GPU Memory/;
 const JSON_KEY = /^[\s[{]*"[^"]*" ?:/;
-/** Spares most lines of prose a closer look. */
+/** A quick test that rules out most prose. */
 const HINT = /gpu|cuda|mem|vram|util|power|temp|clock|entity|energy|fb|sm|pwr|mib/i;
 
 /** A line's cells as column names, without the `#` of dmon or the empty cells after the last name. */
@@ -94,7 +94,7 @@ export function parseUnitsLine(text: string, separator: Separator): string[] | n
   if (SECOND_LINE.test(text)) return [];
   if (/\d/.test(text)) return null;
   const cells = splitText(text, separator).map((cell) => cell.replace(/^[[(]|[\])]$/g, ''));
-  const others = cells.filter((cell) => cell !== '' && !unitCalled(cell));
-  if (!cells.some(unitCalled) || others.length > cells.length / 2) return null;
+  const others = cells.filter((cell) => cell !== '' && !unitNamed(cell));
+  if (!cells.some(unitNamed) || others.length > cells.length / 2) return null;
   return separator === ' ' ? [] : cells;
 }

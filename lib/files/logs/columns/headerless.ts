@@ -61,7 +61,7 @@ export function findGrid(lines: string[], width?: number): Grid | null {
     const rows = numeric
       .map((row) => (someStamped && row.length === usual - 1 && !row[0]?.includes(':') ? ['', ...row] : row))
       .filter((row) => row.length === usual || (row.length === usual + 1 && row.at(-1) === ''));
-    // One cell a line is what any separator gives that the lines do not have.
+    // A separator that the lines lack gives one cell a line, so that counts for less.
     const score = rows.length * (usual > 1 || width === 1 ? 1 : 0.5) * (separator === ' ' ? 0.8 : 1);
     if (score <= bestScore * 1.1) continue;
     bestScore = score;

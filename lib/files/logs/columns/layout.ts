@@ -1,10 +1,10 @@
 import type { Separator } from './cells.js';
 import { chooseClock } from './clock-column.js';
-import { findDecimalMark, settleUnits } from './column-units.js';
+import { findDecimalMark, resolveUnits } from './column-units.js';
 import { hasRole, type Assume, type Column, type Layout } from './column.js';
 import { isReading, meaningOf } from './meaning.js';
-import { quote } from '../remarks.js';
-import { findColumns, settleRoles } from './roles.js';
+import { quote } from '../warnings.js';
+import { findColumns, resolveRoles } from './roles.js';
 
 const HINTS = [
   [/mem|vram/i, 'memoryUsedBytes', 'processMemoryBytes', 'memory.used [MiB]'],
@@ -32,7 +32,7 @@ export function planLayout(names: string[], rows: string[][], separator: Separat
   const assume: Assume = (code, message) => void assumptions.push([code, message]);
   const found = findColumns(names, rows);
   const mark = findDecimalMark(found, separator, assume);
-  const ranked = settleRoles(found, names, mark, assume);
+  const ranked = resolveRoles(found, names, mark, assume);
   const clock = chooseClock(ranked, mark, assume);
   const taken = new Set<string>();
   const best = ranked.filter(({ role, card, bit }) => {
@@ -46,7 +46,7 @@ export function planLayout(names: string[], rows: string[][], separator: Separat
     new Set(numbered.map(({ role }) => role)).size > 1 ||
     numbered.some(({ aboutGpu }) => aboutGpu) ||
     (numbered.length > 0 && !best.some((column) => column.aboutGpu && isReading(column)));
-  const columns = settleUnits(
+  const columns = resolveUnits(
     best.filter(({ card, role }) => role === 'phase' || (card !== undefined) === isWide),
     mark,
     assume,

@@ -1,5 +1,5 @@
 import { isQuantity, QUANTITIES } from '../row.js';
-import { dimensionOf, unitCalled, type Unit } from '../units.js';
+import { dimensionOf, unitNamed, type Unit } from '../units.js';
 import { FILLERS, OWN_NAMES, REASON_FLAGS, SYNONYMS, TOOL_NAMES, type Role } from './vocabulary.js';
 
 /** What a column's name says about it. */
@@ -39,7 +39,7 @@ function buildDictionary() {
   const tool = new Map<string, Meaning>();
   for (const [role, [unit, names]] of Object.entries(TOOL_NAMES) as [Role, [string, string]][]) {
     names.split(' ').forEach((name, rank) => {
-      tool.set(name, { role, rank, usualUnit: unitCalled(unit), aboutGpu: name !== 'index' });
+      tool.set(name, { role, rank, usualUnit: unitNamed(unit), aboutGpu: name !== 'index' });
     });
   }
   for (const role of QUANTITIES) {
@@ -66,7 +66,7 @@ function toolMeaning(name: string): Meaning | null {
   const [, bit] = REASON_FLAGS.find(([pattern]) => pattern.test(bare)) ?? [];
   if (bit) return { role: 'reasonFlag', rank: 0, bit };
   const known = dictionary().tool.get(bare);
-  return known ? { ...known, unit: unitCalled(unitName) ?? known.unit } : null;
+  return known ? { ...known, unit: unitNamed(unitName) ?? known.unit } : null;
 }
 
 function wordsOf(name: string): string[] {
@@ -83,9 +83,9 @@ function ownMeaning(name: string): Meaning | null {
   const namesCard = all.some((word) => /^(gpu|cuda|device|card)$/.test(word));
   if (numbers.length > (namesCard || /(?:_|util|mem)\d+$/i.test(name) ? 1 : 0)) return null;
   const card = numbers.length > 0 ? Number(numbers[0]) : undefined;
-  const unit = all.map(unitCalled).findLast(Boolean);
+  const unit = all.map(unitNamed).findLast(Boolean);
   const words = all
-    .filter((word) => !FILLERS.test(word) && !unitCalled(word))
+    .filter((word) => !FILLERS.test(word) && !unitNamed(word))
     .filter((word) => card === undefined || !/^(device|card|system|\d+)$/.test(word))
     .map((word) => dictionary().synonyms.get(word) ?? word);
   if (words.length === 0) return meaningOfUnit(unit, namesCard, card);
@@ -97,7 +97,7 @@ function ownMeaning(name: string): Meaning | null {
   const aboutGpu = /gpu|cuda|vram|nvidia|nvml|dcgm|gract|smact|\b(?:fb|sm)\b/.test(all.join(' '));
   const rank = known.rank + (aboutGpu ? RANK.gpu : RANK.other) + (unit ? 0 : 0.5);
   const usualUnit =
-    known.role === 'utilizationPercent' && key.includes('act') ? unitCalled('ratio') : undefined;
+    known.role === 'utilizationPercent' && key.includes('act') ? unitNamed('ratio') : undefined;
   return { ...known, rank, unit, usualUnit, card, aboutGpu };
 }
 

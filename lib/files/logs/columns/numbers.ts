@@ -1,5 +1,5 @@
 import { CellMemo } from './cell-memo.js';
-import { unitCalled, type Dimension, type Unit } from '../units.js';
+import { unitNamed, type Dimension, type Unit } from '../units.js';
 
 /** What a cell gives in place of a number. No reading is negative, so these cannot be mistaken for one. */
 export const UNREADABLE = -1;
@@ -30,7 +30,7 @@ export function parseNumber(
     .replace(/^([\d.]+) ?\/ ?[\d.]+(?= ?[MG]i?B$)/, '$1');
   if (/^0x[\da-f]{1,16}$/i.test(plain)) return { value: Number(plain), unit: undefined };
   const [, digits, exponent = '', unitName] = NUMBER.exec(plain) ?? [];
-  const unit = unitCalled(unitName ?? '');
+  const unit = unitNamed(unitName ?? '');
   if (digits === undefined || (unitName !== undefined && !unit)) return null;
   // The other mark is a decimal one too, unless it stands between groups of three.
   const [whole = '', fraction = '', ...more] = digits.split(
@@ -58,7 +58,7 @@ export class NumberReader {
     this.#scale = scale;
     this.#mark = mark.charCodeAt(0);
     const scaleOf = (unit: Unit | undefined): number => (unit?.dimension === dimension ? unit.scale : NaN);
-    this.#suffixScales = new CellMemo((text) => scaleOf(unitCalled(text)));
+    this.#suffixScales = new CellMemo((text) => scaleOf(unitNamed(text)));
     this.#oddCells = new CellMemo((text) => {
       if (/gpu is lost/i.test(text)) return CARD_LOST;
       if (isUnknown(text)) return NaN;

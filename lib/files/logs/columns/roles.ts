@@ -2,7 +2,7 @@ import { hasRole, numbersOf, parseIndex, type Assume, type Column } from './colu
 import { MAX_CARDS } from '../limits.js';
 import { isReading, meaningOf, RANK, withUnit, type Meaning } from './meaning.js';
 import { isUnknown, parseNumber, type DecimalMark } from './numbers.js';
-import { quote } from '../remarks.js';
+import { quote } from '../warnings.js';
 import { isQuantity } from '../row.js';
 import { parseStampCell, UNIX_TIME } from './stamps.js';
 import { dimensionOf } from '../units.js';
@@ -48,7 +48,7 @@ export function findColumns(names: string[], rows: string[][]): Column[] {
 }
 
 /** Whether values look like card indices: a few, each about as frequent as the rest. */
-function takeTurns(indices: number[]): boolean {
+function areCardIndices(indices: number[]): boolean {
   const counts = new Map<number, number>();
   for (const index of indices) counts.set(index, (counts.get(index) ?? 0) + 1);
   const most = Math.max(...counts.values());
@@ -77,14 +77,14 @@ function identifyingRole(column: Column, all: Column[], mark: DecimalMark): Role
   if (!all.some((other) => other !== column && isReading(other))) return undefined;
   // Beside a row's `id` or a worker's `rank`, it may still be the one that names the card.
   if (hasRole(all, 'index'))
-    return hasRole(all, 'utilizationPercent') && takeTurns(indices) ? 'index' : undefined;
+    return hasRole(all, 'utilizationPercent') && areCardIndices(indices) ? 'index' : undefined;
   const isWhole = indices.filter((index) => index >= 0).length >= indices.length * 0.9;
-  return isWhole && (hasRole(all, 'utilizationPercent') || hasRole(all, 'pid') || takeTurns(indices))
+  return isWhole && (hasRole(all, 'utilizationPercent') || hasRole(all, 'pid') || areCardIndices(indices))
     ? 'index'
     : undefined;
 }
 
-/** Settles what a name leaves open by looking at the cells under it. */
+/** Resolves an ambiguous name by the cells under it. */
 function meaningByCells(column: Column, all: Column[], mark: DecimalMark): Meaning | null {
   const { role, known, card } = column;
   const numbers = known.flatMap((cell) => parseNumber(cell, mark) ?? []);
@@ -110,7 +110,7 @@ function roleAmong({ role, name }: Column, all: Column[]): Role {
   return role === 'memoryUsedBytes' && !describesCard ? 'processMemoryBytes' : role;
 }
 
-/** Whether values seldom fall from one turn of the cards to the next. Scripts also log each interval's energy. */
+/** Whether values seldom fall from one of a card's rows to its next. Scripts also log each interval's energy. */
 function isRunningTotal(values: number[]): boolean {
   if (values.length < 8) return true;
   for (let lag = 1; lag <= Math.min(MAX_CARDS, values.length / 2); lag++) {
@@ -122,7 +122,7 @@ function isRunningTotal(values: number[]): boolean {
 }
 
 /** Gives each column its final role, and sorts the best for each role first. */
-export function settleRoles(found: Column[], names: string[], mark: DecimalMark, assume: Assume): Column[] {
+export function resolveRoles(found: Column[], names: string[], mark: DecimalMark, assume: Assume): Column[] {
   const columns = found.flatMap((column): Column[] => {
     const { at, name, known } = column;
     const meaning = meaningByCells(column, found, mark);

@@ -1,5 +1,5 @@
 import { midnightMs, type CalendarDate, type DateText } from './date-text.js';
-import type { Remarks } from '../remarks.js';
+import type { LogWarnings } from '../warnings.js';
 
 type Order = 'dmy' | 'mdy';
 
@@ -9,7 +9,7 @@ function midnightIn(order: Order, { year, first, second }: CalendarDate): number
 
 /** Turns a log's dates and times into Unix time, remembering what earlier ones showed. Zoneless is UTC. */
 export class Calendar {
-  readonly #remarks: Remarks | null;
+  readonly #warnings: LogWarnings | null;
   #order: Order | undefined;
   #guess: Order | undefined;
   #previous: CalendarDate | null = null;
@@ -18,17 +18,17 @@ export class Calendar {
   #baseMs = 0;
   #lastTimeMs = NaN;
 
-  constructor(order: Order | undefined, remarks: Remarks | null) {
+  constructor(order: Order | undefined, warnings: LogWarnings | null) {
     this.#order = order;
-    this.#remarks = remarks;
+    this.#warnings = warnings;
   }
 
   /** Learns the order of day and month from dates that are yet to be read. */
   preview(texts: (DateText | null)[]): void {
     if (this.#order ?? this.#guess) return;
-    const scout = new Calendar(undefined, null);
-    for (const text of texts) if (text) scout.stampOf(text);
-    this.#order = scout.#order;
+    const probe = new Calendar(undefined, null);
+    for (const text of texts) if (text) probe.stampOf(text);
+    this.#order = probe.#order;
   }
 
   /** A time without a date falls on the last date given. NaN for a date alone, or an impossible one. */
@@ -56,7 +56,7 @@ export class Calendar {
     if (Number.isNaN(timeMs)) return NaN;
     this.#previous = date;
     if (date.first !== date.second) {
-      this.#remarks?.once(
+      this.#warnings?.once(
         'date-order-assumed',
         `The dates could be day first or month first; the log is taken to start ${this.#guess === 'dmy' ? 'day' : 'month'} first. Settle it with --date-order dmy or mdy.`,
       );

@@ -49,7 +49,7 @@ const DAY_THEN_NAME =
   /(?<!\d)(\d{1,2})(?:st|nd|rd|th|\.)?[ -](?:de )?([\p{L}\ufffd]{3,12})\.?,?[ -]\D{0,12}(\d{4}|\d\d)(?!\d)/u;
 const NAME_THEN_DAY = /(?<!\p{L})([\p{L}\ufffd]{3,12})\.?[ -]{1,2}(\d{1,2})(?!\d)\D{1,16}(\d{4})(?!\d)/u;
 
-function monthCalled(name = ''): number {
+function monthNamed(name = ''): number {
   return MONTHS.findIndex((month) => month.test(name)) + 1;
 }
 
@@ -73,9 +73,9 @@ function findDate(text: string): [CalendarDate, string] | null {
   if ((match = NUMBERED_MONTH.exec(text))) return found(match, match[3], match[1], match[2]);
   // Day first is tried first, since a weekday can pass for a month: "mar. 3 juin 2025".
   match = DAY_THEN_NAME.exec(text);
-  if (match && monthCalled(match[2])) return found(match, match[3], monthCalled(match[2]), match[1]);
+  if (match && monthNamed(match[2])) return found(match, match[3], monthNamed(match[2]), match[1]);
   match = NAME_THEN_DAY.exec(text);
-  return match && monthCalled(match[1]) ? found(match, match[3], monthCalled(match[1]), match[2]) : null;
+  return match && monthNamed(match[1]) ? found(match, match[3], monthNamed(match[1]), match[2]) : null;
 }
 
 /** Finds a date, a time of day or both in a short text, however `date`, a script or a spreadsheet spelt them. */

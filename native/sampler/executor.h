@@ -1,8 +1,7 @@
 // Runs one schedule's jobs on one thread, and carries on with another thread when a call hangs.
 //
-// A hung driver call cannot be cancelled. Its thread is left behind, to hand in its answer and end if the
-// call ever returns, and the lane leaves that card alone meanwhile. So a lane has at most one such thread a
-// card.
+// A hung driver call cannot be cancelled. Its thread is abandoned, and ends if the call ever returns.
+// Meanwhile the executor skips that card, so it has at most one abandoned thread for each card.
 #pragma once
 
 #include <functional>
@@ -13,19 +12,19 @@
 namespace gpuscope {
 
 // Every method is called with the machine's mutex held.
-class Lane {
+class Executor {
  public:
   using Lock = std::unique_lock<std::mutex>;
   // Runs a function on a new thread, with the machine's mutex held. False if no thread could be made.
   using Spawn = std::function<bool(std::function<void(Lock&)>)>;
 
-  Lane(Machine& machine, std::deque<CardPort>& ports, Schedule& schedule, Wakeup& wakeup, int64_t patience_ns,
-       Spawn spawn);
+  Executor(Machine& machine, std::deque<CardReader>& readers, Schedule& schedule, Wakeup& wakeup,
+           int64_t timeout_ns, Spawn spawn);
 
   bool Start();
 
-  // The watchdog's visit. Returns whether a call is overdue, so that it should come again soon.
-  // `suspended_ns` is time for which the whole process stood still, which is no call's fault.
+  // Called by the watchdog. Returns whether a call is overdue, so that it should check again soon.
+  // `suspended_ns` is time for which the whole process was suspended, which does not count against a call.
   bool Supervise(int64_t now_ns, int64_t suspended_ns);
   [[nodiscard]] int CallsInFlight() const;
   [[nodiscard]] int StuckCalls() const;
@@ -46,13 +45,13 @@ class Lane {
   [[nodiscard]] bool ShouldSkip(const Job& job, int64_t now_ns) const;
   // Whether a call that was given up on may yet return in time: on this card, or on any.
   [[nodiscard]] bool HasStraggler(std::optional<size_t> card) const;
-  [[nodiscard]] int64_t PatienceNs(const Job& job) const;
+  [[nodiscard]] int64_t TimeoutNs(const Job& job) const;
 
   Machine& machine_;
-  std::deque<CardPort>& ports_;
+  std::deque<CardReader>& readers_;
   Schedule& schedule_;
   Wakeup& wakeup_;
-  const int64_t patience_ns_;
+  const int64_t timeout_ns_;
   const Spawn spawn_;
 
   std::list<Worker> workers_;

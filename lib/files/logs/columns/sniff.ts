@@ -10,10 +10,10 @@ import { findGrid, guessNames } from './headerless.js';
 import { planLayout } from './layout.js';
 import { MAX_COLUMNS, tooLarge } from '../limits.js';
 import { isReading, meaningOf } from './meaning.js';
-import { namesRows } from './named-rows.js';
+import { hasRowKeys } from './keyed-grouper.js';
 import { parseNumber } from './numbers.js';
-import { quote } from '../remarks.js';
-import { findRhythm, type Glimpse } from './rhythm.js';
+import { quote } from '../warnings.js';
+import { inferGrouping, type SniffedRow } from './grouping.js';
 import { RowParser } from './row-parser.js';
 import { LABEL, SLOT } from '../row.js';
 import { startsTable } from '../smi-table.js';
@@ -70,7 +70,7 @@ function startReader(
   layout.stampsOnlyFirstCard = clock?.at === 0 && short.length > 1 && short.length >= lines.length / 3;
 
   const parser = new RowParser(layout, calendar);
-  const glimpses: Glimpse[] = [];
+  const sniffed: SniffedRow[] = [];
   let opensBlock = true;
   lines.forEach((line, at) => {
     const bytes = Buffer.from(line);
@@ -80,7 +80,7 @@ function startReader(
       return;
     }
     const { index, values, labels } = row;
-    glimpses.push({
+    sniffed.push({
       stamp: parser.stamp,
       key: [index, values[SLOT.pid], ...IDENTITIES.map((slot) => labels[slot])].join(),
       facts: [labels[LABEL.name], values[SLOT.memoryTotalBytes]].join(),
@@ -89,8 +89,8 @@ function startReader(
     });
     opensBlock = false;
   });
-  if (glimpses.length === 0 && layout.columns.some(({ known }) => known.length > 0)) return null;
-  return new ColumnReader(layout, findRhythm(glimpses, namesRows(layout), context.options.cards), context);
+  if (sniffed.length === 0 && layout.columns.some(({ known }) => known.length > 0)) return null;
+  return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), context.options.cards), context);
 }
 
 /** The lines under each appearance of a header, which is the first of them, and the dates in between. */
@@ -109,8 +109,8 @@ function linesUnder(header: Header, lines: Iterable<string>, context: LogContext
   return own;
 }
 
-/** A reader for the rows under a header, which is the first of `lines`. Null if no rows bear it out. */
-export function surveyHeader(
+/** A reader for the rows under a header, which is the first of `lines`. Null if no rows fit it. */
+export function sniffHeader(
   header: Header,
   lines: Iterable<string>,
   context: LogContext,
@@ -138,7 +138,7 @@ export function surveyHeader(
 }
 
 /** A reader for lines without a header, by the names given or else by their units. Null if they are no rows. */
-export function surveyHeaderless(lines: string[], context: LogContext): ColumnReader | null {
+export function sniffHeaderless(lines: string[], context: LogContext): ColumnReader | null {
   const listed = listedNames(context.options.columns);
   if (listed && !listed.map(meaningOf).some(isReading)) {
     throw new GpuscopeError(

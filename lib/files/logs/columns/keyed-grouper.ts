@@ -1,7 +1,7 @@
-import type { Card } from '../card.js';
+import type { CardSeries } from '../card-series.js';
 import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
-import type { Placer } from './placer.js';
+import type { RowGrouper } from './grouping.js';
 import { LABEL, SLOT, type Row } from '../row.js';
 import type { Role } from './vocabulary.js';
 
@@ -13,8 +13,8 @@ const SUMS = [
   { role: 'processUtilizationPercent', metric: 'utilizationPercent', field: 'utilizationPercent', most: 100 },
 ] as const;
 
-/** Whether cards keep taking turns under one index, as when nodes that each count from 0 write to one file. */
-function shareIndices(indices: string[], uuids: string[]): boolean {
+/** Whether one index keeps changing its UUID, as when nodes that each count from 0 write to one file. */
+function reuseIndices(indices: string[], uuids: string[]): boolean {
   const last = new Map<string, string | undefined>();
   const changes = indices.filter((index, at) => {
     const changed = last.has(index) && last.get(index) !== uuids[at];
@@ -29,7 +29,7 @@ function identityOf({ columns }: Layout): number {
   if (columns.some(({ card }) => card !== undefined)) return -1;
   const cellsOf = (wanted: Role): string[] => columns.find(({ role }) => role === wanted)?.known ?? [];
   const manyHosts = new Set(cellsOf('host')).size > 1;
-  if (!manyHosts && hasRole(columns, 'index') && !shareIndices(cellsOf('index'), cellsOf('uuid'))) return -1;
+  if (!manyHosts && hasRole(columns, 'index') && !reuseIndices(cellsOf('index'), cellsOf('uuid'))) return -1;
   const filled = columns.filter(({ known }) => known.length > 0);
   const choices = manyHosts ? (['uuid', 'host'] as const) : (['uuid', 'pciBusId', 'serial'] as const);
   const label = choices.find((choice) => hasRole(filled.length > 0 ? filled : columns, choice));
@@ -37,15 +37,15 @@ function identityOf({ columns }: Layout): number {
 }
 
 /** Whether rows say which card or process they are about. */
-export function namesRows(layout: Layout): boolean {
+export function hasRowKeys(layout: Layout): boolean {
   const names = layout.columns.some(
     ({ role, card }) => role === 'index' || role === 'pid' || card !== undefined,
   );
   return names || identityOf(layout) >= 0;
 }
 
-/** Places rows that name their card or their process. A sample ends when one of them comes again. */
-export class NamedRows implements Placer {
+/** Groups rows that name their card or their process. A sample ends when one of them comes again. */
+export class KeyedGrouper implements RowGrouper {
   readonly #context: LogContext;
   readonly #spanMs: number;
   readonly #identity: number;
@@ -59,7 +59,7 @@ export class NamedRows implements Placer {
   /** False while adding processes to a sample that another query began. */
   #ownsSample = false;
   #lastBegun = -1;
-  /** False while another query takes turns with this one, and gives the cards' own figures. */
+  /** False while another query alternates with this one, and gives the cards' own figures. */
   #isAlone = true;
   #listOpen = false;
   /** Whether a header that starts a list of processes has no row under it yet. */
@@ -79,7 +79,7 @@ export class NamedRows implements Placer {
     this.#sums = SUMS.filter(({ role, metric }) => hasRole(columns, role) && !hasRole(columns, metric));
   }
 
-  place(row: Row, stamp: number): boolean {
+  add(row: Row, stamp: number): boolean {
     const { samples } = this.#context;
     const card = this.#cardOf(row);
     if (!card) return false;
@@ -146,39 +146,39 @@ export class NamedRows implements Placer {
     this.#ownsSample = true;
   }
 
-  #cardOf({ index, labels }: Row): Card | null {
-    const { samples, remarks } = this.#context;
+  #cardOf({ index, labels }: Row): CardSeries | null {
+    const { samples, warnings } = this.#context;
     if (this.#identity >= 0) {
       const identity = labels[this.#identity];
       if (!identity) return null;
-      if (index < 0 && this.#identity !== LABEL.host) return samples.cardCalled(identity);
-      remarks.once(
+      if (index < 0 && this.#identity !== LABEL.host) return samples.cardByIdentity(identity);
+      warnings.once(
         'hosts-merged',
         'The log covers several hosts. Their cards are numbered in order of appearance.',
       );
-      return samples.cardCalled(this.#identity === LABEL.host ? `${identity} ${index}` : identity);
+      return samples.cardByIdentity(this.#identity === LABEL.host ? `${identity} ${index}` : identity);
     }
     return index >= 0 ? samples.cardAt(index) : this.#loneCard();
   }
 
   /** The card of processes that name none. */
-  #loneCard(): Card | null {
-    const { samples, remarks } = this.#context;
+  #loneCard(): CardSeries | null {
+    const { samples, warnings } = this.#context;
     if (samples.cards.length === 0) {
-      remarks.once(
+      warnings.once(
         'cards-assumed',
         'The processes do not name their card, so all are taken to be on one. Log gpu_uuid too.',
       );
     }
     if (samples.cards.length <= 1) return samples.cards[0] ?? samples.cardAt(0);
-    remarks.once(
+    warnings.once(
       'processes-ignored',
       'The processes are left out, since their rows do not say which card each is on. Log uuid and gpu_uuid.',
     );
     return null;
   }
 
-  #startsSample(card: Card, row: Row, stamp: number): boolean {
+  #startsSample(card: CardSeries, row: Row, stamp: number): boolean {
     if (this.#stamp - stamp > Math.max(this.#spanMs, COARSE_STEP_MS)) return true;
     const stepMs = Math.abs(stamp - this.#stamp);
     const wrapped = card.info.index <= this.#lastIndex;
@@ -202,14 +202,14 @@ export class NamedRows implements Placer {
   }
 
   /** A log of processes alone has no other figures for the card. */
-  #sumProcesses(card: Card): void {
-    const { samples, remarks } = this.#context;
+  #sumProcesses(card: CardSeries): void {
+    const { samples, warnings } = this.#context;
     for (const { metric, field, most } of this.#sums) {
       const known = [...card.processes.values()].flatMap((process) => process[field] ?? []);
       if (known.length === 0 && card.processes.size > 0) continue;
       const sum = known.reduce((total, value) => total + value, 0);
       samples.set(card, SLOT[metric], Math.min(most, sum));
-      remarks.once(
+      warnings.once(
         'processes-summed',
         "The log lists only processes, so a card's figures are the sum of theirs, without what the driver and unlisted processes use.",
       );

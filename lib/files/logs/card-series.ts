@@ -4,7 +4,7 @@ import { METRICS } from '../../model/metrics.js';
 import { LABEL, SLOT, type Row } from './row.js';
 
 /** One card of a log: what is known about it, and its readings that are not yet in a batch. */
-export class Card {
+export class CardSeries {
   readonly info: DeviceInfo;
   status: Status = 'ok';
   /** The number of the last sample in which it had a row. */

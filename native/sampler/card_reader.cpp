@@ -1,8 +1,8 @@
-#include "card_port.h"
+#include "card_reader.h"
 
 namespace gpuscope {
 
-void CardPort::Ask(const Job& job, Answer& answer) {
+void CardReader::Read(const Job& job, Answer& answer) {
   switch (job.query) {
     case Query::kMemory:
       answer.memory = device_.ReadMemory();

@@ -1,4 +1,4 @@
-// The way to one card's driver calls. Used with no lock held, because any of them may block for ever.
+// Makes one card's driver calls. Used with no lock held, because any of them may block for ever.
 #pragma once
 
 #include "../nvml/xid_watch.h"
@@ -29,12 +29,12 @@ struct Answer {
   std::vector<double> xids;
 };
 
-class CardPort {
+class CardReader {
  public:
-  CardPort(const nvml::Driver& driver, unsigned index, ProcessTable& table)
+  CardReader(const nvml::Driver& driver, unsigned index, ProcessTable& table)
       : device_(driver, index), processes_(driver, device_, table), xids_(driver, device_) {}
 
-  void Ask(const Job& job, Answer& answer);
+  void Read(const Job& job, Answer& answer);
 
   // Frees what the driver holds for us. Only once no other thread can be in here.
   void Release() { xids_.Release(); }

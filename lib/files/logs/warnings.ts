@@ -9,7 +9,7 @@ export function quote(text: string): string {
   return `"${printable(text.length > 60 ? `${text.slice(0, 60)}...` : text)}"`;
 }
 
-/** What can happen on any number of lines, and is told once, at the end. */
+/** What can happen on any number of lines, and makes one warning, at the end. */
 const TALLIES = {
   'lines-skipped': 'Skipped what is not a whole row of readings',
   'values-unreadable': 'Took a value that is unreadable or impossible as unknown',
@@ -20,15 +20,15 @@ const TALLIES = {
 } as const;
 
 /** Gathers a log's warnings, in bounded space. */
-export class Remarks {
-  readonly #said = new Set<string>();
+export class LogWarnings {
+  readonly #messages = new Set<string>();
   readonly #tallies = new Map<keyof typeof TALLIES, { count: number; lines: number[] }>();
-  #fresh: Note[] = [];
+  #pending: Note[] = [];
 
   once(code: string, message: string): void {
-    if (this.#said.has(message) || this.#said.size >= MAX_NOTES) return;
-    this.#said.add(message);
-    this.#fresh.push(note(code, message));
+    if (this.#messages.has(message) || this.#messages.size >= MAX_NOTES) return;
+    this.#messages.add(message);
+    this.#pending.push(note(code, message));
   }
 
   tally(code: keyof typeof TALLIES, lineNumber: number): void {
@@ -39,8 +39,8 @@ export class Remarks {
   }
 
   take(last: boolean): Note[] {
-    const notes = this.#fresh;
-    this.#fresh = [];
+    const notes = this.#pending;
+    this.#pending = [];
     for (const [code, { count, lines }] of last ? this.#tallies : []) {
       const more = count > lines.length ? ` and ${count - lines.length} more` : '';
       notes.push(note(code, `${TALLIES[code]}: line${count > 1 ? 's' : ''} ${lines.join(', ')}${more}.`));

@@ -1,7 +1,22 @@
 import { median } from '../median.js';
+import type { Row } from '../row.js';
 
-/** What the study of a log's first rows keeps of each. */
-export interface Glimpse {
+/** Decides which sample and which card each row belongs to, and writes it there. */
+export interface RowGrouper {
+  /** False if the row has no place. The stamp is NaN where the row has none. */
+  add(row: Row, stamp: number): boolean;
+  /** A header or a date has come. */
+  openBlock(opener: 'header' | 'date'): void;
+  /** The same header or a date is about to come. */
+  closeBlock?(): void;
+  /** A torn row has come. */
+  skipRow?(): void;
+  /** No more rows come for now. */
+  finish(): void;
+}
+
+/** What is kept of each of a log's first rows, to infer the grouping. */
+export interface SniffedRow {
   stamp: number;
   /** Which card and process it is about, as far as the row says. */
   key: string;
@@ -14,7 +29,7 @@ export interface Glimpse {
 }
 
 /** How rows fall into samples. */
-export interface Rhythm {
+export interface Grouping {
   /** Half the usual time from one sample to the next. */
   spanMs: number;
   /** How many cards take turns, where rows do not name theirs. */
@@ -25,8 +40,8 @@ export interface Rhythm {
   basis: string | null;
   /** A longer step than this from one row to the next starts a sample. Infinity if the stamps do not tell. */
   pauseMs: number;
-  /** Rows closer together than this are unlike any that were studied, and may be several cards'. */
-  crowdedMs: number;
+  /** Rows closer together than this are unlike the sniffed ones, and may be of several cards. */
+  leastStepMs: number;
   /** Whether each header or date starts a sample. */
   blocksAreSamples: boolean;
   /** Whether only the first row of each sample has a stamp. */
@@ -98,14 +113,14 @@ function countByFacts(facts: string[]): number | null {
 }
 
 /** Whether one step in every `count` is longer than the rest, as when a slow driver reads cards in turn. */
-function limps(count: number, steps: number[]): boolean {
+function hasOneLongStep(count: number, steps: number[]): boolean {
   const usual = Array.from({ length: count }, (_, turn) =>
     median(steps.filter((_, at) => at % count === turn)),
   );
   return Math.max(...usual) > 1.2 * median(usual.toSorted((a, b) => a - b).slice(0, -1));
 }
 
-function countCards(rows: Glimpse[], block: number | null): Pick<Rhythm, 'cards' | 'basis'> {
+function countCards(rows: SniffedRow[], block: number | null): Pick<Grouping, 'cards' | 'basis'> {
   const stamps = rows.map(({ stamp }) => stamp);
   const facts = countByFacts(rows.map((row) => row.facts));
   const levels = countByLevels(rows.map(({ level }) => level));
@@ -120,7 +135,7 @@ function countCards(rows: Glimpse[], block: number | null): Pick<Rhythm, 'cards'
     (pauses < 3 || usualMs > SLOWEST_CARD_MS) &&
     steps.filter((step) => step < 1).length < steps.length / 4;
   if (isEven && !facts && (usualMs > 50 || steps.length > 32)) {
-    if (levels && limps(levels, steps))
+    if (levels && hasOneLongStep(levels, steps))
       return { cards: levels, basis: 'their times and how their values repeat' };
     return { cards: 1, basis: levels ? 'their evenly spaced times' : null };
   }
@@ -131,20 +146,20 @@ function countCards(rows: Glimpse[], block: number | null): Pick<Rhythm, 'cards'
   return { cards: 1, basis: rows.length > 1 ? 'the lack of any pattern' : null };
 }
 
-function spanOf(rows: Glimpse[]): number {
+function spanOf(rows: SniffedRow[]): number {
   const lastSeen = new Map<string, number>();
   const revisits = rows.flatMap(({ key, stamp }) => {
     const stepMs = stamp - (lastSeen.get(key) ?? NaN);
     lastSeen.set(key, stamp);
     return stepMs > 0 ? stepMs : [];
   });
-  // A process on several cards comes again at once, so the longer steps are the telling ones.
+  // A process on several cards comes again at once, so only the longer steps show the interval.
   const longer = revisits.filter((stepMs) => stepMs > 50);
   return median(longer.length > revisits.length / 20 ? longer : revisits) / 2 || 500;
 }
 
-/** Studies the first rows of a layout. `named` says whether they name their card or process. */
-export function findRhythm(rows: Glimpse[], named: boolean, givenCards: number | undefined): Rhythm {
+/** Infers the grouping from a layout's first rows. `named` says whether they name their card or process. */
+export function inferGrouping(rows: SniffedRow[], named: boolean, givenCards: number | undefined): Grouping {
   const stamps = rows.map(({ stamp }) => stamp);
   const stampsOpenBlocks = stamps.some(Number.isNaN) && !stamps.every(Number.isNaN);
   const block = usualRun(rows.map((row) => (stampsOpenBlocks ? !Number.isNaN(row.stamp) : row.opensBlock)));
@@ -156,7 +171,7 @@ export function findRhythm(rows: Glimpse[], named: boolean, givenCards: number |
     fixed: givenCards !== undefined,
     basis,
     pauseMs: pauseBetween(cards, stamps),
-    crowdedMs: givenCards ? 0 : (median(stepsAt(1, stamps)) || 0) / 20,
+    leastStepMs: givenCards ? 0 : (median(stepsAt(1, stamps)) || 0) / 20,
     blocksAreSamples: block === cards,
     stampsOpenBlocks,
   };

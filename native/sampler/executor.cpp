@@ -1,4 +1,4 @@
-#include "lane.h"
+#include "executor.h"
 
 #include <algorithm>
 
@@ -12,16 +12,16 @@ constexpr int64_t kStragglerPollNs = 2 * kMillisecondNs;
 
 }  // namespace
 
-Lane::Lane(Machine& machine, std::deque<CardPort>& ports, Schedule& schedule, Wakeup& wakeup,
-           int64_t patience_ns, Spawn spawn)
+Executor::Executor(Machine& machine, std::deque<CardReader>& readers, Schedule& schedule, Wakeup& wakeup,
+                   int64_t timeout_ns, Spawn spawn)
     : machine_(machine),
-      ports_(ports),
+      readers_(readers),
       schedule_(schedule),
       wakeup_(wakeup),
-      patience_ns_(patience_ns),
+      timeout_ns_(timeout_ns),
       spawn_(std::move(spawn)) {}
 
-bool Lane::Start() {
+bool Executor::Start() {
   const auto worker = workers_.emplace(workers_.end());
   const bool started = spawn_([this, worker](Lock& lock) {
     Work(*worker, lock);
@@ -36,7 +36,7 @@ bool Lane::Start() {
   return started;
 }
 
-void Lane::Work(Worker& self, Lock& lock) {
+void Executor::Work(Worker& self, Lock& lock) {
   Answer answer;
   int64_t now_ns = NowNs();
   while (!machine_.stopping && current_ == &self) {
@@ -56,14 +56,13 @@ void Lane::Work(Worker& self, Lock& lock) {
   }
 }
 
-int64_t Lane::Advance(int64_t now_ns) {
-  // A lane that would wait out a stall also waits for its stragglers, so that its pass is whole. Ticks do
-  // not.
-  const bool patient = patience_ns_ >= kStalledAfterNs;
-  if (patient && HasStraggler({})) return now_ns + kStragglerPollNs;
+int64_t Executor::Advance(int64_t now_ns) {
+  // An executor with a long timeout also waits for its stragglers, so that its pass is complete.
+  const bool waits_for_stragglers = timeout_ns_ >= kStalledAfterNs;
+  if (waits_for_stragglers && HasStraggler({})) return now_ns + kStragglerPollNs;
   jobs_.clear();
   next_job_ = 0;
-  if (patient) jobs_.swap(deferred_);
+  if (waits_for_stragglers) jobs_.swap(deferred_);
   deferred_.clear();
   if (!jobs_.empty()) return Schedule::kNow;
   if (in_pass_) schedule_.Finish(now_ns);
@@ -73,57 +72,57 @@ int64_t Lane::Advance(int64_t now_ns) {
   return wake_ns;
 }
 
-bool Lane::HasStraggler(std::optional<size_t> card) const {
+bool Executor::HasStraggler(std::optional<size_t> card) const {
   return workers_.size() > 1 && std::any_of(workers_.begin(), workers_.end(), [&](const Worker& worker) {
            return worker.job && !worker.stuck && (!card || worker.job->card == *card);
          });
 }
 
-bool Lane::ShouldSkip(const Job& job, int64_t now_ns) const {
+bool Executor::ShouldSkip(const Job& job, int64_t now_ns) const {
   const Card& card = machine_.cards[job.card];
-  if (card.stuck_calls > 0 || now_ns < card.record(job.query).resting_until_ns) return true;
+  if (card.stuck_calls > 0 || now_ns < card.record(job.query).backoff_until_ns) return true;
   if (job.query != Query::kProcesses) return !card.HasHandle() && job.query != Query::kDescribe;
-  // A list that another lane has asked for, but not yet got, is no longer stale and not yet of use.
+  // The stale flag clears when a read starts, so check too that a read since the change has finished.
   const bool current =
       !card.processes_stale && card.record(Query::kProcesses).started_ns >= card.memory_changed_ns;
   return !card.HasHandle() || card.state.status != Status::kOk || (job.condition == Job::kIfStale && current);
 }
 
-int64_t Lane::Perform(Worker& self, const Job& job, Answer& answer, int64_t now_ns, Lock& lock) {
+int64_t Executor::Perform(Worker& self, const Job& job, Answer& answer, int64_t now_ns, Lock& lock) {
   if (job.query == Query::kProcesses) machine_.cards[job.card].processes_stale = false;
   self = {job, now_ns, now_ns};
   lock.unlock();
-  ports_[job.card].Ask(job, answer);
+  readers_[job.card].Read(job, answer);
   lock.lock();
   const int64_t ended_ns = NowNs();
   self.job.reset();
-  // A reading that took this long could be from any time; who a card is, and its errors, still hold.
+  // A reading that took this long could be from any time; a card's identity and Xids are still valid.
   const bool timeless = job.query == Query::kDescribe || job.query == Query::kXid;
   if (self.stuck) machine_.MarkUnstuck(job, answer, now_ns, ended_ns);
   if (!self.stuck || timeless) machine_.Apply(job, answer, now_ns, ended_ns);
   return ended_ns;
 }
 
-int64_t Lane::PatienceNs(const Job& job) const {
+int64_t Executor::TimeoutNs(const Job& job) const {
   if (job.query == Query::kDescribe && blocked_since_ns_ == kNeverNs) return kWakeCardNs;
   // After one hang the whole driver may be blocked, and every card must be found stalled within 2 s.
   const auto cards = static_cast<int64_t>(machine_.selected.size());
-  const int64_t patience_ns = blocked_since_ns_ == kNeverNs
-                                  ? patience_ns_
-                                  : std::min(100 * kMillisecondNs, 500 * kMillisecondNs / cards);
+  const int64_t timeout_ns = blocked_since_ns_ == kNeverNs
+                                 ? timeout_ns_
+                                 : std::min(100 * kMillisecondNs, 500 * kMillisecondNs / cards);
   // A call that is always slow is waited for.
   const int64_t usual_ns = machine_.cards[job.card].record(job.query).cost_ns;
-  return std::clamp(2 * usual_ns, patience_ns, kStalledAfterNs);
+  return std::clamp(2 * usual_ns, timeout_ns, kStalledAfterNs);
 }
 
-bool Lane::Supervise(int64_t now_ns, int64_t suspended_ns) {
+bool Executor::Supervise(int64_t now_ns, int64_t suspended_ns) {
   for (Worker& worker : workers_) {
     worker.started_ns = std::min(now_ns, worker.started_ns + suspended_ns);
     worker.waiting_since_ns = std::min(now_ns, worker.waiting_since_ns + suspended_ns);
   }
   if (Worker* slow = current_; slow != nullptr && slow->job) {
     const Job job = *slow->job;
-    if (now_ns - slow->started_ns >= PatienceNs(job) && Start()) {
+    if (now_ns - slow->started_ns >= TimeoutNs(job) && Start()) {
       blocked_since_ns_ = std::min(blocked_since_ns_, slow->started_ns);
       slow->waiting_since_ns = blocked_since_ns_;
       if (job.query == Query::kMemory && machine_.cards[job.card].stuck_calls == 0)
@@ -141,12 +140,12 @@ bool Lane::Supervise(int64_t now_ns, int64_t suspended_ns) {
   return blocked_since_ns_ != kNeverNs;
 }
 
-int Lane::CallsInFlight() const {
+int Executor::CallsInFlight() const {
   return static_cast<int>(
       std::count_if(workers_.begin(), workers_.end(), [](auto& worker) { return worker.job; }));
 }
 
-int Lane::StuckCalls() const {
+int Executor::StuckCalls() const {
   return static_cast<int>(std::count_if(workers_.begin(), workers_.end(),
                                         [](auto& worker) { return worker.job && worker.stuck; }));
 }

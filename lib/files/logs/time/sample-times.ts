@@ -1,6 +1,6 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { INTERVAL_ASSUMED } from '../../../model/note.js';
-import type { Remarks } from '../remarks.js';
+import type { LogWarnings } from '../warnings.js';
 import { median } from '../median.js';
 
 const ASSUMED_INTERVAL_MS = 1000;
@@ -12,16 +12,16 @@ const NEIGHBOURS = 9;
 const MAX_EQUAL_STAMPS = 8192;
 const RESOLUTIONS_MS = [60_000, 1000, 100, 10, 1];
 
-export interface SettledTimes {
+export interface TakenTimes {
   timeMs: Float64Array;
   gaps: { row: number; lengthMs: number }[];
 }
 
 /** Turns the stamps of a log's samples, which may repeat, step back or be missing, into rising times. */
-export class Timeline {
+export class SampleTimes {
   readonly #intervalMs: number | undefined;
-  readonly #remarks: Remarks;
-  /** Stamps that wait for enough later ones to be judged by, and the lines that they came from. */
+  readonly #warnings: LogWarnings;
+  /** Stamps are held until enough later ones show the usual step. Their line numbers are for messages. */
   readonly #stamps: number[] = [];
   readonly #lines: number[] = [];
   /** How many of the newest stamps are equal, and not yet spread out. */
@@ -38,12 +38,12 @@ export class Timeline {
   #offsetMs = 0;
   #startedAtZero = false;
 
-  constructor(intervalMs: number | undefined, remarks: Remarks) {
+  constructor(intervalMs: number | undefined, warnings: LogWarnings) {
     this.#intervalMs = intervalMs;
-    this.#remarks = remarks;
+    this.#warnings = warnings;
   }
 
-  /** How many samples `settle` can give. */
+  /** How many samples `take` can give. */
   get ready(): number {
     return Math.max(0, this.#stamps.length - this.#equal - NEIGHBOURS);
   }
@@ -69,13 +69,13 @@ export class Timeline {
   }
 
   /** Gives the times of the oldest `count` samples; of all, when the log has ended. */
-  settle(count: number, last: boolean): SettledTimes {
+  take(count: number, last: boolean): TakenTimes {
     if (last) this.#spread(NaN);
-    const settled: SettledTimes = { timeMs: new Float64Array(count), gaps: [] };
-    for (let row = 0; row < count; row++) settled.timeMs[row] = this.#lastMs = this.#timeOf(row, settled);
+    const taken: TakenTimes = { timeMs: new Float64Array(count), gaps: [] };
+    for (let row = 0; row < count; row++) taken.timeMs[row] = this.#lastMs = this.#timeOf(row, taken);
     this.#stamps.splice(0, count);
     this.#lines.splice(0, count);
-    return settled;
+    return taken;
   }
 
   /** A coarse clock gives several samples one stamp. They share the time until it next moves. */
@@ -90,20 +90,20 @@ export class Timeline {
       nextStamp > stamp ? nextStamp - stamp : Infinity,
     );
     let stepMs = Math.min(spanMs / count, this.#intervalMs ?? Infinity);
-    // A run's last stamp was not in force for its whole span.
+    // The run ended before the clock moved again, so its last samples keep the earlier spacing.
     if (!(nextStamp - stamp <= spanMs)) stepMs = Math.min(stepMs, this.#spreadMs);
     else this.#spreadMs = stepMs;
     for (let at = 1; at < count; at++) this.#stamps[first + at] = stamp + at * stepMs;
   }
 
-  #timeOf(row: number, { gaps }: SettledTimes): number {
+  #timeOf(row: number, { gaps }: TakenTimes): number {
     const stamp = this.#stamps[row] ?? NaN;
     if (Number.isNaN(stamp)) return this.#timeWithoutStamp(row);
     const steppedBack = stamp < this.#lastStamp;
     if (this.#startedAtZero && Number.isNaN(this.#lastStamp)) {
       // What went before had no clock. Its times are given out already, so these must follow on.
       const lengthMs = this.#intervalMs ?? ASSUMED_INTERVAL_MS;
-      this.#remarks.once(
+      this.#warnings.once(
         'clock-started-late',
         'The log has no times at first. Those that come later were moved to follow on.',
       );
@@ -145,7 +145,7 @@ export class Timeline {
     const evenMs =
       Number.isNaN(this.#lastStamp) && this.#startedAtZero ? NaN : (nextMs - this.#lastMs) / (ahead + 1);
     if (!(evenMs > 0) || evenMs > usualMs) return this.#lastMs + (usualMs || this.#assumeInterval());
-    this.#remarks.once(
+    this.#warnings.once(
       'times-assumed',
       'Some samples have no time of their own, and are placed evenly between those that do.',
     );
@@ -164,13 +164,15 @@ export class Timeline {
     const next = this.#stamps.slice(row, row + NEIGHBOURS + 1);
     const after = next.slice(1).map((stamp, at) => stamp - (next[at] ?? NaN));
     const sides = [this.#recentSteps, after.filter((step) => step > 0)];
-    const telling = sides.filter((steps) => steps.length > 2);
-    return Math.max(...(telling.length > 0 ? telling : [sides.flat()]).map((steps) => median(steps) || 0));
+    const informative = sides.filter((steps) => steps.length > 2);
+    return Math.max(
+      ...(informative.length > 0 ? informative : [sides.flat()]).map((steps) => median(steps) || 0),
+    );
   }
 
   #noteStepBack(row: number): void {
     const lineNumber = this.#lines[row] ?? 0;
-    this.#remarks.tally('clock-stepped-back', lineNumber);
+    this.#warnings.tally('clock-stepped-back', lineNumber);
     if (++this.#backward < 5 || this.#backward <= 2 * this.#forward) return;
     throw new GpuscopeError(
       'BAD_INPUT',
@@ -179,7 +181,7 @@ export class Timeline {
   }
 
   #assumeInterval(): number {
-    this.#remarks.once(
+    this.#warnings.once(
       INTERVAL_ASSUMED,
       'The log does not say when each sample was taken, so they are assumed to be 1 s apart. Give the real interval with --interval.',
     );
