@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { GpuscopeError } from '../../lib/model/errors.js';
 import { clockReasonNames } from '../../lib/model/metrics.js';
-import { checkOptions } from '../../lib/model/options.js';
+import { arrayOf, checkOptions, integerBetween, optionsOf } from '../../lib/model/options.js';
 import { printable } from '../../lib/model/printable.js';
 import { STREAM_RULES } from '../../lib/model/sampling.js';
 import {
@@ -63,4 +63,19 @@ test('a misspelt option names the right one', () => {
 
 test('control characters are spelt out', () => {
   expect(printable('a\x1b[2J\n\u202eb é')).toBe('a\\x1b[2J\\x0a\\u202eb é');
+});
+
+test('a fault in nested options is named by its path', () => {
+  const rules = { limits: arrayOf(optionsOf({ sizeBytes: integerBetween(1) }, ['sizeBytes'])) };
+  const check = (options) => () => checkOptions('fit', options, rules);
+  expect(check({ limits: [{ sizeBytes: 1, other: undefined }], unknown: undefined })).not.toThrow();
+  expect(check({ limits: [{ sizeBytes: 1 }, {}] })).toThrow(
+    'Option sizeBytes of fit.limits[1] must be a whole number of at least 1; got undefined.',
+  );
+  expect(check({ limits: [{ size: 1 }] })).toThrow(
+    'fit.limits[0] has no option "size". Did you mean sizeBytes?',
+  );
+  expect(check({ limits: [[]] })).toThrow(
+    'Option limits of fit must be an array, each item an object; got [].',
+  );
 });
