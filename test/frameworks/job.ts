@@ -43,6 +43,8 @@ export interface Job {
   /** `cuda` runs on the stand-in, or on a real card; `cpu` is a framework's CPU back end, which no card sees. */
   backend: 'cuda' | 'cpu';
   hardware?: Hardware;
+  /** A Node program that runs inside `monitor.profile`, in place of under `gpuscope run`. */
+  inProcess?: boolean;
   /** Left out of the short round that CI runs. */
   fullRoundOnly?: boolean;
   truth: Truth;

@@ -36,7 +36,7 @@ const ROOT = import.meta.dirname;
 /** About the processor time that a job needs to start, with some to spare. */
 const START_UP_MS = 9000;
 
-async function scoreJobs(jobs: Job[], tools: Tools, pace: Pace, options: Options): Promise<ScoredJob[]> {
+async function scoreJobs(jobs: Job[], tools: Tools, pace: Pace<Job>, options: Options): Promise<ScoredJob[]> {
   const scored: ScoredJob[] = [];
   const settings = { outputFolder: resolve(options.output), flags: options.flag };
   await forEachPaced(jobs, pace, async (job) => {
@@ -93,7 +93,9 @@ async function main(filters: string[], options: Options): Promise<void> {
 
   const jobs = families.flatMap((family) => family.jobs.filter(isChosen));
   const tools = { root: ROOT, python: PYTHON, cli: resolve(options.cli) };
-  const pace = { parallel: options.parallel, staggerMs: START_UP_MS / availableParallelism() };
+  // A Node framework starts in about a third of PyTorch's time.
+  const staggerMs = ({ file }: Job) => START_UP_MS / (file.endsWith('.py') ? 1 : 3) / availableParallelism();
+  const pace = { parallel: options.parallel, staggerMs };
   const startMs = performance.now();
   console.log(
     `Running ${jobs.length} jobs. The frameworks and their allocators are real; the cards are simulated.\n`,

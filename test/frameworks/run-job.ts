@@ -79,7 +79,7 @@ export async function execute(
   }
 }
 
-/** Runs a job under `gpuscope run`, on the cards that `machineEnv` leads to. */
+/** Runs a job under `gpuscope run` or `monitor.profile`, on the cards that `machineEnv` leads to. */
 export async function runJob(
   job: Job,
   machineEnv: Record<string, string>,
@@ -91,8 +91,12 @@ export async function runJob(
   rmSync(reportFile, { force: true });
   const outputs = ['--report', reportFile, '--output', `${stem}.gpuscope`, '--overwrite'];
   const gpuscope = [process.execPath, tools.cli, 'run', ...outputs, ...batchFlag(job), ...flags, '--'];
+  const profile = [process.execPath, join(tools.root, 'node/profile.js'), join(tools.cli, '../index.js')];
+  const command = job.inProcess
+    ? [...profile, reportFile, `${stem}.gpuscope`, ...commandOf(job, tools).slice(1)]
+    : [...gpuscope, ...commandOf(job, tools)];
   const env = { ...machineEnv, ...job.env };
-  const ending = await execute([...gpuscope, ...commandOf(job, tools)], env, `${stem}.txt`, timeoutMs);
+  const ending = await execute(command, env, `${stem}.txt`, timeoutMs);
   const report = existsSync(reportFile) ? (JSON.parse(readFileSync(reportFile, 'utf8')) as Report) : null;
   return { ...ending, report };
 }

@@ -22,6 +22,8 @@ export function buildStandin(): string {
   const sources = paths.filter((path) => path.endsWith('.cpp'));
   const output = ['-Wl,-soname,libcuda.so.1', '-o', library, '-ldl', '-pthread'];
   execFileSync(process.env.CXX ?? 'c++', [...FLAGS, ...sources, ...output], { stdio: 'inherit' });
+  // llama.cpp's CUDA build links to these, and its package does not bring them.
+  for (const name of ['libcudart.so.13', 'libcublas.so.13']) symlinkSync('libcuda.so.1', join(folder, name));
   symlinkSync('libcuda.so.1', nvml);
   return library;
 }
