@@ -136,6 +136,11 @@ describe('run', () => {
     expect([stdout === expected, stderr === expected]).toEqual([true, true]);
   });
 
+  test('finds the error among megabytes of other output', async () => {
+    const { report } = await runSh(`exec >&2; seq 3000000; echo '${OOM}'; seq -f %80g 40000; exit 1`);
+    expect(report.oom).toMatchObject({ requestedBytes: 2 ** 31 });
+  });
+
   test('leaves no process behind', async () => {
     const { stdout } = await runSh('echo $PPID $(cat /proc/$PPID/task/$PPID/children)');
     const pids = stdout.trim().split(' ');

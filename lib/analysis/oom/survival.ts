@@ -71,7 +71,7 @@ function showsSurvival(pending: Pending, { speaker, text }: LogLine, raised: boo
   const progress = at < pending.freshFrom || NOT_PROGRESS.test(text) ? -1 : text.search(PROGRESS);
   // A bar counts as "12/500", and is repainted with new times; other lines count after their word.
   if (progress >= 0)
-    pending.steps.add((/\d+\/\d+/.exec(text) ?? /[\d.]+/.exec(text.slice(progress)))?.[0] ?? '');
+    pending.steps.add((/\d{1,12}\/\d/.exec(text) ?? /[\d.]+/.exec(text.slice(progress)))?.[0] ?? '');
   return pending.steps.size >= LEAST_STEPS;
 }
 

@@ -8,12 +8,21 @@ import type { JobExit, JobProcess, JobTail } from './job-process.js';
 
 /** Whoever sent one of these ended the job, whatever errors it had survived. */
 const STOP_SIGNALS: readonly (string | null)[] = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+const LIKELY_ERROR = /out.?of.?(?:\w{1,8}.?)?memory|to allocate|alloc(?:ation)?.failed|resource.?exhausted/gi;
+const LEAD_CHARACTERS = 2 ** 20;
 
 /** How a job ended, as plain data. */
 export interface JobEnding extends JobExit {
   /** The error that ended it, explained from its text alone. */
   oom: OomExplanation | null;
   notes: Note[];
+}
+
+/** Reading a whole tail closely takes seconds, so it starts a little before the end, or before the last likely error. */
+function worthReading(text: string): string {
+  let end = text.length;
+  for (const { index } of text.matchAll(LIKELY_ERROR)) end = index;
+  return text.slice(Math.max(end - LEAD_CHARACTERS, 0));
 }
 
 function survivalNote({ requestedBytes }: OomExplanation): Note {
@@ -29,7 +38,7 @@ function readErrors(
   tail: JobTail,
   options: ExplainOomOptions,
 ): Pick<JobEnding, 'oom' | 'notes'> {
-  const text = tail.stderr?.toString() ?? '';
+  const text = worthReading(tail.stderr?.toString() ?? '');
   const anywhere = explainOom(text, options);
   if (!anywhere) return { oom: null, notes: [] };
   const from = STOP_SIGNALS.includes(signal) ? text.length : survivedUpTo(text, tail.mixesBufferedOutput);
