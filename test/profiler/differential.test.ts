@@ -98,6 +98,14 @@ sys.exit(7)`);
     );
   });
 
+  test('gets one for the whole group after it has left the group', () => {
+    const steps = [['await', 'ready'], ['send', 'SIGTERM', 'group'], ['await', 'SIGTERM'], finish];
+    return expectNoDifference(
+      { argv: counts('os.setpgid(0, 0)'), streams: 'pipes', steps },
+      { fd9: 'SIGTERM ' },
+    );
+  });
+
   test.each([
     ['\x03', 'SIGINT'],
     ['\x1c', 'SIGQUIT'],
@@ -145,12 +153,13 @@ describe('on a terminal, a job', () => {
   const streams = 'terminal';
 
   test('can be stopped again after it has resumed', () => {
-    const argv = python(`signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGCONT])\n${READY}
-for turn in 'ab': signal.sigwait([signal.SIGCONT]); time.sleep(0.3); open(turn, 'w').write('x')`);
+    const argv = python(`signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])\n${READY}
+for turn in 'ab': signal.sigwait([signal.SIGUSR1]); open(turn, 'w').write('x')`);
     const turn = (name: string) => [
       ['send', 'SIGTSTP', 'command'],
       ['await stop'],
       ['send', 'SIGCONT', 'command'],
+      ['send', 'SIGUSR1', 'command'],
       ['await', name],
     ];
     const steps = [['await', 'ready'], ...turn('a'), ...turn('b')];

@@ -143,7 +143,12 @@ def job_pid():
 
 
 def send(name, whom):
-    targets = {"command": lambda: [pid], "group": lambda: [-pid], "tree": lambda: tree_of(pid), "job": lambda: [job_pid()]}
+    targets = {
+        "command": lambda: [pid],
+        "group": lambda: [-pid],
+        "tree": lambda: tree_of(pid),
+        "job": lambda: [job_pid()],
+    }
     for target in targets[whom]():
         os.kill(target, getattr(signal, name))
 
@@ -184,4 +189,8 @@ code = os.waitstatus_to_exitcode(status)
 seen = {name: data.decode("latin1") for name, data in received.items()}
 # Closing its own terminal hangs a shell up.
 signal.signal(signal.SIGHUP, signal.SIG_IGN)
-print(json.dumps({"status": code if code >= 0 else 128 - code, "killed": code < 0, "stops": stops, "modes": modes, **seen}))
+print(
+    json.dumps(
+        {"status": code if code >= 0 else 128 - code, "killed": code < 0, "stops": stops, "modes": modes, **seen}
+    )
+)
