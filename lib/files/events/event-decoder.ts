@@ -7,7 +7,7 @@ const MOST_NAMED_LINES = 3;
 
 /** Turns the bytes of GPUSCOPE_EVENTS, cut anywhere, into events. No input makes it throw or grow. */
 export class EventDecoder {
-  readonly #text = new StreamDecoder();
+  #text = new StreamDecoder();
   /** Cut just past the limit, which is enough to refuse it. */
   #unfinishedLine = '';
   #lineNumber = 0;
@@ -20,9 +20,10 @@ export class EventDecoder {
     return lines.flatMap((line) => this.#read(line));
   }
 
-  /** The events of a last line that has no line end. */
+  /** The events of a last line that has no line end. What is pushed afterwards is a new text. */
   end(): JobEvent[] {
     const line = this.#unfinishedLine + this.#text.end();
+    this.#text = new StreamDecoder();
     this.#unfinishedLine = '';
     return this.#read(line);
   }
