@@ -12,6 +12,8 @@ export interface Truth {
   oomCause?: OomCause;
   /** The largest batch that fits, found by running the job at each size; 0 when none does. */
   largestBatchSize?: number;
+  /** It ends by holding memory of which under a tenth is live, and a finding should say so. */
+  holdsIdleCache?: true;
   /** Other alarms that the job deserves. Any alarm that the truth does not give is a false one. */
   alarms?: string[];
   /** Alarms that would be true, but that a report may leave out. */

@@ -22,6 +22,7 @@ import { simulateMachine } from './simulated-machine.js';
 import { buildStandin } from './standin/build.js';
 
 interface Options {
+  install?: true;
   short?: true;
   update?: true;
   accept?: true;
@@ -34,7 +35,7 @@ interface Options {
 const ROOT = import.meta.dirname;
 
 /** About the processor time that a job needs to start, with some to spare. */
-const START_UP_MS = 9000;
+const START_UP_MS = 7000;
 
 async function scoreJobs(jobs: Job[], tools: Tools, pace: Pace<Job>, options: Options): Promise<ScoredJob[]> {
   const scored: ScoredJob[] = [];
@@ -75,9 +76,9 @@ function checkKnownFailures(family: Family, scored: ScoredJob[], { update, accep
       .map((difference) => {
         const { job, aspect, listed, found } = difference;
         const cure = isWorse(difference)
-          ? 'Fix that; only a new job is listed, with --accept'
+          ? 'Fix that, or list a new job with --accept'
           : 'Keep the gain with --update';
-        return `${job}: its ${aspect} was ${listed}, and is now ${found}. ${cure}.`;
+        return `${job}: its ${aspect} is ${found}, not ${listed}. ${cure}.`;
       }),
   ];
 }
@@ -90,6 +91,7 @@ async function main(filters: string[], options: Options): Promise<void> {
   if (families.length === 0) throw new Error(`No job has ${filters.join(' or ')} in its name.`);
   for (const family of families) await family.install();
   buildStandin();
+  if (options.install) return;
 
   const jobs = families.flatMap((family) => family.jobs.filter(isChosen));
   const tools = { root: ROOT, python: PYTHON, cli: resolve(options.cli) };
@@ -120,6 +122,7 @@ function wholeNumber(text: string): number {
 
 await new Command('npm run test:frameworks --')
   .argument('[names...]', 'run only the jobs with one of these in their name')
+  .option('--install', 'only install the frameworks, and build the stand-in')
   .option('--short', "CI's round: each PyTorch job under only one of the allocator's two modes")
   .option('--update', 'take what has improved off the lists of known failures')
   .option('--accept', 'also list what is worse, as for a new job')

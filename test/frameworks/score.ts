@@ -38,6 +38,14 @@ function alarmsOf(report: Report): string[] {
 
 const leavesOpen = (report: Report, code: string) => report.undecided.some((note) => note.code === code);
 
+/** Beside a leak that is found, those words are fair about another process, such as a healthy rank. */
+function isCalledNoLeak({ findings }: Report): boolean {
+  const leakingPids = findings.filter(({ code }) => code === 'leak').flatMap(({ pids }) => pids);
+  const isAboutAnother = (pids: number[]) =>
+    leakingPids.length > 0 && !pids.some((pid) => leakingPids.includes(pid));
+  return findings.some(({ summary, pids }) => /not a leak/i.test(summary) && !isAboutAnother(pids));
+}
+
 function markLeak(truth: Truth, report: Report): Mark {
   const { oom } = report;
   const blamed = alarmsOf(report).includes('leak') || oom?.cause === 'leak';
@@ -47,7 +55,7 @@ function markLeak(truth: Truth, report: Report): Mark {
     if (!open) return right('no leak');
     return (truth.undecidable ? right : undecided)('a leak is left open');
   }
-  if (report.findings.some(({ summary }) => /not a leak/i.test(summary))) return wrong('called "not a leak"');
+  if (isCalledNoLeak(report)) return wrong('called "not a leak"');
   if (blamed) return right('a leak');
   if (!open) return wrong('an all-clear, though it leaks');
   return (truth.undecidable ? right : undecided)('the leak is left open');
@@ -64,6 +72,15 @@ function markAlarms({ alarms = [], optionalAlarms = [], oomCause }: Truth, repor
       return leavesOpen(report, code) ? undecided(`${code} is left open`) : wrong(`${code} is missed`);
     }),
   ];
+}
+
+function markIdleCache({ holdsIdleCache }: Truth, { findings }: Report): Mark[] {
+  if (!holdsIdleCache) return [];
+  const isTold = findings.some(({ evidence }) => {
+    const { liveBytes, heldBytes = 0 } = evidence as { liveBytes?: number | null; heldBytes?: number };
+    return typeof liveBytes === 'number' && liveBytes < heldBytes / 10;
+  });
+  return [isTold ? right('an idle cache') : undecided('the idle cache is not told from live memory')];
 }
 
 function markCause({ oomCause }: Truth, { oom }: Report): Mark[] {
@@ -86,7 +103,9 @@ function markAdvisedBatch({ largestBatchSize: largest, oomCause }: Truth, { oom 
 }
 
 function markVerdict(truth: Truth, report: Report): Mark {
-  const marks = [markLeak, markAlarms, markCause, markAdvisedBatch].flatMap((mark) => mark(truth, report));
+  const marks = [markLeak, markAlarms, markIdleCache, markCause, markAdvisedBatch].flatMap((mark) =>
+    mark(truth, report),
+  );
   const grade = GRADES.findLast((worst) => marks.some((mark) => mark.grade === worst)) ?? 'right';
   const reasons = marks.filter((mark) => mark.grade === grade).map(({ reason }) => reason);
   return { grade, reason: reasons.join('; ') };

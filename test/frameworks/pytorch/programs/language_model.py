@@ -9,7 +9,7 @@ from torch import Tensor, nn
 WIDTH = 512
 
 
-def build_model(layers: int = 2, words: int = 8000) -> nn.Module:
+def build_model(layers: int = 2, words: int = 8000) -> nn.Sequential:
     with torch.device("cuda"):
         blocks = [nn.TransformerEncoderLayer(WIDTH, 8, 4 * WIDTH, batch_first=True) for _ in range(layers)]
         return nn.Sequential(nn.Embedding(words, WIDTH), *blocks, nn.Linear(WIDTH, words))

@@ -10,6 +10,6 @@ model = build_model()
 optimizer = torch.optim.AdamW(model.parameters())
 kept = []
 
-for _ in range(200):
+for _ in range(520):
     logits = train_step(model, optimizer, random_tokens(16, random.randint(32, 512)))
     kept.append(logits[:2, :16].clone())  # LEAK
