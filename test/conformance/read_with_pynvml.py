@@ -30,8 +30,7 @@ def processes_of(card):
     )
     memory = {process.pid: process.usedGpuMemory for process in listed}
     return [
-        {"pid": pid, "name": nvml.nvmlSystemGetProcessName(pid), "memoryBytes": memory[pid]}
-        for pid in sorted(memory)
+        {"pid": pid, "name": nvml.nvmlSystemGetProcessName(pid), "memoryBytes": memory[pid]} for pid in sorted(memory)
     ]
 
 

@@ -3,11 +3,12 @@
 import json
 import sys
 import time
+from collections.abc import Callable
 
 import pynvml as nv
 
 
-def read_card(handle):
+def read_card(handle: object) -> tuple[object, ...]:
     """The same driver calls as a snapshot, without the processes' names, parents or CPU use."""
     try:
         busy = nv.nvmlDeviceGetProcessUtilization(handle, 0)
@@ -31,10 +32,11 @@ def read_card(handle):
     )
 
 
-def sampler_for(peer):
+def sampler_for(peer: str) -> Callable[[], object]:
     if peer == "gpustat":
         import gpustat
-        return gpustat.new_query
+
+        return lambda: gpustat.new_query()
     nv.nvmlInit()
     handles = [nv.nvmlDeviceGetHandleByIndex(index) for index in range(nv.nvmlDeviceGetCount())]
     return lambda: [read_card(handle) for handle in handles]
