@@ -1,3 +1,4 @@
+import { dirname, join, relative } from 'node:path';
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import typescript from 'typescript-eslint';
@@ -7,32 +8,39 @@ const layers = {
   model: [],
   live: ['model'],
   files: ['model'],
-  analysis: ['model'],
-  output: ['model'],
-  profiler: ['model', 'live', 'files', 'analysis', 'output'],
+  wording: ['model'],
+  'analysis/state': ['model'],
+  'analysis/series': ['model'],
+  'analysis/detectors': ['model', 'wording', 'analysis/state', 'analysis/series'],
+  'analysis/report': ['model', 'wording', 'analysis/state', 'analysis/series', 'analysis/detectors'],
+  output: ['model', 'wording', 'analysis/state'],
+  profiler: ['model', 'wording', 'live', 'files', 'analysis', 'output'],
   testing: ['model', 'profiler'],
-  cli: ['model', 'profiler', 'output', 'testing'],
+  cli: ['model', 'wording', 'profiler', 'output', 'testing'],
 };
 
-const layerRules = Object.entries(layers).map(([layer, allowed]) => {
-  const barred = Object.keys(layers).filter((other) => other !== layer && !allowed.includes(other));
-  const barredPath = `/^(\\.\\.\\u002F)+((${barred.join('|')})\\u002F)/`;
-  const pure = layer === 'analysis';
-  return {
-    files: [`lib/${layer}/**`],
-    rules: {
-      'no-restricted-syntax': [
-        'error',
-        {
-          selector: `:matches(ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration)[source.value=${barredPath}]`,
-          message: `lib/${layer} may import only from: ${allowed.join(', ') || 'itself'}.`,
-        },
-      ],
-      'no-restricted-imports': ['error', { patterns: pure ? ['node:*'] : [] }],
-      'no-restricted-globals': ['error', ...(pure ? ['Date', 'performance', 'process'] : [])],
-    },
-  };
-});
+const LIB = join(import.meta.dirname, 'lib');
+const isWithin = (path, folder) => path === folder || path.startsWith(`${folder}/`);
+
+const layering = {
+  create(context) {
+    const { filename } = context;
+    const layer = Object.keys(layers).find((folder) => isWithin(relative(LIB, filename), folder));
+    if (!layer) return {};
+    const check = ({ source }) => {
+      if (!String(source?.value).startsWith('.')) return;
+      const target = relative(LIB, join(dirname(filename), source.value));
+      // The package's own entry point is for whoever may use the profiler.
+      const isEntry = target === 'index.js' && layers[layer].includes('profiler');
+      if (isEntry || [layer, ...layers[layer]].some((folder) => isWithin(target, folder))) return;
+      context.report({
+        node: source,
+        message: `lib/${layer} may import only from: ${layers[layer].join(', ') || 'itself'}.`,
+      });
+    };
+    return { 'ImportDeclaration, ImportExpression, ExportNamedDeclaration, ExportAllDeclaration': check };
+  },
+};
 
 export default defineConfig(
   { ignores: ['dist', 'build', 'build-*', 'prebuilds', '.cache'] },
@@ -48,5 +56,17 @@ export default defineConfig(
     },
   },
   { files: ['test/**', '*.config.*'], extends: [typescript.configs.disableTypeChecked] },
-  layerRules,
+  {
+    files: ['lib/**'],
+    plugins: { gpuscope: { rules: { layering } } },
+    rules: { 'gpuscope/layering': 'error' },
+  },
+  {
+    // The same data must give the same report, so these have no I/O and no clock.
+    files: ['lib/analysis/**', 'lib/wording/**'],
+    rules: {
+      'no-restricted-imports': ['error', { patterns: [{ regex: '^node:(?!util$)' }] }],
+      'no-restricted-globals': ['error', 'Date', 'performance', 'process'],
+    },
+  },
 );

@@ -1,18 +1,24 @@
-export { compare } from './analysis/compare.js';
-export { defaultDetectors } from './analysis/default-detectors.js';
-export type * from './analysis/engine/detector.js';
-export type { AnalysisOptions } from './analysis/engine/engine.js';
+export { compare } from './analysis/report/compare.js';
+export { defaultDetectors } from './analysis/detectors/index.js';
+export type * from './analysis/detectors/detector.js';
+export type { AnalysisOptions } from './analysis/analysis.js';
 export { type BatchMeasurement, fitBatchSize, type FitBatchSizeOptions } from './analysis/fit-batch-size.js';
-export { checkGates } from './analysis/gates.js';
-export { explainOom } from './analysis/oom/explain.js';
+export { checkGates } from './analysis/report/gates.js';
+export { explainOom } from './analysis/detectors/out-of-memory/explain.js';
 export { splitBatch, type SplitBatchOptions } from './analysis/split-batch.js';
-export { DEFAULT_THRESHOLDS, type Thresholds } from './analysis/thresholds.js';
+export type { Card } from './analysis/state/card.js';
+export type { Counter } from './analysis/state/counters.js';
+export type { Holder } from './analysis/state/holder.js';
+export type { CardProcess } from './analysis/state/process.js';
+export type { RunState } from './analysis/state/run-state.js';
+export { DEFAULT_THRESHOLDS, type Thresholds } from './analysis/detectors/thresholds.js';
 export type { ReplayOptions, ReplayProgress, ReplaySource } from './files/replay.js';
 export type { CounterOptions } from './live/marks.js';
 export type { DeviceSelection } from './live/select-cards.js';
 export type * from './model/batch.js';
 export type * from './model/comparison.js';
 export type * from './model/compute-evidence.js';
+export type * from './model/coverage.js';
 export type { DeviceInfo, DeviceSnapshot, ProcessSample, Snapshot, Status } from './model/device.js';
 export { type ErrorCode, GpuscopeError } from './model/errors.js';
 export type {
@@ -21,6 +27,7 @@ export type {
   FindingCode,
   FindingEvent,
   FindingOf,
+  OwnFinding,
   Severity,
 } from './model/finding.js';
 export type { GateFailure, Gates, MemoryJudgement } from './model/gates.js';
@@ -35,8 +42,17 @@ export {
   METRICS,
 } from './model/metrics.js';
 export type { Note } from './model/note.js';
-export type * from './model/oom.js';
-export type { DeviceReport, MemoryUsage, PhaseReport, ProcessReport, Report, Usage } from './model/report.js';
+export type { ExplainOomOptions, OomCause, OomExplanation, OomStage } from './model/oom.js';
+export type {
+  CounterReport,
+  DeviceReport,
+  JobReport,
+  MemoryUsage,
+  PhaseReport,
+  ProcessReport,
+  Report,
+  Usage,
+} from './model/report.js';
 export type { LiveSource, SamplingOptions, StreamOptions } from './model/sampling.js';
 export { toText } from './output/text/report.js';
 export type { TextOptions } from './output/text/style.js';

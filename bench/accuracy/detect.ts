@@ -1,4 +1,4 @@
-import { type AnalysisOptions, DetectorEngine } from '../../lib/analysis/engine/engine.js';
+import { Analysis, type AnalysisOptions } from '../../lib/analysis/analysis.js';
 import type { Batch } from '../../lib/model/batch.js';
 import type { Finding, FindingEvent } from '../../lib/model/finding.js';
 import type { Note } from '../../lib/model/note.js';
@@ -9,9 +9,9 @@ export interface Detection {
   undecided: Note[];
 }
 
-/** Runs the engine over a whole run. */
+/** Runs the detectors over a whole run. */
 export function detect(batches: Batch | Batch[], options: AnalysisOptions = {}): Detection {
-  const engine = new DetectorEngine(options);
-  const events = [...[batches].flat().flatMap((batch) => engine.push(batch)), ...engine.finish()];
-  return { events, findings: engine.findings(), undecided: engine.undecided() };
+  const analysis = new Analysis(options, { figures: false });
+  const events = [...[batches].flat().flatMap((batch) => analysis.push(batch)), ...analysis.finish()];
+  return { events, ...analysis.verdicts() };
 }

@@ -1,4 +1,4 @@
-import { DetectorEngine } from '../../lib/analysis/engine/engine.js';
+import { Analysis } from '../../lib/analysis/analysis.js';
 import { type Finding, type FindingCode, isAlarm } from '../../lib/model/finding.js';
 import type { Baseline, Case, CaseFamily, RealLogs } from './case.js';
 import { Random } from './random.js';
@@ -75,7 +75,7 @@ function runCase(family: CaseFamily, { batch, onsetSeconds = 0, device, pid }: C
 
   const endSeconds = ((batch.timeMs.at(-1) ?? START_MS) - START_MS) / 1000;
   const cuts = isFault ? cutsAfter(onsetSeconds, endSeconds) : [];
-  const engine = new DetectorEngine();
+  const engine = new Analysis();
   const raisedSeconds = new Map<string, number>();
   for (const [place, part] of [...cutAt(batch, cuts), null].entries()) {
     for (const { finding } of part ? engine.push(part) : engine.finish()) {
@@ -83,11 +83,11 @@ function runCase(family: CaseFamily, { batch, onsetSeconds = 0, device, pid }: C
         raisedSeconds.set(finding.id, cuts[place] ?? endSeconds);
     }
   }
-  const finding = engine.findings().find(counts);
+  const finding = engine.verdicts().findings.find(counts);
   return {
     finding,
     raised: raisedSeconds.size > 0,
-    undecided: !finding && engine.undecided().some(({ code }) => code === family.code),
+    undecided: !finding && engine.verdicts().undecided.some(({ code }) => code === family.code),
     secondsToDetect: Math.max(0, (raisedSeconds.get(finding?.id ?? '') ?? NaN) - onsetSeconds),
   };
 }

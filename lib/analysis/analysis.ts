@@ -1,34 +1,141 @@
+import * as v from 'valibot';
 import type { Batch } from '../model/batch.js';
-import type { FindingEvent } from '../model/finding.js';
+import type { Finding, FindingEvent } from '../model/finding.js';
+import { type Measurement, MEASUREMENTS } from '../model/metrics.js';
+import type { Note } from '../model/note.js';
+import type { OomExplanation } from '../model/oom.js';
+import {
+  arrayOf,
+  aString,
+  checkOptions,
+  optionsOf,
+  pidList,
+  type Rules,
+  satisfying,
+} from '../model/options.js';
 import type { Report } from '../model/report.js';
-import { DetectorEngine, type AnalysisOptions } from './engine/engine.js';
-import { Summary } from './summary/summary.js';
+import type { Detector } from './detectors/detector.js';
+import { defaultDetectors } from './detectors/index.js';
+import { bySeverity, DetectorRunner } from './detectors/runner.js';
+import { MemoryGrowth } from './detectors/shared/memory-growth.js';
+import { DEFAULT_THRESHOLDS, THRESHOLD_RULES, type Thresholds } from './detectors/thresholds.js';
+import { CardHistory } from './detectors/out-of-memory/history.js';
+import { settleOom } from './detectors/out-of-memory/settle.js';
+import { coverageOf } from './report/coverage.js';
+import { Figures } from './report/figures.js';
+import { RunState } from './state/run-state.js';
 
-/** Turns a stream of batches, live or from a file, into a `Report`. */
+/** Accepted wherever findings come out. */
+export interface AnalysisOptions<Code extends string = string> {
+  /** Default: `defaultDetectors`. To add your own, spread those in too. */
+  detectors?: readonly Detector<Code>[];
+  thresholds?: Partial<Thresholds>;
+  /** The job: these processes and their descendants. */
+  pids?: readonly number[];
+}
+
+const detector = v.object({
+  code: aString.schema,
+  metrics: v.array(v.picklist(MEASUREMENTS)),
+  start: v.function(),
+});
+const aDetector = satisfying(
+  `a detector: { code, metrics, start(context) }, with metrics from ${MEASUREMENTS.join(', ')}`,
+  (value) => v.is(detector, value),
+);
+
+export const ANALYSIS_RULES: Rules<AnalysisOptions> = {
+  detectors: arrayOf(aDetector),
+  thresholds: optionsOf(THRESHOLD_RULES),
+  pids: pidList,
+};
+
+export interface AnalysisTuning {
+  /** False spares a stream that needs only findings the work of a report's figures. */
+  figures?: boolean;
+  onDetectorFailure?: (failure: Note) => void;
+}
+
+/** Turns a stream of batches, live or from a file, into findings and a `Report`. */
 export class Analysis {
-  readonly #engine: DetectorEngine;
-  readonly #summary: Summary;
+  readonly run: RunState;
+  /** What its detectors need. */
+  readonly metrics: Measurement[];
+
+  readonly #thresholds: Thresholds;
+  readonly #runner: DetectorRunner;
+  readonly #figures: Figures | undefined;
+  /** Kept only for a job that gpuscope itself measures, since no other can be known to have run out of memory. */
+  #past: { history: CardHistory; growth: MemoryGrowth } | undefined;
+  #events: FindingEvent[] = [];
+  #finished = false;
   #report: Report | undefined;
 
-  constructor(options: AnalysisOptions = {}) {
-    this.#engine = new DetectorEngine(options);
-    this.#summary = new Summary(options.pids);
+  constructor(options: AnalysisOptions = {}, { figures = true, onDetectorFailure }: AnalysisTuning = {}) {
+    const { detectors = defaultDetectors, thresholds = {}, pids = [] } = options;
+    checkOptions('the analysis', { detectors, thresholds, pids }, ANALYSIS_RULES);
+    const given = Object.entries<unknown>(thresholds).filter(([, value]) => value !== undefined);
+    this.#thresholds = Object.freeze({ ...DEFAULT_THRESHOLDS, ...Object.fromEntries(given) });
+    this.metrics = MEASUREMENTS.filter((name) => detectors.some(({ metrics }) => metrics.includes(name)));
+    this.run = new RunState({ pids, frameMs: this.#thresholds.frameMs, metrics: this.metrics });
+    this.#figures = figures ? new Figures(this.run) : undefined;
+    this.#runner = new DetectorRunner(this.run, detectors, this.#thresholds, {
+      onFinding: (event) => this.#events.push(event),
+      onFailure: onDetectorFailure,
+    });
   }
 
   /** Takes in the next batch, and returns the findings that it changed. Does nothing after `finish`. */
   push(batch: Batch): FindingEvent[] {
-    if (this.#report) return [];
-    this.#summary.push(batch);
-    return this.#engine.push(batch);
+    if (this.#finished) return [];
+    if (batch.jobStart) this.#past ??= this.#keepPast();
+    this.run.push(batch);
+    this.#runner.push(batch);
+    return this.#events.splice(0);
   }
 
-  /** Ends the data. Later calls return the same report. */
-  finish(): Report {
+  /** Ends the data, and returns the findings that this changed. */
+  finish(): FindingEvent[] {
+    if (this.#finished) return [];
+    this.#finished = true;
+    this.run.finish();
+    this.#runner.finish();
+    this.#past?.growth.finish();
+    return this.#events.splice(0);
+  }
+
+  /** The findings so far, the most severe first, and what the data so far cannot settle. */
+  verdicts(outcomes = this.#runner.outcomes()): { findings: Finding[]; undecided: Note[] } {
+    return {
+      findings: bySeverity(outcomes.flatMap(({ findings }) => findings)),
+      undecided: outcomes.flatMap(({ undecided, omissions }) => [...undecided, ...omissions]),
+    };
+  }
+
+  /** Joins what the text of an error says to what the cards have held so far. `pids` adds to the job. */
+  explain(oom: OomExplanation, pids: readonly number[] = []): OomExplanation {
+    if (!this.#past) return oom;
+    return settleOom(oom, { history: this.#past.history, leaks: this.#past.growth.leaks, jobPids: pids });
+  }
+
+  /** Ends the data, and gives all that is known of the run. Later calls give the same report. */
+  report(): Report {
     if (this.#report) return this.#report;
-    this.#engine.finish();
-    const { disturbances, warnings, ...figures } = this.#summary.finish();
-    const findings = this.#engine.findings();
-    const undecided = this.#engine.undecided();
-    return (this.#report = { ...figures, findings, oom: null, undecided, disturbances, warnings });
+    this.finish();
+    const { run } = this;
+    const { memoryCoverage, disturbances, warnings, ...figures } = (
+      this.#figures ?? new Figures(run)
+    ).report();
+    const outcomes = this.#runner.outcomes();
+    const { findings, undecided } = this.verdicts(outcomes);
+    const oom = run.jobEnd?.oom ? this.explain(run.jobEnd.oom) : null;
+    const coverage = coverageOf(run, outcomes, memoryCoverage, warnings);
+    return (this.#report = { ...figures, findings, oom, undecided, coverage, disturbances, warnings });
+  }
+
+  #keepPast(): { history: CardHistory; growth: MemoryGrowth } {
+    const growth = MemoryGrowth.of(this.run, this.#thresholds);
+    this.run.observe({ frame: () => growth.advance() });
+    return { history: new CardHistory(this.run), growth };
   }
 }

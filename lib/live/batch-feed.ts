@@ -1,4 +1,4 @@
-import type { Batch } from '../model/batch.js';
+import type { Batch, JobStart } from '../model/batch.js';
 import type { StreamOptions } from '../model/sampling.js';
 import type { RawDelivery } from './addon-types.js';
 import { BatchDecoder } from './batch-decoder.js';
@@ -24,6 +24,8 @@ export interface FeedTuning {
   channel?: number;
   /** The job's GPUSCOPE_EVENTS, by which its orphans are known. */
   jobTag?: string;
+  /** Goes into the first batch. */
+  jobStart?: JobStart;
 }
 
 /** A native stream, sampling from the moment that it is made. Its first row is read afresh. */
@@ -32,13 +34,15 @@ export class BatchFeed {
   readonly #streamId: number;
   readonly #job: Job;
   readonly #decoder: BatchDecoder;
+  #jobStart: JobStart | undefined;
 
   constructor(connection: Connection, options: Omit<StreamOptions, 'signal'>, tuning: FeedTuning = {}) {
     connection.assertOpen();
-    const { jobTag, ...native } = tuning;
+    const { jobTag, jobStart, ...native } = tuning;
     const plan = planStream(options, connection.cards.length);
     if (jobTag !== undefined) connection.native.readJobTags();
     this.#connection = connection;
+    this.#jobStart = jobStart;
     this.#job = new Job(jobTag);
     this.#job.addRoots(options.pids ?? []);
     this.#decoder = new BatchDecoder(connection, plan, this.#job);
@@ -88,6 +92,8 @@ export class BatchFeed {
   #decode(delivery: RawDelivery | undefined): Batch | undefined {
     if (!delivery) return undefined;
     const batch = this.#decoder.decode(delivery);
+    if (this.#jobStart) batch.jobStart = this.#jobStart;
+    this.#jobStart = undefined;
     if (this.#job.takeChange()) this.#connection.native.setJobPids(this.#streamId, batch.subjectPids);
     return batch;
   }

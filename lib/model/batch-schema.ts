@@ -1,8 +1,9 @@
 // A batch as a line of a recording holds it. A field that older recordings lack takes `v.optional`.
 import * as v from 'valibot';
-import type { Batch, BatchDevice, DeviceEvent, Mark, ProcessList } from './batch.js';
+import type { Batch, BatchDevice, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from './batch.js';
 import type { ProcessSample } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
+import { OOM_CAUSES, type OomExplanation } from './oom.js';
 import { anObject } from './options.js';
 import {
   boolean,
@@ -106,6 +107,50 @@ const mark = shape<Mark>({
   value: maybeNumber,
   device: maybeNumber,
   pid: maybeNumber,
+  allocator: v.optional(maybeText),
+});
+
+const cause = choice(...OOM_CAUSES);
+const oom = shape<OomExplanation>({
+  framework: maybeText,
+  wrapper: v.nullable(choice('tfjs', 'vllm', 'node-llama-cpp')),
+  gpu: maybeNumber,
+  device: maybeNumber,
+  requestedBytes: maybeNumber,
+  capacityBytes: maybeNumber,
+  freeBytes: maybeNumber,
+  allocatedBytes: maybeNumber,
+  reservedBytes: maybeNumber,
+  limitBytes: maybeNumber,
+  stage: v.nullable(choice('loading', 'reserving', 'forward', 'backward', 'optimizer')),
+  warningOnly: boolean,
+  batchSize: maybeNumber,
+  cause,
+  likelyCauses: listOf(cause),
+  pids: listOf(count),
+  nextBatchSize: maybeNumber,
+  summary: text,
+  advice: listOf(text),
+});
+
+const orphan = shape<JobEnd['orphans'][number]>({
+  device: count,
+  pid: count,
+  name: maybeText,
+  parentPid: maybeNumber,
+  startMs: maybeNumber,
+  memoryBytes: maybeNumber,
+  utilizationPercent: maybeNumber,
+  cpuPercent: maybeNumber,
+});
+
+const jobEnd = shape<JobEnd>({
+  startMs: number,
+  endMs: number,
+  exitCode: maybeNumber,
+  signal: maybeText,
+  oom: v.nullable(oom),
+  orphans: listOf(orphan),
 });
 
 export const STORED_BATCH = shape<Batch>({
@@ -118,4 +163,6 @@ export const STORED_BATCH = shape<Batch>({
   dropped: count,
   warnings: notes,
   simulated: boolean,
+  jobStart: v.optional(shape<JobStart>({ spawned: boolean, unwatchedCards: count })),
+  jobEnd: v.optional(jobEnd),
 });

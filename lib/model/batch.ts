@@ -1,6 +1,7 @@
 import type { DeviceInfo, ProcessSample, Status } from './device.js';
 import type { Maybe, Metric } from './metrics.js';
 import type { Note } from './note.js';
+import type { OomExplanation } from './oom.js';
 
 /** One card's columns. A metric that the source lacks has no column; an unknown value is NaN. */
 export interface BatchDevice extends DeviceInfo, Partial<Record<Metric, Float64Array>> {
@@ -45,6 +46,29 @@ export interface Mark {
   value: Maybe;
   device: Maybe;
   pid: Maybe;
+  /** Which of a process's allocators a counter is about, where it has several. */
+  allocator?: string | null;
+}
+
+/** How gpuscope came to measure a job. */
+export interface JobStart {
+  /** It started the job after the first reading, so nothing in that reading is the job's. */
+  spawned: boolean;
+  /** How many of the machine's cards were left out of `devices`. */
+  unwatchedCards: number;
+}
+
+/** How a job ended. */
+export interface JobEnd {
+  startMs: number;
+  endMs: number;
+  /** 128 plus the signal's number where one killed it. Null for a function, and so is `signal`. */
+  exitCode: Maybe;
+  signal: string | null;
+  /** What its error says, if it died of running out of memory. A report adds what the cards showed. */
+  oom: OomExplanation | null;
+  /** Its descendants that were still on a card a moment later. */
+  orphans: (ProcessSample & { device: number })[];
 }
 
 /**
@@ -68,4 +92,13 @@ export interface Batch {
   /** Warnings that are new in this batch. */
   warnings: Note[];
   simulated: boolean;
+  /** In the first and the last batch of a `run` or a `profile`. */
+  jobStart?: JobStart;
+  jobEnd?: JobEnd;
+}
+
+/** A batch with no readings, for what is known only once they have stopped. */
+export function closingBatch(simulated: boolean, warnings: Note[], jobEnd?: JobEnd): Batch {
+  const nothing = { devices: [], processes: [], events: [], marks: [], subjectPids: [], dropped: 0 };
+  return { timeMs: new Float64Array(), ...nothing, warnings, simulated, ...(jobEnd && { jobEnd }) };
 }

@@ -1,25 +1,36 @@
 import { FINDING_CODES, type Finding, type FindingCode } from './finding.js';
 import type { Maybe } from './metrics.js';
-import { arrayOf, numberBetween, oneOf, type Rules } from './options.js';
+import { aBoolean, arrayOf, numberBetween, oneOf, type Rules } from './options.js';
 
 /** Conditions that a run must meet. What could not be measured never passes. */
 export interface Gates {
-  /** Fails on any finding under these codes, whatever its severity, or when the data left one of them undecided. */
-  failOn?: readonly FindingCode[];
-  /** The most that may be held on any one card: by the job where that is known, else by everything on it. */
+  /**
+   * Fails on any finding about the job under these codes, whatever its severity, or when the data left one of them
+   * undecided. The code of one of your own detectors may be among them.
+   */
+  failOn?: readonly (FindingCode | (string & {}))[];
+  /** The most that may be held on any one card: by the job where there is one, else by everything on it. */
   maxMemoryBytes?: number;
+  /** Passes a gate that the data cannot decide. Default false. */
+  allowUndecided?: boolean;
 }
 
-export const GATE_RULES: Rules<Gates> = {
-  failOn: arrayOf(oneOf(FINDING_CODES)),
-  maxMemoryBytes: numberBetween(0),
-};
+/** The rules for the gates of a run whose detectors have these codes. */
+export function gateRules(codes: readonly string[]): Rules<Gates> {
+  return {
+    failOn: arrayOf(oneOf([...new Set(codes)])),
+    maxMemoryBytes: numberBetween(0),
+    allowUndecided: aBoolean,
+  };
+}
+
+export const GATE_RULES = gateRules(FINDING_CODES);
 
 /** A report's peak memory, held against a limit. */
 export interface MemoryJudgement {
   /** `within` includes a peak equal to the limit. */
   verdict: 'within' | 'exceeded' | 'undecided';
-  /** Whose memory was judged: the job's own, or the whole card's. Null when nothing was measured. */
+  /** Whose memory was judged: the job's own, or the card's. Null when nothing was measured. */
   basis: 'subject' | 'device' | null;
   /** The card with the highest peak, or the one that could not be measured. */
   device: Maybe;

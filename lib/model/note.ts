@@ -22,8 +22,17 @@ export const RECORDING_CUT = 'recording-cut';
 /** Warns that a log was not read to its end: its gzip data is cut or damaged, or the reading was aborted. */
 export const LOG_CUT = 'truncated';
 
-/** Every warning that the input ended before the run did, so that what came later is unknown. */
-export const INPUT_CUT_CODES: readonly string[] = [RECORDING_CUT, LOG_CUT];
-
 /** Warns that a log has no clock and no stated interval, so rates and durations rest on a guess. */
 export const INTERVAL_ASSUMED = 'interval-assumed';
+
+/** Warns that sampling stopped before the job did. */
+export const ENDED_EARLY = 'ended-early';
+
+/** Warns that the job, or its end, could not be measured at all. */
+export const NOT_MEASURED = 'not-measured';
+
+/** Warns that a run's recording is not whole. */
+export const RECORDING_FAILED = 'recording-failed';
+
+/** Every warning that part of the run is unknown, so that no gate can pass. */
+export const INCOMPLETE_DATA_CODES: readonly string[] = [ENDED_EARLY, NOT_MEASURED, RECORDING_CUT, LOG_CUT];

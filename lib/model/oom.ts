@@ -1,13 +1,16 @@
 import type { Maybe } from './metrics.js';
 
+export const OOM_CAUSES = [
+  'other-process',
+  'fragmentation',
+  'workload-too-large',
+  'single-allocation-too-large',
+  'leak',
+  'unknown',
+] as const;
+
 /** Why the memory ran out. `unknown` means that the evidence cannot tell. */
-export type OomCause =
-  | 'other-process'
-  | 'fragmentation'
-  | 'workload-too-large'
-  | 'single-allocation-too-large'
-  | 'leak'
-  | 'unknown';
+export type OomCause = (typeof OOM_CAUSES)[number];
 
 /** What the program was doing. `reserving` is setting aside a KV cache or a pool before any work. */
 export type OomStage = 'loading' | 'reserving' | 'forward' | 'backward' | 'optimizer';

@@ -2,7 +2,18 @@
 import * as v from 'valibot';
 import { GpuscopeError } from './errors.js';
 import { REPORT_FORMAT_VERSION, type Report } from './report.js';
-import { boolean, listOf, maybeNumber, maybeText, notes, number, readStored, shape, text } from './stored.js';
+import {
+  boolean,
+  choice,
+  listOf,
+  maybeNumber,
+  maybeText,
+  notes,
+  number,
+  readStored,
+  shape,
+  text,
+} from './stored.js';
 
 const memory = {
   peakMemoryBytes: maybeNumber,
@@ -33,6 +44,21 @@ const STORED_REPORT = shape({
   ),
   undecided: notes,
   disturbances: notes,
+  warnings: notes,
+  coverage: v.optional(
+    shape({
+      gaps: notes,
+      detectors: listOf(shape({ code: text, undecided: notes, strangerFindingIds: listOf(text) })),
+      memory: listOf(
+        shape({
+          device: number,
+          basis: choice('subject', 'counter', 'rise', 'device'),
+          leastBytes: maybeNumber,
+          mostBytes: maybeNumber,
+        }),
+      ),
+    }),
+  ),
 });
 
 /** Throws unless a value, which may come from a file, is a report. It is left as it is, unknown fields included. */

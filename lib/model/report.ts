@@ -1,5 +1,6 @@
+import type { Coverage } from './coverage.js';
 import type { DeviceInfo } from './device.js';
-import type { Finding } from './finding.js';
+import type { Finding, FindingCode } from './finding.js';
 import type { Maybe } from './metrics.js';
 import type { Note } from './note.js';
 import type { OomExplanation } from './oom.js';
@@ -46,8 +47,30 @@ export interface PhaseReport {
   devices: (Usage & { index: number })[];
 }
 
+/** One of the job's own values, over the whole run. */
+export interface CounterReport {
+  name: string;
+  pid: Maybe;
+  device: Maybe;
+  allocator: string | null;
+  samples: number;
+  first: number;
+  last: number;
+  min: number;
+  max: number;
+}
+
+/** What the job did, and how it ended. */
+export interface JobReport {
+  /** 128 plus the signal's number where one killed it. Null unless it was a command, and its end was seen. */
+  exitCode: Maybe;
+  signal: string | null;
+  /** Those of the process that marked most; null when none did. */
+  steps: Maybe;
+}
+
 /** Everything that is known about a run. Plain JSON. */
-export interface Report {
+export interface Report<Own extends string = FindingCode> {
   formatVersion: number;
   simulated: boolean;
   startMs: number;
@@ -55,12 +78,17 @@ export interface Report {
   devices: DeviceReport[];
   processes: ProcessReport[];
   phases: PhaseReport[];
+  counters: CounterReport[];
+  /** Null when the data says nothing of a job. */
+  job: JobReport | null;
   /** The most severe first. */
-  findings: Finding[];
+  findings: Finding<Own>[];
   /** Set when the job died of running out of memory. */
   oom: OomExplanation | null;
   /** What the data could not settle, by finding code, with what to measure. */
   undecided: Note[];
+  /** What each detector was able to judge, which is all that gates read. */
+  coverage: Coverage;
   /** Why a benchmark run was not clean. */
   disturbances: Note[];
   /** Skipped lines, assumptions and dropped ticks. */

@@ -1,15 +1,16 @@
-import { Analysis } from '../analysis/analysis.js';
-import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/engine/engine.js';
+import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
 import type { ReplayOptions } from '../files/replay.js';
 import type { Batch } from '../model/batch.js';
 import { GpuscopeError } from '../model/errors.js';
+import type { FindingCode } from '../model/finding.js';
 import { checkOptions, checkValue, pickOptions, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
+import { Session } from './session/session.js';
 
 /** A recording or log (a path, a file URL, or `-` for standard input), or batches from anywhere. */
 export type AnalyzeSource = string | URL | AsyncIterable<Batch> | Iterable<Batch>;
 
-export interface AnalyzeOptions extends ReplayOptions, AnalysisOptions {}
+export interface AnalyzeOptions<Code extends string = string> extends ReplayOptions, AnalysisOptions<Code> {}
 
 const aSource = satisfying(
   "a path, a file URL, '-' for standard input, or an iterable of batches",
@@ -69,7 +70,7 @@ export async function analyzeInto(
   const { replay, REPLAY_RULES } = await import('../files/replay.js');
   checkValue('The source of analyze', source, aSource);
   checkOptions('analyze', options, { ...REPLAY_RULES, ...ANALYSIS_RULES });
-  const analysis = new Analysis(options);
+  const session = new Session(options);
   let batches: AsyncIterable<Batch> | Iterable<Batch>;
   if (typeof source === 'string' || source instanceof URL)
     batches = replay(source, pickOptions(options, REPLAY_RULES));
@@ -78,13 +79,16 @@ export async function analyzeInto(
       options.signal && Symbol.asyncIterator in source ? untilAborted(source, options.signal) : source;
   for await (const batch of batches) {
     checkBatch(batch);
-    analysis.push(batch);
+    session.push(batch);
     await onBatch?.(batch);
   }
-  return analysis.finish();
+  return session.finish();
 }
 
 /** Summarises a recording, a log or a live stream, and runs the detectors on it. An abort reports what was read. */
-export function analyze(source: AnalyzeSource, options: AnalyzeOptions = {}): Promise<Report> {
-  return analyzeInto(source, options);
+export function analyze<Code extends string = FindingCode>(
+  source: AnalyzeSource,
+  options: AnalyzeOptions<Code> = {},
+): Promise<Report<Code>> {
+  return analyzeInto(source, options) as Promise<Report<string>>;
 }

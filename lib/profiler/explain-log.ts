@@ -1,4 +1,4 @@
-import { EXPLAIN_OOM_RULES, OomScanner } from '../analysis/oom/scanner.js';
+import { EXPLAIN_OOM_RULES, OomScanner } from '../analysis/detectors/out-of-memory/scanner.js';
 import { openSource } from '../files/input/source.js';
 import { TextInput } from '../files/input/text.js';
 import type { ExplainOomOptions, OomExplanation } from '../model/oom.js';

@@ -1,32 +1,36 @@
-import { type AnalysisOptions, DetectorEngine } from '../analysis/engine/engine.js';
+import { Analysis, type AnalysisOptions } from '../analysis/analysis.js';
 import { BatchFeed } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
 import type { Feed } from '../live/live-stream.js';
 import type { FindingEvent } from '../model/finding.js';
 import type { StreamOptions } from '../model/sampling.js';
 
-export interface FindingsOptions extends StreamOptions, AnalysisOptions {}
+export interface FindingsOptions<Code extends string = string> extends StreamOptions, AnalysisOptions<Code> {}
 
 // Detectors judge by the second, so smaller batches would only cost more.
 const DELIVER_EVERY_MS = 1000;
 
 /** Runs the detectors whether or not anyone reads, so that a slow consumer misses no open or close. */
 export class FindingsFeed implements Feed<FindingEvent> {
-  readonly #engine: DetectorEngine;
+  readonly #analysis: Analysis;
   readonly #batches: BatchFeed;
   readonly #stopPump: () => void;
   #unread: FindingEvent[] = [];
   #failure: { error: unknown } | undefined;
 
   constructor(connection: Connection, options: FindingsOptions) {
-    this.#engine = new DetectorEngine(options);
+    this.#analysis = new Analysis(options, {
+      figures: false,
+      // A stream has no report to note it in, and the other detectors' findings must keep coming.
+      onDetectorFailure: ({ message }) => process.emitWarning(message, 'GpuscopeWarning'),
+    });
     this.#batches = new BatchFeed(
       connection,
-      { ...options, metrics: options.metrics ?? this.#engine.metrics },
+      { ...options, metrics: options.metrics ?? this.#analysis.metrics },
       { faults: true, deliverEveryMs: DELIVER_EVERY_MS, patienceMs: 2 * DELIVER_EVERY_MS },
     );
     this.#stopPump = this.#batches.pump(
-      (batch) => this.#queue(this.#engine.push(batch)),
+      (batch) => this.#queue(this.#analysis.push(batch)),
       (error) => (this.#failure ??= { error }),
     );
   }
@@ -39,7 +43,7 @@ export class FindingsFeed implements Feed<FindingEvent> {
   end(): FindingEvent[] {
     this.#stopPump();
     const last = this.#batches.end();
-    if (last) this.#queue(this.#engine.push(last));
+    if (last) this.#queue(this.#analysis.push(last));
     return this.#unread;
   }
 

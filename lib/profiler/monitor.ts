@@ -1,27 +1,21 @@
-import { ANALYSIS_RULES } from '../analysis/engine/engine.js';
-import { explainOom } from '../analysis/oom/explain.js';
-import { EXPLAIN_OOM_RULES } from '../analysis/oom/scanner.js';
-import { BatchFeed, type FeedTuning } from '../live/batch-feed.js';
+import { ANALYSIS_RULES } from '../analysis/analysis.js';
+import { explainOom } from '../analysis/detectors/out-of-memory/explain.js';
+import { EXPLAIN_OOM_RULES } from '../analysis/detectors/out-of-memory/scanner.js';
+import { BatchFeed } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
 import { LiveStream } from '../live/live-stream.js';
 import { counterMark, type CounterOptions, phaseMark, stepMark } from '../live/marks.js';
 import { freshSnapshot, SnapshotFeed } from '../live/snapshot-feed.js';
 import type { Batch } from '../model/batch.js';
 import type { DeviceInfo, Snapshot } from '../model/device.js';
-import type { FindingEvent } from '../model/finding.js';
+import type { FindingCode, FindingEvent } from '../model/finding.js';
 import type { LeakCheck } from '../model/leak-check.js';
 import type { OomExplanation } from '../model/oom.js';
 import { aFunction, aString, checkOptions, checkValue, pidList } from '../model/options.js';
 import { type LiveSource, STREAM_RULES, type StreamOptions } from '../model/sampling.js';
 import { FindingsFeed, type FindingsOptions } from './findings-feed.js';
 import { checkLeak, type CheckLeakOptions } from './leak-check/check-leak.js';
-import {
-  type JobRecorder,
-  RECORD_RULES,
-  type Recorder,
-  type RecordOptions,
-  startRecorder,
-} from './recorder.js';
+import { RECORD_RULES, type Recorder, type RecordOptions, startRecorder } from './recorder.js';
 import {
   LiveScope,
   type Profile,
@@ -75,9 +69,15 @@ export class Monitor implements LiveSource, AsyncDisposable {
   }
 
   /** Findings as they open, change and end. A slow consumer misses only updates. */
-  findings(options: FindingsOptions = {}): AsyncIterableIterator<FindingEvent> {
+  findings<Code extends string = FindingCode>(
+    options: FindingsOptions<Code> = {},
+  ): AsyncIterableIterator<FindingEvent<Code>> {
     checkOptions('findings', options, { ...STREAM_RULES, ...ANALYSIS_RULES });
-    return new LiveStream(this.#connection, new FindingsFeed(this.#connection, options), options);
+    return new LiveStream<FindingEvent<string>>(
+      this.#connection,
+      new FindingsFeed(this.#connection, options),
+      options,
+    );
   }
 
   /** Marks every open stream with a value of the job's own. `liveBytes` lets detectors see inside a pool. */
@@ -102,17 +102,20 @@ export class Monitor implements LiveSource, AsyncDisposable {
   async record(path: string, options: RecordOptions = {}): Promise<Recorder> {
     checkValue('The path of record', path, aString);
     checkOptions('record', options, RECORD_RULES);
-    return this.#record(path, options);
+    const recorder = startRecorder(this.#connection, path, options);
+    this.#awaitAtClose(recorder.done);
+    await recorder.started;
+    return recorder;
   }
 
   /**
    * Measures a function, through synchronous code too, as a whole and by phase. Calls may nest and overlap.
    * If it throws, its error comes out unchanged, and `onReport` still gets the report.
    */
-  async profile<Result>(
+  async profile<Result, Code extends string = FindingCode>(
     work: (scope: Scope) => Result,
-    options: ProfileOptions = {},
-  ): Promise<Profile<Awaited<Result>>> {
+    options: ProfileOptions<Code> = {},
+  ): Promise<Profile<Awaited<Result>, Code>> {
     checkValue('The first argument of profile', work, aFunction);
     const scope = await this.#startScope('profile', options);
     let result: Awaited<Result>;
@@ -126,7 +129,7 @@ export class Monitor implements LiveSource, AsyncDisposable {
   }
 
   /** `profile` without a callback. Resolves once the baseline is read; `stop()` gives the report. */
-  start(options: ProfileOptions = {}): Promise<RunningScope> {
+  start<Code extends string = FindingCode>(options: ProfileOptions<Code> = {}): Promise<RunningScope<Code>> {
     return this.#startScope('start', options);
   }
 
@@ -144,7 +147,7 @@ export class Monitor implements LiveSource, AsyncDisposable {
     if (!explanation) return null;
     const watch = this.#watch ?? new Watch(this.#connection);
     try {
-      return await watch.settle(explanation, pids);
+      return await watch.explain(explanation, pids);
     } finally {
       if (watch !== this.#watch) watch.stop();
     }
@@ -169,17 +172,12 @@ export class Monitor implements LiveSource, AsyncDisposable {
 
   async #startScope(caller: string, options: ProfileOptions): Promise<LiveScope> {
     checkOptions(caller, options, PROFILE_RULES);
-    return LiveScope.start(this.#connection, options, (path, recording, channel) =>
-      this.#record(path, recording, { channel, exactStart: true }),
-    );
+    return LiveScope.start(this.#connection, options, (recorded) => this.#awaitAtClose(recorded));
   }
 
-  async #record(path: string, options: RecordOptions, tuning?: FeedTuning): Promise<JobRecorder> {
-    const recorder = startRecorder(this.#connection, path, options, tuning);
+  #awaitAtClose(recorded: Promise<void>): void {
     const forget = () => void this.#recordings.delete(ended);
-    const ended: Promise<void> = recorder.done.then(forget, forget);
+    const ended: Promise<void> = recorded.then(forget, forget);
     this.#recordings.add(ended);
-    await recorder.started;
-    return recorder;
   }
 }

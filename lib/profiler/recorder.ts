@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { FeedTuning } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
+import type { Batch } from '../model/batch.js';
 import { GpuscopeError, messageOf } from '../model/errors.js';
 import { aBoolean, type Rules } from '../model/options.js';
 import { packageFile } from '../model/package-files.js';
@@ -26,10 +27,20 @@ export interface Recorder extends AsyncDisposable {
 }
 
 /** A recorder as gpuscope's own code holds it. */
-export interface JobRecorder extends Recorder {
+export interface RecorderThread extends Recorder {
   /** Resolves once the first reading is in the file. */
   readonly started: Promise<void>;
-  addJobRoots(pids: readonly number[]): void;
+  /** Resolves once the last batch has been handed on. The file stays open for `append`. */
+  stopSampling(): Promise<void>;
+  append(batch: Batch): void;
+}
+
+/** For a session that is analysed as it is recorded. */
+export interface RecorderFollower {
+  tuning: FeedTuning;
+  onBatch(batch: Batch): void;
+  /** No more batches will be handed on, for this reason. */
+  onLost(reason: string): void;
 }
 
 const LONGEST_EXIT_WAIT_MS = 1000;
@@ -39,8 +50,8 @@ export function startRecorder(
   connection: Connection,
   file: string,
   { overwrite = false, ref = true, signal, ...sampling }: RecordOptions,
-  tuning: FeedTuning = {},
-): JobRecorder {
+  follower?: RecorderFollower,
+): RecorderThread {
   connection.assertOpen();
   const path = resolve(file);
   const closedFlag = new Int32Array(new SharedArrayBuffer(4));
@@ -49,22 +60,23 @@ export function startRecorder(
     path,
     overwrite,
     sampling,
-    tuning,
+    tuning: follower?.tuning ?? {},
     closedFlag,
+    unreadKib: follower && new Int32Array(new SharedArrayBuffer(4)),
   };
   const { Worker } = process.getBuiltinModule('node:worker_threads');
   // The job's own flags, such as --inspect or a loader, are not for our thread.
   const worker = new Worker(packageFile('dist', 'record-worker.js'), { workerData: order, execArgv: [] });
-  const send = (message: ToRecorder) => worker.postMessage(message);
 
   let keepAlive = ref;
   let ended = false;
-  const finish = (freshReading: boolean) => {
+  const command = (message: ToRecorder) => {
     if (ended) return;
     keepAlive = true;
     worker.ref();
-    send({ type: 'stop', freshReading });
+    worker.postMessage(message);
   };
+  const finish = (freshReading: boolean) => command({ type: 'close', freshReading });
   const onAbort = () => finish(true);
   const onExit = () => {
     finish(false);
@@ -76,16 +88,23 @@ export function startRecorder(
   if (signal?.aborted) onAbort();
 
   const done = new Promise<void>((closed, failed) => {
-    const died = (reason: string) =>
-      failed(
-        new GpuscopeError(
-          'WRITE_FAILED',
-          `The recorder's thread ended early (${reason}). What it wrote to ${path} is kept.`,
-        ),
-      );
+    const died = (reason: string) => {
+      if (!ended) follower?.onLost(`the recorder's thread ended (${reason})`);
+      const message = `The recorder's thread ended early (${reason}). What it wrote to ${path} is kept.`;
+      failed(new GpuscopeError('WRITE_FAILED', message));
+    };
     worker.on('message', (message: FromRecorder) => {
+      ended ||= message.type === 'closed' || message.type === 'failed';
       if (message.type === 'closed') closed();
       else if (message.type === 'failed') failed(new GpuscopeError(message.code, message.message));
+      else if (message.type === 'overrun')
+        follower?.onLost(
+          'JavaScript was blocked for too long to keep up with its recording, which has the rest',
+        );
+      else if (message.type === 'batch' && order.unreadKib) {
+        Atomics.sub(order.unreadKib, 0, message.kib);
+        follower?.onBatch(message.batch);
+      }
     });
     worker.on('error', (error) => died(messageOf(error)));
     worker.on('exit', (code) => died(`exit code ${code}`));
@@ -96,12 +115,17 @@ export function startRecorder(
     process.off('exit', onExit);
     signal?.removeEventListener('abort', onAbort);
   });
-  const firstWrite = new Promise<void>((written) => {
-    worker.once('message', (message: FromRecorder) => {
-      if (message.type !== 'started') return;
-      if (!keepAlive) worker.unref();
-      written();
-    });
+  // The race also handles a later rejection of `done`, so that a full disk never takes the job down.
+  const heard = (type: FromRecorder['type']) =>
+    Promise.race([
+      done,
+      new Promise<void>((resolve) =>
+        worker.on('message', (message: FromRecorder) => message.type === type && resolve()),
+      ),
+    ]);
+  const sampled = heard('sampled').catch(() => undefined);
+  const started = heard('started').then(() => {
+    if (!keepAlive) worker.unref();
   });
   const stop = () => {
     finish(true);
@@ -110,10 +134,13 @@ export function startRecorder(
   return {
     path,
     done,
-    // The race also handles a later rejection of `done`, so that a full disk never takes the job down.
-    started: Promise.race([firstWrite, done]),
+    started,
     stop,
     [Symbol.asyncDispose]: stop,
-    addJobRoots: (pids) => send({ type: 'job', pids }),
+    stopSampling() {
+      command({ type: 'stop-sampling' });
+      return sampled;
+    },
+    append: (batch) => command({ type: 'append', batch }),
   };
 }

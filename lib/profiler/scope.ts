@@ -1,22 +1,20 @@
-import { Analysis } from '../analysis/analysis.js';
-import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/engine/engine.js';
-import { explainOom } from '../analysis/oom/explain.js';
-import { CardHistory } from '../analysis/oom/history.js';
-import { settleOom } from '../analysis/oom/settle.js';
+import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
+import { explainOom } from '../analysis/detectors/out-of-memory/explain.js';
 import type { UnstampedMark } from '../live/addon-types.js';
 import type { Connection } from '../live/connection.js';
 import { counterMark, type CounterOptions, phaseMark, stepMark } from '../live/marks.js';
-import { messageOf } from '../model/errors.js';
-import { note, type Note } from '../model/note.js';
+import type { FindingCode } from '../model/finding.js';
 import type { OomExplanation } from '../model/oom.js';
 import { aBoolean, aFunction, aString, checkValue, pickOptions, type Rules } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { SAMPLING_RULES, type SamplingOptions } from '../model/sampling.js';
-import type { JobRecorder, RecordOptions } from './recorder.js';
-import { Tap } from './tap.js';
+import { samplePeaks } from './session/peak-sampling.js';
+import { RecordedSubscription } from './session/recorded-subscription.js';
+import { type BatchSource, jobStartOn, Session } from './session/session.js';
+import { Subscription } from './session/subscription.js';
 
 /** Options of `profile` and `start`. The job is this process and its descendants, unless `pids` names another. */
-export interface ProfileOptions extends SamplingOptions, AnalysisOptions {
+export interface ProfileOptions<Code extends string = string> extends SamplingOptions, AnalysisOptions<Code> {
   /** Runs before the reading at the start, the end and each phase's edge: a device sync, garbage collection. */
   settle?: () => unknown;
   /** Also writes a recording to this file. */
@@ -24,7 +22,7 @@ export interface ProfileOptions extends SamplingOptions, AnalysisOptions {
   /** Lets `recordTo` replace a file. Default false. */
   overwrite?: boolean;
   /** Gets the report, even when the function throws. */
-  onReport?: (report: Report) => unknown;
+  onReport?: (report: Report<NoInfer<Code>>) => unknown;
 }
 
 export const PROFILE_RULES: Rules<ProfileOptions> = {
@@ -49,19 +47,17 @@ export interface Scope {
 }
 
 /** A profile in progress, as `start` gives it. */
-export interface RunningScope extends Scope, AsyncDisposable {
+export interface RunningScope<Own extends string = FindingCode> extends Scope, AsyncDisposable {
   /** Takes the last reading and gives the report. Later calls give the same one. */
-  stop(): Promise<Report>;
+  stop(): Promise<Report<Own>>;
 }
 
 /** What `profile` gives. */
-export interface Profile<Result> {
+export interface Profile<Result, Own extends string = FindingCode> {
   /** What the function returned. */
   result: Result;
-  report: Report;
+  report: Report<Own>;
 }
-
-type StartRecorder = (path: string, options: RecordOptions, channel: number) => Promise<JobRecorder>;
 
 // Streams that are on no channel hear every scope, so no two phases may share a number.
 let lastSpan = 0;
@@ -69,14 +65,14 @@ let lastChannel = 0;
 
 const ignore = () => undefined;
 
-export class LiveScope implements RunningScope {
+export class LiveScope implements RunningScope<string> {
   readonly #connection: Connection;
   readonly #options: ProfileOptions;
-  readonly #channel: number;
-  readonly #recorder: JobRecorder | undefined;
-  readonly #analysis: Analysis;
-  readonly #history = new CardHistory();
-  readonly #tap: Tap;
+  readonly #channel = ++lastChannel;
+  readonly #session: Session;
+  readonly #source: BatchSource;
+  readonly #startMs: number;
+  #stopPeaks: (() => void) | undefined;
   /** The marks that would close the phases that are open. */
   readonly #closings = new Set<UnstampedMark>();
   #closingAtNextPhase: UnstampedMark | undefined;
@@ -89,35 +85,37 @@ export class LiveScope implements RunningScope {
   private constructor(
     connection: Connection,
     options: ProfileOptions,
-    channel: number,
-    recorder?: JobRecorder,
+    onRecording: (done: Promise<void>) => void,
   ) {
+    const { recordTo, overwrite } = options;
     this.#connection = connection;
     this.#options = options;
-    this.#channel = channel;
-    this.#recorder = recorder;
-    this.#analysis = new Analysis(options);
-    this.#tap = new Tap(connection, pickOptions(options, SAMPLING_RULES), { channel }, (batch) => {
-      this.#analysis.push(batch);
-      this.#history.push(batch);
-    });
+    this.#startMs = connection.nowMs();
+    this.#session = new Session(options);
+    const { push } = this.#session;
+    const sampling = pickOptions(options, SAMPLING_RULES);
+    const tuning = { channel: this.#channel, jobStart: jobStartOn(connection, false) };
+    if (recordTo === undefined) {
+      this.#source = new Subscription(connection, sampling, tuning, push);
+      return;
+    }
+    const recorded = new RecordedSubscription(connection, recordTo, { ...sampling, overwrite }, tuning, push);
+    this.#source = this.#session.store = recorded;
+    onRecording(recorded.done);
   }
 
-  /** Resolves once the baseline has been read. */
+  /** Resolves once the baseline has been read. `onRecording` gets what settles when `recordTo` has been closed. */
   static async start(
     connection: Connection,
-    given: ProfileOptions,
-    record: StartRecorder,
+    options: ProfileOptions,
+    onRecording: (done: Promise<void>) => void,
   ): Promise<LiveScope> {
     connection.assertOpen();
-    const options = { ...given, pids: given.pids ?? [process.pid] };
-    const { settle, recordTo, overwrite } = options;
-    const channel = ++lastChannel;
-    await settle?.();
-    const recording = { ...pickOptions(options, SAMPLING_RULES), overwrite, ref: false };
-    const recorder = recordTo === undefined ? undefined : await record(recordTo, recording, channel);
-    const scope = new LiveScope(connection, options, channel, recorder);
-    await scope.#tap.started();
+    await options.settle?.();
+    const scope = new LiveScope(connection, { ...options, pids: options.pids ?? [process.pid] }, onRecording);
+    await scope.#session.follow(scope.#source);
+    if (options.intervalMs === undefined && !scope.#source.interruption)
+      scope.#stopPeaks = samplePeaks(connection);
     return scope;
   }
 
@@ -142,7 +140,7 @@ export class LiveScope implements RunningScope {
     this.#mark(counterMark(name, value, options));
   }
 
-  stop(): Promise<Report> {
+  stop(): Promise<Report<string>> {
     return (this.#stopping ??= this.#finish());
   }
 
@@ -161,7 +159,7 @@ export class LiveScope implements RunningScope {
   }
 
   #mark(mark: UnstampedMark): void {
-    if (!this.#stopping && !this.#tap.ended) this.#connection.native.mark(this.#channel, mark);
+    if (!this.#stopping && !this.#source.interruption) this.#connection.native.mark(this.#channel, mark);
   }
 
   #close(closing: UnstampedMark | undefined): UnstampedMark[] {
@@ -196,22 +194,17 @@ export class LiveScope implements RunningScope {
     const closings = [...this.#closings].reverse();
     this.#closings.clear();
     await this.#edge(closings, true);
-    this.#tap.stop();
-    const report = this.#analysis.finish();
-    const witness = { history: this.#history, findings: report.findings, jobPids: [] };
-    report.oom = this.#oom && settleOom(this.#oom, witness);
-    report.warnings.push(...[this.#tap.interruption ?? [], await this.#endRecording()].flat());
+    this.#stopPeaks?.();
+    const times = { startMs: this.#startMs, endMs: this.#connection.nowMs() };
+    const report = await this.#session.finish({
+      ...times,
+      exitCode: null,
+      signal: null,
+      oom: this.#oom,
+      orphans: [],
+    });
     await this.#options.onReport?.(report);
     if (this.#settleFailure) throw this.#settleFailure.error;
     return report;
-  }
-
-  async #endRecording(): Promise<Note[]> {
-    try {
-      await this.#recorder?.stop();
-      return [];
-    } catch (error) {
-      return [note('recording-failed', messageOf(error))];
-    }
   }
 }

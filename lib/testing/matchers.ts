@@ -15,7 +15,6 @@ import type { Report } from '../model/report.js';
 import { formatBytes, parseSizeBytes } from '../model/units.js';
 import { CHECK_LEAK_RULES } from '../profiler/leak-check/check-leak.js';
 import { PROFILE_RULES } from '../profiler/scope.js';
-import { ENDED_EARLY } from '../profiler/tap.js';
 
 /** What both matchers take. */
 export interface MatcherOptions {
@@ -67,6 +66,8 @@ interface Outcome {
 
 const MATCHER_RULES: Rules<MatcherOptions> = { allowUndecided: aBoolean, monitor: anObject };
 const MOST_SHOWN_READINGS = 12;
+/** A peak is only as good as its sampling, and a test can afford more of that than a service. */
+const PEAK_INTERVAL_MS = 1;
 
 const aLeakCheck = satisfying('a function, or what `await monitor.checkLeak(...)` gave', (value) =>
   Array.isArray((value as Partial<LeakCheck> | null)?.readingsBytes),
@@ -128,11 +129,10 @@ function peakOutcome(report: Report, limitBytes: number, { isNot }: MatcherConte
     );
     return `GPU ${index} peaked at ${all ?? ''}, and the job's own memory on it at ${own ?? ''}.`;
   });
-  const cutShort = failure ? [] : report.warnings.filter(({ code }) => code === ENDED_EARLY);
   return {
-    met: failure?.reason === 'undecided' || cutShort.length > 0 ? null : !failure,
+    met: failure?.reason === 'undecided' ? null : !failure,
     expectation: `to peak ${isNot ? 'above' : 'at no more than'} ${formatBytes(limitBytes)}`,
-    evidence: [...[failure ?? [], cutShort].flat().map(({ message }) => message), ...peaks],
+    evidence: [...(failure ? [failure.message] : []), ...peaks],
     simulated: report.simulated,
   };
 }
@@ -161,7 +161,8 @@ function toPeakBelow(
   checkOptions('toPeakBelow', options, { ...MATCHER_RULES, ...PROFILE_RULES });
   const limitBytes = typeof limit === 'string' ? parseSizeBytes(limit) : limit;
   checkValue('The limit of toPeakBelow', limitBytes, GATE_RULES.maxMemoryBytes);
-  const { allowUndecided, monitor, ...profiling } = options;
+  const { allowUndecided, monitor, intervalMs = PEAK_INTERVAL_MS, ...rest } = options;
+  const profiling = { ...rest, intervalMs };
   const judge = (report: Report) => resultOf(peakOutcome(report, limitBytes, this), this, allowUndecided);
   if (typeof received === 'function') {
     const work = received as (scope: Scope) => unknown;

@@ -54,12 +54,14 @@ StreamConfig DecodeStreamConfig(const Napi::Value& value) {
 
 Mark DecodeMark(const Napi::Value& value) {
   const auto object = value.As<Napi::Object>();
+  const Napi::Value allocator = object.Get("allocator");
   return {0,
           object.Get("kind").As<Napi::String>(),
           object.Get("name").As<Napi::String>(),
           NumberAt(object, "value"),
           NumberAt(object, "device"),
-          NumberAt(object, "pid")};
+          NumberAt(object, "pid"),
+          allocator.IsString() ? allocator.As<Napi::String>().Utf8Value() : ""};
 }
 
 }  // namespace gpuscope

@@ -83,6 +83,7 @@ Napi::Object EncodeMark(Napi::Env env, const Mark& mark) {
   object["value"] = NumberOrNull(env, mark.value);
   object["device"] = NumberOrNull(env, mark.card);
   object["pid"] = NumberOrNull(env, mark.pid);
+  if (!mark.allocator.empty()) object["allocator"] = mark.allocator;
   return object;
 }
 

@@ -27,6 +27,7 @@ struct Mark {
   double time_ms = 0;
   std::string kind, name;
   double value = nvml::kUnknown, card = nvml::kUnknown, pid = nvml::kUnknown;
+  std::string allocator;  // Empty unless the job named one.
 };
 
 class Backlog {

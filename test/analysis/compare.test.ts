@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { compare } from '../../lib/analysis/compare.js';
+import { compare } from '../../lib/analysis/report/compare.js';
 import { note } from '../../lib/model/note.js';
 import { codes, phase, summarise } from './summary/summarise.js';
 

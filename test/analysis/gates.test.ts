@@ -1,11 +1,14 @@
 import { expect, test } from 'vitest';
-import { checkGates, judgeMemory } from '../../lib/analysis/gates.js';
+import { synthesize } from '../../bench/accuracy/synthetic.js';
+import { Analysis } from '../../lib/analysis/analysis.js';
+import { checkGates, judgeMemory as judgeCoverage } from '../../lib/analysis/report/gates.js';
 import { note } from '../../lib/model/note.js';
 import { GIB } from '../../lib/model/units.js';
 import { reportOf, summarise } from './summary/summarise.js';
 
 const shared = { at: () => ({ memoryUsedBytes: 10 * GIB, processes: [{ pid: 1, memoryBytes: 2 * GIB }] }) };
 const unread = { at: () => ({ utilizationPercent: 5 }) };
+const judgeMemory = (report, limitBytes) => judgeCoverage(report.coverage, limitBytes);
 const run = (cards, pids?) => summarise({ seconds: 2, cards }, pids);
 
 test("the memory gate judges the job's own memory where it is known, and says so", () => {
@@ -47,18 +50,25 @@ test('a job that was never listed holds nothing, unless the card rose for no lis
 });
 
 test('failOn fails for the codes that it names, found or undecided', () => {
-  const leak = {
-    code: 'leak',
-    severity: 'warning',
-    confidence: 'confirmed',
-    summary: 'It grows.',
-    devices: [0],
-    advice: [],
-  };
-  const report = { ...run([shared]), findings: [leak], undecided: [note('starvation', 'Record more.', [0])] };
+  const detector = (code, judge) => ({
+    code,
+    metrics: [],
+    start: (context) => ({ push() {}, ...judge(context) }),
+  });
+  const analysis = new Analysis({
+    detectors: [
+      detector('leak', ({ report }) => ({
+        finish: () => report('a', { severity: 'warning', summary: 'It grows.' }),
+      })),
+      detector('starvation', () => ({ undecided: () => [note('starvation', 'Record more.', [0])] })),
+      detector('device-fault', () => ({})),
+    ],
+  });
+  analysis.push(synthesize({ seconds: 2, cards: [shared] }));
+  const report = analysis.report();
   expect(checkGates(report, { failOn: ['device-fault'] })).toEqual([]);
   expect(checkGates(report, { failOn: ['leak', 'leak', 'starvation'] })).toMatchObject([
-    { reason: 'found', message: 'Found leak (warning, confirmed): It grows.', evidence: leak },
+    { reason: 'found', message: 'Found leak (warning, confirmed): It grows.', evidence: report.findings[0] },
     { reason: 'undecided', message: 'Could not rule out starvation: Record more.' },
   ]);
 });

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { explainOom } from '../../lib/analysis/oom/explain.js';
-import { OomScanner } from '../../lib/analysis/oom/scanner.js';
+import { explainOom } from '../../lib/analysis/detectors/out-of-memory/explain.js';
+import { OomScanner } from '../../lib/analysis/detectors/out-of-memory/scanner.js';
 import { GIB } from '../../lib/model/units.js';
 import { chatter, DISGUISES } from './disguises.js';
 import {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { frameworkAdvice, FRAMEWORKS, likelyFrameworks } from '../../lib/analysis/frameworks.js';
+import { frameworkAdvice, FRAMEWORKS, likelyFrameworks } from '../../lib/wording/frameworks.js';
 
 test.each([
   ['VLLM::EngineCor', ['vllm']],

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { explainOom } from '../../lib/analysis/oom/explain.js';
+import { explainOom } from '../../lib/analysis/detectors/out-of-memory/explain.js';
 import { cutAt, DISGUISES, wrappedAt } from './disguises.js';
 
 const messages = JSON.parse(

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { explainOom } from '../../lib/analysis/oom/explain.js';
-import { CardHistory } from '../../lib/analysis/oom/history.js';
-import { settleOom } from '../../lib/analysis/oom/settle.js';
+import { explainOom } from '../../lib/analysis/detectors/out-of-memory/explain.js';
+import { CardHistory } from '../../lib/analysis/detectors/out-of-memory/history.js';
+import { settleOom } from '../../lib/analysis/detectors/out-of-memory/settle.js';
+import { RunState } from '../../lib/analysis/state/run-state.js';
 import { unknownDevice } from '../../lib/model/device.js';
 import { note, PIDS_FOREIGN, PIDS_HIDDEN } from '../../lib/model/note.js';
 import { GIB } from '../../lib/model/units.js';
@@ -52,9 +53,10 @@ function batchAt(second, cards, { windows = false, warning = null, parents = {},
 
 /** Settles an error against one reading of the cards a second. */
 function settle(text, readings, { jobPids = [JOB], findings = [], ...machine } = {}) {
-  const history = new CardHistory();
-  readings.forEach((cards, second) => history.push(batchAt(second, cards, machine)));
-  return settleOom(explainOom(text, { batchSize: 12 }), { history, findings, jobPids });
+  const run = new RunState();
+  const history = new CardHistory(run);
+  readings.forEach((cards, second) => run.push(batchAt(second, cards, machine)));
+  return settleOom(explainOom(text, { batchSize: 12 }), { history, leaks: findings, jobPids });
 }
 
 const leak = (pids, more = {}) => ({
@@ -253,12 +255,13 @@ describe('without per-process memory', () => {
 });
 
 test('history stays bounded while processes come and go', () => {
-  const history = new CardHistory();
+  const run = new RunState();
+  const history = new CardHistory(run);
   for (let second = 0; second < 20_000; second++) {
-    history.push({ ...batchAt(second, [card({ [second + 1]: 1 })], {}), subjectPids: [second + 1] });
+    run.push({ ...batchAt(second, [card({ [second + 1]: 1 })], {}), subjectPids: [second + 1] });
   }
-  expect(history.cards.get(0).moments).toHaveLength(480);
-  expect(history.subjectPids.size).toBe(16_384);
+  expect(history.cards[0].moments).toHaveLength(480);
+  expect([run.job.has(20_000 - 16_384), run.job.has(20_001 - 16_384)]).toEqual([false, true]);
 });
 
 test.each([true, false])("the desktop's own processes are never to be stopped (Windows: %s)", (windows) => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { explainOom } from '../../lib/analysis/oom/explain.js';
-import { survivedUpTo } from '../../lib/analysis/oom/survival.js';
+import { explainOom } from '../../lib/analysis/detectors/out-of-memory/explain.js';
+import { survivedUpTo } from '../../lib/analysis/detectors/out-of-memory/survival.js';
 
 const traceback = (last: string) =>
   `Traceback (most recent call last):\n  File "train.py", line 9, in <module>\n    step(batch)\n${last}\n`;

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { compare } from '../../lib/analysis/compare.js';
+import { compare } from '../../lib/analysis/report/compare.js';
 import { GIB } from '../../lib/model/units.js';
 import { comparisonText } from '../../lib/output/text/comparison.js';
 import { displayWidth } from '../../lib/output/text/width.js';

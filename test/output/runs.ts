@@ -17,7 +17,7 @@ export function exportRun(
     analysis.push(each);
     text += exporter.push(each);
   }
-  return text + exporter.finish({ ...analysis.finish(), ...fields });
+  return text + exporter.finish({ ...analysis.report(), ...fields });
 }
 
 export function phaseMark(

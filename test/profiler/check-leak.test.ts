@@ -40,7 +40,7 @@ describe('checkLeak', () => {
 
   test.each([
     ['with per-process memory', {}, GiB, 'no-growth'],
-    ['when the job holds nothing', {}, 0, 'no-growth'],
+    ['when the job holds nothing', {}, 0, 'undecided'],
     ['on Windows', { driver: { wddm: true } }, GiB, 'undecided'],
     ["with the host's PIDs", { container: 'host-pids' }, GiB, 'undecided'],
     ['with no lists', { container: 'no-processes' }, GiB, 'undecided'],

@@ -4,7 +4,7 @@ import { EventDecoder } from '../../lib/files/events/event-decoder.js';
 import type { JobEvent } from '../../lib/files/events/event-line.js';
 import type { Batch } from '../../lib/index.js';
 import { unknownDevice } from '../../lib/model/device.js';
-import { endOf, MarkMerger } from '../../lib/profiler/run/mark-merger.js';
+import { endOf, MarkMerger } from '../../lib/profiler/session/mark-merger.js';
 
 function decode(bytes: Uint8Array, pieceBytes = Infinity) {
   const decoder = new EventDecoder();

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { judgeGrowth } from '../../lib/profiler/leak-check/growth.js';
+import { judgeGrowth } from '../../lib/analysis/series/growth.js';
 
 const MiB = 2 ** 20;
 const series = (mibAt: (iteration: number) => number, iterations = 50) =>

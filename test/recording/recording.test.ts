@@ -41,7 +41,7 @@ async function read(source) {
 function reportOf(batches) {
   const analysis = new Analysis();
   for (const batch of batches) analysis.push(batch);
-  return analysis.finish();
+  return analysis.report();
 }
 
 const failure = (code, words = '') =>

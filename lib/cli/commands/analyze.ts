@@ -5,7 +5,7 @@ import { ExportFiles } from '../../profiler/export-files.js';
 import { titleOf } from '../../profiler/exports.js';
 import { EXIT } from '../exit-codes.js';
 import { commaList, intervalFlag, jsonFlag, wholeNumber } from '../flags.js';
-import { failOnFlag, type GateFlags, maxMemoryFlag, passesGates } from '../gates.js';
+import { allowUndecidedFlag, failOnFlag, type GateFlags, maxMemoryFlag, passesGates } from '../gates.js';
 import { ProgressLine } from '../progress.js';
 import { untilStopped } from '../stop-signal.js';
 import { printResult, tell } from '../terminal.js';
@@ -67,6 +67,7 @@ export function addAnalyze(program: Command): void {
     .option('--overwrite', 'replace files that are not earlier outputs of the same kind')
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
+    .addOption(allowUndecidedFlag())
     .addOption(jsonFlag())
     .action(analyze);
 }

@@ -12,7 +12,14 @@ import { StartError } from '../../profiler/run/start-job.js';
 import { writeFully } from '../../profiler/run/write-fully.js';
 import { EXIT } from '../exit-codes.js';
 import { devicesFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
-import { failOnFlag, type GateFlags, gatesOf, maxMemoryFlag } from '../gates.js';
+import {
+  allowUndecidedFlag,
+  failOnFlag,
+  type GateFlags,
+  gateRemarks,
+  gatesOf,
+  maxMemoryFlag,
+} from '../gates.js';
 import { inheritedDescriptors } from '../inherited-descriptors.js';
 import { dieOf, JobSignals } from '../job-signals.js';
 import { tell, textOptionsFor } from '../terminal.js';
@@ -82,7 +89,7 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
       descriptors,
       (exit) => (job = exit),
     );
-    const remarks = [...problems, ...gateFailures.map(({ message }) => `gate failed: ${message}`)];
+    const remarks = [...problems, ...gateRemarks(gateFailures)];
     const lines = [
       '',
       toText(report, textOptions).trimEnd(),
@@ -124,6 +131,7 @@ export function addRun(program: Command): void {
     )
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
+    .addOption(allowUndecidedFlag())
     .addHelpText(
       'after',
       "\nThe exit code or signal is the command's; after a success, 1 if a gate failed.\n127 means that the command was not found, and 126 that it could not be run.",

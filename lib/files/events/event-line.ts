@@ -28,6 +28,7 @@ const FIELDS = v.object({
   step: v.nullish(number),
   counter: v.optional(name(1)),
   value: v.optional(number),
+  allocator: v.nullish(name(1)),
   timeMs: orNull(numberBetween(0)),
   pid: orNull(aPid),
   cudaIndex: orNull(integerBetween(0)),
@@ -39,11 +40,18 @@ export function parseEventLine(line: string): JobEvent[] | { problem: string } {
   if (!v.is(anObject.schema, parsed)) return { problem: 'it is not a JSON object' };
   const { success, output, issues } = v.safeParse(FIELDS, parsed);
   if (!success) return { problem: `"${v.getDotPath(issues[0]) ?? ''}" must be ${issues[0].message}` };
-  const { phase, step, counter, value, ...origin } = output;
+  const { phase, step, counter, value, allocator, ...origin } = output;
   if (counter !== undefined && value === undefined) return { problem: 'a counter needs a "value"' };
   const events: JobEvent[] = [];
   if (phase !== undefined) events.push({ kind: 'phase', name: phase ?? '', value: null, ...origin });
   if (step !== undefined) events.push({ kind: 'step', name: 'step', value: step, ...origin });
-  if (counter !== undefined) events.push({ kind: 'counter', name: counter, value: value ?? null, ...origin });
+  if (counter !== undefined)
+    events.push({
+      kind: 'counter',
+      name: counter,
+      value: value ?? null,
+      ...origin,
+      ...(allocator && { allocator }),
+    });
   return events.length > 0 ? events : { problem: 'it has no "phase", "step" or "counter"' };
 }

@@ -57,18 +57,21 @@ export function batchLine(batch: Batch): string {
       list: list?.map(storedProcess) ?? null,
     })),
     events: batch.events.map(({ timeMs, device, kind, value }) => ({ timeMs, device, kind, value })),
-    marks: batch.marks.map(({ timeMs, kind, name, value, device, pid }) => ({
+    marks: batch.marks.map(({ timeMs, kind, name, value, device, pid, allocator }) => ({
       timeMs,
       kind,
       name,
       value,
       device,
       pid,
+      allocator,
     })),
     subjectPids: batch.subjectPids,
     dropped: batch.dropped,
     warnings: batch.warnings.map(({ code, message, devices, pids }) => ({ code, message, devices, pids })),
     simulated: batch.simulated,
+    jobStart: batch.jobStart,
+    jobEnd: batch.jobEnd,
   };
   return `${JSON.stringify(stored)}\n`;
 }

@@ -52,6 +52,7 @@ export function halveBatch(batch: Batch, statusBefore: ReadonlyMap<number, Statu
       events: batch.events.slice(0, events),
       marks: batch.marks.slice(0, marks),
       warnings: batch.warnings.slice(0, warnings),
+      jobEnd: undefined,
     },
     {
       ...batch,
@@ -62,6 +63,7 @@ export function halveBatch(batch: Batch, statusBefore: ReadonlyMap<number, Statu
       marks: batch.marks.slice(marks),
       warnings: batch.warnings.slice(warnings),
       dropped: 0,
+      jobStart: undefined,
     },
   ];
 }

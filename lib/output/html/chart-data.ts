@@ -10,7 +10,7 @@ import { truncate } from '../text/width.js';
 import type { Bucket, Envelope } from './envelope.js';
 import type { PageCard, PageData, PageFinding, PlottedMetric, Series } from './page-data.js';
 import { bandsOf } from './stack.js';
-import type { CardTimeline, Timeline } from './timeline.js';
+import type { CardBuckets, ChartBuckets } from './chart-buckets.js';
 
 const LABEL_WIDTH = 60;
 
@@ -52,7 +52,7 @@ function seriesOf(keys: readonly number[], envelope: Envelope, unit: number): Se
   return { high, low: column((bucket) => bucket.low), mean: column(({ sum, count }) => sum / count) };
 }
 
-function cardOf(index: number, card: CardTimeline, keys: readonly number[], report: Report): PageCard {
+function cardOf(index: number, card: CardBuckets, keys: readonly number[], report: Report): PageCard {
   const device = report.devices.find((each) => each.index === index);
   const series: PageCard['series'] = {};
   for (const [metric, envelope] of card.metrics) {
@@ -98,38 +98,40 @@ function findingOf(finding: Finding, { startMs, durationMs }: Report): PageFindi
   return { ...span, leak };
 }
 
-function countersOf(timeline: Timeline, keys: readonly number[]): PageData['counters'] {
-  return [...timeline.counters.values()].flatMap(({ mark, values }) => {
-    const inMib = /bytes$/i.test(mark.name);
+function countersOf(chart: ChartBuckets, keys: readonly number[]): PageData['counters'] {
+  return [...chart.counters.values()].flatMap(({ counter, values }) => {
+    const inMib = /bytes$/i.test(counter.name);
     const series = seriesOf(keys, values, inMib ? MIB : 1);
     const owner = [
-      mark.device === null ? '' : `, GPU ${mark.device}`,
-      mark.pid === null ? '' : `, PID ${mark.pid}`,
+      counter.allocator === null ? '' : `, ${label(counter.allocator)}`,
+      counter.device === null ? '' : `, GPU ${counter.device}`,
+      counter.pid === null ? '' : `, PID ${counter.pid}`,
     ];
-    return series ? [{ ...series, inMib, label: label(mark.name) + owner.join('') }] : [];
+    return series ? [{ ...series, inMib, label: label(counter.name) + owner.join('') }] : [];
   });
 }
 
 /** What the charts draw, for a report and those of its findings that the page shows. */
-export function chartData(timeline: Timeline, report: Report, findings: readonly Finding[]): PageData {
-  const keys = timeline.times.keys();
-  const times = keys.flatMap((key) => timeline.times.get(key) ?? []);
+export function chartData(chart: ChartBuckets, report: Report, findings: readonly Finding[]): PageData {
+  const keys = chart.times.keys();
+  const times = keys.flatMap((key) => chart.times.get(key) ?? []);
   const sinceStart = (timeMs: number) => Number((timeMs - report.startMs).toFixed(3));
-  const phases = timeline.phases
-    .finish(report.startMs + report.durationMs)
+  const phases = chart.phases
+    .finish()
     .map(({ name, start, end }) => ({ name: label(name), start: sinceStart(start), end: sinceStart(end) }));
   return {
     clockMs: isClockTime(report.startMs) ? report.startMs : null,
     durationMs: report.durationMs,
     timeMs: times.map(({ low, high }) => sinceStart((low + high) / 2)),
-    thinnedToMs: times.some(({ low, high }) => low < high) ? timeline.bucketMs : null,
-    cards: [...timeline.cards]
+    thinnedToMs: times.some(({ low, high }) => low < high) ? chart.bucketMs : null,
+    cards: [...chart.cards]
       .sort(([a], [b]) => a - b)
       .map(([index, card]) => cardOf(index, card, keys, report)),
-    counters: countersOf(timeline, keys),
+    counters: countersOf(chart, keys),
+    omittedCounters: Math.max(0, report.counters.length - chart.counters.size),
     phases: assignRows(phases, { nest: false }),
-    omittedPhases: timeline.phases.omitted,
-    events: timeline.events.map((event) => ({
+    omittedPhases: chart.phases.omitted,
+    events: chart.events.map((event) => ({
       timeMs: sinceStart(event.timeMs),
       device: event.device,
       title: label(eventTitle(event)),

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { RunState } from '../../analysis/state/run-state.js';
 import type { Batch } from '../../model/batch.js';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
 import { packageFile } from '../../model/package-files.js';
@@ -10,7 +11,7 @@ import { bodyOf } from './body.js';
 import { chartData } from './chart-data.js';
 import { Markup, markup } from './markup.js';
 import { PAGE_DATA_ID } from './page-data.js';
-import { Timeline } from './timeline.js';
+import { ChartBuckets } from './chart-buckets.js';
 
 const MOST_FINDINGS = 200;
 
@@ -33,7 +34,8 @@ function hashSource(text: string): string {
 
 /** Writes the report as one HTML file that needs no network. All of its text comes from `finish`. */
 export class HtmlExporter implements Exporter {
-  readonly #timeline = new Timeline();
+  readonly #run = new RunState();
+  readonly #buckets = new ChartBuckets();
   // Read now, so that a broken install is known before the run and not after it.
   readonly #script = readAsset('report-page.js');
   readonly #style = readAsset('report-page.css');
@@ -42,16 +44,18 @@ export class HtmlExporter implements Exporter {
   /** `title` says what was profiled, such as a file's name. */
   constructor(title?: string) {
     this.#title = title;
+    this.#run.observe(this.#buckets);
   }
 
   push(batch: Batch): string {
-    this.#timeline.push(batch);
+    this.#run.push(batch);
     return '';
   }
 
   finish(report: Report): string {
+    this.#run.finish();
     const findings = report.findings.slice(0, MOST_FINDINGS);
-    const data = JSON.stringify(chartData(this.#timeline, report, findings)).replaceAll('<', '\\u003c');
+    const data = JSON.stringify(chartData(this.#buckets, report, findings)).replaceAll('<', '\\u003c');
     const policy = `default-src 'none'; script-src ${hashSource(this.#script)}; style-src ${hashSource(this.#style)}; img-src data:; base-uri 'none'; form-action 'none'`;
     const title = [verdictOf(report).headline, this.#title, report.simulated && 'simulated', 'gpuscope'];
     return markup`<!doctype html>

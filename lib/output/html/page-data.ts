@@ -65,6 +65,7 @@ export interface PageData {
   thinnedToMs: Maybe;
   cards: PageCard[];
   counters: (NamedSeries & { inMib: boolean })[];
+  omittedCounters: number;
   phases: { name: string; start: number; end: number; row: number }[];
   omittedPhases: number;
   events: { timeMs: number; device: Maybe; title: string }[];

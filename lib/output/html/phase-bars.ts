@@ -1,5 +1,7 @@
-import type { Mark } from '../../model/batch.js';
-import { type PhaseSpan, PhaseSpans } from '../phase-spans.js';
+import type { PhaseSpan } from '../../analysis/state/phases.js';
+import type { Span } from '../span-rows.js';
+
+type Bar = Span & { name: string };
 
 const MOST_BARS = 3000;
 
@@ -7,22 +9,20 @@ const MOST_BARS = 3000;
 export class PhaseBars {
   /** How many bars were too short to keep. */
   omitted = 0;
-  readonly #spans = new PhaseSpans();
-  #bars: PhaseSpan[] = [];
+  #bars: Bar[] = [];
 
-  push(marks: readonly Mark[]): void {
-    for (const span of this.#spans.push(marks)) this.#bars.push(span);
+  add(spans: readonly PhaseSpan[]): void {
+    for (const { name, startMs, endMs } of spans) this.#bars.push({ name, start: startMs, end: endMs });
     if (this.#bars.length > 2 * MOST_BARS) this.#prune();
   }
 
-  finish(endMs: number): PhaseSpan[] {
-    this.#bars.push(...this.#spans.finish(endMs));
+  finish(): Bar[] {
     this.#prune();
     return this.#bars;
   }
 
   #prune(): void {
-    const latestByName = new Map<string, PhaseSpan>();
+    const latestByName = new Map<string, Bar>();
     const merged = this.#bars
       .sort((a, b) => a.start - b.start)
       .filter((bar) => {

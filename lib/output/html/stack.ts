@@ -1,8 +1,8 @@
-import type { ProcessSample } from '../../model/device.js';
+import type { CardProcess } from '../../analysis/state/process.js';
 import type { Maybe } from '../../model/metrics.js';
 import { counted } from '../text/figures.js';
 
-type Holder = Pick<ProcessSample, 'pid' | 'name' | 'startMs'> & { bytes: number };
+type Holder = Pick<CardProcess, 'pid' | 'name' | 'startMs'> & { bytes: number };
 
 /** Who held a card's memory at one moment: the largest holders, and the sum of all. */
 export interface Stack {
@@ -14,9 +14,9 @@ const MOST_HOLDERS = 16;
 const MOST_BANDS = 6;
 
 /** Undefined when the list, or the memory of all that it lists, is unknown. */
-export function stackOf(list: readonly ProcessSample[] | null): Stack | undefined {
+export function stackOf(list: readonly CardProcess[] | null): Stack | undefined {
   const holders = (list ?? []).flatMap(({ pid, name, startMs, memoryBytes }) =>
-    memoryBytes === null ? [] : [{ pid, name, startMs, bytes: memoryBytes }],
+    Number.isNaN(memoryBytes) ? [] : [{ pid, name, startMs, bytes: memoryBytes }],
   );
   if (holders.length === 0 && list?.length !== 0) return undefined;
   return {

@@ -1,3 +1,4 @@
+import { type Counter, Counters } from '../../analysis/state/counters.js';
 import type { Batch } from '../../model/batch.js';
 import type { ProcessSample } from '../../model/device.js';
 import type { Finding, FindingEvent, Severity } from '../../model/finding.js';
@@ -38,6 +39,7 @@ export class MetricsStore {
   readonly #maxProcesses: number;
   readonly #cards = new Map<number, CardMetrics>();
   readonly #findings = new Map<string, Finding>();
+  #counters = new Counters();
   #lastRowAtMs: Maybe = null;
 
   constructor(peakWindowMs: number, maxProcesses: number) {
@@ -59,6 +61,13 @@ export class MetricsStore {
       .flatMap((card) => (card.processes ?? []).map((process) => ({ ...process, card })))
       .sort((a, b) => (b.memoryBytes ?? -1) - (a.memoryBytes ?? -1) || a.pid - b.pid)
       .slice(0, this.#maxProcesses);
+  }
+
+  /** The job's own values. */
+  get counters(): (Counter & { card: CardMetrics | undefined })[] {
+    return this.#counters
+      .all()
+      .map((counter) => ({ ...counter, card: this.#cards.get(counter.device ?? NaN) }));
   }
 
   get omittedProcesses(): number {
@@ -110,6 +119,8 @@ export class MetricsStore {
     this.ticks += batch.timeMs.length;
     this.droppedTicks += batch.dropped;
     if (batch.timeMs.length > 0) this.#lastRowAtMs = performance.now();
+    for (const mark of batch.marks) if (mark.kind === 'counter') this.#counters.add(mark);
+    this.#counters.nextFrame();
     for (const device of batch.devices) {
       const card = this.#cards.get(device.index) ?? new CardMetrics(device, this.#peakWindowMs);
       this.#cards.set(device.index, card);
@@ -131,5 +142,6 @@ export class MetricsStore {
   endSampling(): void {
     this.sampling = false;
     this.#cards.clear();
+    this.#counters = new Counters();
   }
 }

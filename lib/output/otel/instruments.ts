@@ -159,6 +159,21 @@ export const INSTRUMENTS: readonly Instrument[] = [
     endsAtZero: true,
   },
   {
+    name: 'gpuscope.job.value',
+    kind: 'Gauge',
+    unit: '1',
+    description: "The latest value of one of the job's own counters.",
+    read: ({ counters }) =>
+      counters.map(({ card, name, allocator, last }) => [
+        {
+          ...cardAttributes(card),
+          'gpuscope.counter.name': name,
+          ...(allocator === null ? {} : { 'gpuscope.allocator': allocator }),
+        },
+        last,
+      ]),
+  },
+  {
     name: 'gpuscope.findings.open',
     kind: 'Gauge',
     unit: '{finding}',

@@ -113,6 +113,13 @@ export const OWN_FAMILIES: readonly Family[] = [
     ({ findingCounts }) =>
       findingCounts.map(({ card, count, ...kind }) => [{ ...cardLabels(card), ...kind }, count]),
   ),
+  family(
+    'job_value',
+    "The latest value of one of the job's own counters.",
+    [...CARD_LABELS, 'name', 'allocator'],
+    ({ counters }) =>
+      counters.map(({ card, name, allocator, last }) => [{ ...cardLabels(card), name, allocator }, last]),
+  ),
   perLeak('bytes_per_second', 'How fast an open leak grows.', (leak) => leak.bytesPerSecond),
   perLeak('time_to_oom_seconds', 'Time until an open leak fills the card.', (leak) => leak.secondsToOom),
   single('sampler_up', '1 while readings are being taken.', (all) => Number(all.sampling)),

@@ -1,4 +1,5 @@
 import type {
+  CounterReport,
   DeviceReport,
   MemoryUsage,
   PhaseReport,
@@ -167,11 +168,33 @@ function phaseSection({ phases, startMs }: Report, mostRows: number): Section[] 
   ]);
 }
 
+/** A report that was stored before there were counters has none. */
+function counterSection({ counters = [] }: Partial<Report>, mostRows: number): Section[] {
+  const value = (title: string, field: 'first' | 'last' | 'max'): Column<CounterReport> => ({
+    title,
+    cell: (row) => (/bytes$/i.test(row.name) ? figures.bytes(row[field]) : figures.rounded(row[field])),
+  });
+  const columns: Column<CounterReport>[] = [
+    { title: 'Name', align: 'left', cell: (row) => row.name },
+    { title: 'Allocator', align: 'left', cell: (row) => row.allocator },
+    { title: 'GPU', cell: (row) => row.device?.toString() ?? null },
+    { title: 'PID', cell: (row) => row.pid?.toString() ?? null },
+    value('First', 'first'),
+    value('Peak', 'max'),
+    value('Last', 'last'),
+  ];
+  const omitted = counters.length - mostRows;
+  return section('Counters', columns, counters.slice(0, mostRows), [
+    omitted > 0 ? `${omitted} more are in the JSON report.` : '',
+  ]);
+}
+
 /** The report's tables. Those of processes and phases stop at `mostRows`, and say so. */
 export function reportSections(report: Report, mostRows: number): Section[] {
   return [
     ...cardSections(report.devices),
     ...processSection(report.processes, mostRows),
     ...phaseSection(report, mostRows),
+    ...counterSection(report, mostRows),
   ];
 }

@@ -1,7 +1,7 @@
+import { Phases, type PhaseSpan } from '../../analysis/state/phases.js';
 import type { Batch, DeviceEvent, Mark } from '../../model/batch.js';
 import type { Report } from '../../model/report.js';
 import type { Exporter } from '../exporter.js';
-import { type PhaseSpan, PhaseSpans } from '../phase-spans.js';
 import { eventTitle } from '../text/verdict.js';
 import { CardTrace } from './card.js';
 import { counter, pidOf, type Stretch, type TraceEvent, Tracks } from './events.js';
@@ -21,7 +21,7 @@ export class TraceExporter implements Exporter {
   readonly #tracks = new Tracks(this.#emit);
   readonly #cards = new Map<number, CardTrace>();
   readonly #gapEndMsByPid = new Map<number, number>();
-  readonly #phases = new PhaseSpans();
+  readonly #phases = new Phases();
   readonly #waitingPhases: PhaseSpan[] = [];
   #phaseParts = 0;
 
@@ -30,7 +30,6 @@ export class TraceExporter implements Exporter {
     for (const list of batch.processes) this.#card(list.device).addList(list);
     for (const event of batch.events) this.#addEvent(event);
     for (const mark of batch.marks) this.#addMark(mark);
-    for (const span of this.#phases.push(batch.marks)) this.#waitingPhases.push(span);
     if (this.#waitingPhases.length > MOST_WAITING_PHASES) this.#writePhases();
     return this.#take();
   }
@@ -51,7 +50,7 @@ export class TraceExporter implements Exporter {
       end: finding.endMs ?? endMs,
       args: finding,
     }));
-    this.#waitingPhases.push(...this.#phases.finish(endMs));
+    this.#waitingPhases.push(...this.#phases.endAll(endMs).ended);
     this.#writePhases();
     this.#tracks.spans(RUN, 'Findings', findingSpans);
     if (oom) this.#tracks.instant(RUN, 'Events', endMs, 'Out of GPU memory', oom);
@@ -77,10 +76,14 @@ export class TraceExporter implements Exporter {
     this.#tracks.spans(pid, 'Gaps', [{ name: eventTitle(event), start, end: timeMs, args: {} }]);
   }
 
-  #addMark({ timeMs, kind, name, value, device, pid }: Mark): void {
-    if (kind === 'step') {
+  #addMark(mark: Mark): void {
+    const { timeMs, kind, value, device, pid, allocator } = mark;
+    const name = allocator ? `${allocator} ${mark.name}` : mark.name;
+    if (kind === 'phase') {
+      this.#waitingPhases.push(...this.#phases.add(mark).ended);
+    } else if (kind === 'step') {
       this.#tracks.instant(RUN, 'Steps', timeMs, 'step', { step: value, pid, device });
-    } else if (kind === 'counter' && value !== null && Number.isFinite(value)) {
+    } else if (value !== null && Number.isFinite(value)) {
       this.#emit(counter(pidOf(device), pid === null ? name : `${name} of ${pid}`, timeMs, 'value', value));
     }
   }
@@ -92,7 +95,7 @@ export class TraceExporter implements Exporter {
     for (const span of this.#waitingPhases.splice(0)) {
       const track = `Phases${span.pid === null ? '' : ` of ${span.pid}`}${part}`;
       const spans = spansByTrack.get(track) ?? [];
-      spans.push({ ...span, args: {} });
+      spans.push({ name: span.name, start: span.startMs, end: span.endMs, args: {} });
       spansByTrack.set(track, spans);
     }
     for (const [track, spans] of spansByTrack) this.#tracks.spans(RUN, track, spans);

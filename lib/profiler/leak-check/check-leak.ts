@@ -1,4 +1,5 @@
 import type { Connection } from '../../live/connection.js';
+import { freshSnapshot } from '../../live/snapshot-feed.js';
 import { GpuscopeError } from '../../model/errors.js';
 import type { LeakCheck } from '../../model/leak-check.js';
 import {
@@ -12,8 +13,9 @@ import {
   type Rules,
   satisfying,
 } from '../../model/options.js';
-import { Tap } from '../tap.js';
-import { CardReadings } from './card-readings.js';
+import { Session } from '../session/session.js';
+import { Subscription } from '../session/subscription.js';
+import { type CardSeries, noteIteration } from './iteration-readings.js';
 import { judgeLeak } from './verdict.js';
 
 export interface CheckLeakOptions {
@@ -57,11 +59,16 @@ export async function checkLeak(
   checkValue('The first argument of checkLeak', work, aFunction);
   checkOptions('checkLeak', options, CHECK_LEAK_RULES);
   const { iterations = 50, warmup = 5, counter, settle, pids = [process.pid], signal } = options;
-  const readings = new CardReadings();
+  const session = new Session({ detectors: [], pids }, { figures: false });
+  const { run } = session.analysis;
+  const cards: CardSeries[] = [];
   const counted: number[] = [];
   const metrics = ['memoryUsedBytes', 'processes'] as const;
-  const tap = new Tap(connection, { intervalMs: INTERVAL_MS, metrics, pids }, {}, (batch) =>
-    readings.push(batch),
+  const subscription = new Subscription(
+    connection,
+    { intervalMs: INTERVAL_MS, metrics, pids },
+    {},
+    session.push,
   );
 
   const read = async () => {
@@ -71,10 +78,10 @@ export async function checkLeak(
       checkValue("What checkLeak's counter returns", bytes, aByteCount);
       counted.push(bytes);
     }
-    await tap.refresh();
+    await subscription.refresh();
     connection.assertOpen();
-    if (tap.interruption) throw new GpuscopeError('DRIVER_ERROR', tap.interruption.message);
-    readings.note();
+    if (subscription.interruption) throw new GpuscopeError('DRIVER_ERROR', subscription.interruption.message);
+    noteIteration(run, cards);
   };
   let measured = 0;
   try {
@@ -87,12 +94,15 @@ export async function checkLeak(
       await work();
       await read();
     }
+    // Work that gives back all that it takes changes no reading, and so prompts no process list.
+    if (run.jobUnseen) await freshSnapshot(connection).then(() => subscription.refresh());
   } finally {
-    tap.stop();
+    subscription.stop();
   }
   const judgement = judgeLeak(
     measured,
-    readings.cards,
+    cards,
+    run.jobUnseen,
     counter ? counted : null,
     options.toleranceBytesPerIteration ?? 0,
   );

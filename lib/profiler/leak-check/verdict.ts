@@ -1,14 +1,18 @@
-import { frameworkAdvice, likelyFrameworks } from '../../analysis/frameworks.js';
+import { frameworkAdvice, likelyFrameworks } from '../../wording/frameworks.js';
 import type { LeakCheck, LeakVerdict } from '../../model/leak-check.js';
 import { formatBytes } from '../../model/units.js';
-import type { CardSeries } from './card-readings.js';
-import { FEWEST_ITERATIONS, type Growth, judgeGrowth } from './growth.js';
+import type { CardSeries } from './iteration-readings.js';
+import { FEWEST_ITERATIONS, type Growth, judgeGrowth } from '../../analysis/series/growth.js';
 
 /** JAX takes three quarters of a card up front, and TensorFlow and vLLM more. */
 const POOL_SHARE = 2 / 3;
+/** A cache's last few steps, or a desktop's drift, take less of a card than this. */
+const FILLING_SHARE = 0.05;
 
 const PASS_COUNTER =
   "Pass `counter`, a function that gives the framework's live bytes, such as `counter: () => tf.memory().numBytes`. PyTorch's is torch.cuda.memory_allocated().";
+const LOOK_UNLISTED =
+  'That may be managed memory, or a process that is hidden from here. Run the check on a card of its own.';
 const RUN_LONGER =
   'Raise `iterations` or `warmup`, and collect garbage and synchronise the device in `settle`.';
 
@@ -114,10 +118,44 @@ function worst(judgements: Judgement[]): Judgement | undefined {
   )[0];
 }
 
+/** Whether a card gained memory that is not known to be a stranger's, and was not seen to stop or was filled. */
+function isFilling({ unclaimedBytes, info }: CardSeries, toleranceBytes: number): boolean {
+  const readings = bridged(unclaimedBytes);
+  if (!readings) return false;
+  const { shape } = judgeGrowth(readings, toleranceBytes);
+  const [firstBytes = 0, lastBytes = 0] = [readings[0], readings.at(-1)];
+  const capacityBytes = info.memoryTotalBytes ?? Infinity;
+  const grewMuch =
+    lastBytes - firstBytes > Math.max(FILLING_SHARE * capacityBytes, toleranceBytes * readings.length);
+  return shape === 'rising' || (grewMuch && (shape === 'unclear' || lastBytes >= POOL_SHARE * capacityBytes));
+}
+
+/** The worst verdict on the job's cards, or on any that it may have used unseen. */
+function judgeCards(cards: CardSeries[], jobUnseen: boolean, toleranceBytes: number): Judgement | undefined {
+  const isListed = cards.some(({ jobNames }) => jobNames.size > 0);
+  const candidates = cards.filter(
+    (card) => !isListed || card.jobNames.size > 0 || !bridged(card.unclaimedBytes),
+  );
+  const judged = worst(candidates.map((card) => judgeCard(card, toleranceBytes)));
+  if (judged?.verdict !== 'no-growth') return judged;
+  const filling = candidates.find((card) => isFilling(card, toleranceBytes));
+  if (filling) {
+    const summary = `${judged.summary.slice(0, -1)}, but GPU ${filling.info.index} gained memory that no listed process accounts for.`;
+    return { ...judged, verdict: 'undecided', summary, advice: [LOOK_UNLISTED] };
+  }
+  return jobUnseen
+    ? unmeasured(
+        'The work was never seen on a GPU.',
+        `Check that it runs on one of the monitor's cards. Or: ${PASS_COUNTER}`,
+      )
+    : judged;
+}
+
 /** The verdict on a job, from its cards and from its counter, if it has one. */
 export function judgeLeak(
   iterations: number,
   cards: CardSeries[],
+  jobUnseen: boolean,
   counted: number[] | null,
   toleranceBytes: number,
 ): Judgement {
@@ -127,19 +165,19 @@ export function judgeLeak(
       `Let at least ${FEWEST_ITERATIONS} run, and preferably 50.`,
     );
   }
-  // A job that is listed nowhere may be hidden from the lists, and so on any card that answers.
-  const withJob = cards.filter(({ jobNames }) => jobNames.size > 0);
-  const answering = cards.filter(({ unclaimedBytes }) => !unclaimedBytes.every(Number.isNaN));
-  const candidates = [withJob, answering, cards].find((some) => some.length > 0) ?? [];
-  const ofCards = worst(candidates.map((card) => judgeCard(card, toleranceBytes)));
-  if (!counted) return ofCards ?? unmeasured('There is no card to measure.', PASS_COUNTER);
+  const ofCards = judgeCards(cards, jobUnseen, toleranceBytes);
+  // A counter that never leaves zero has seen nothing.
+  if (!counted?.some((bytes) => bytes !== 0))
+    return ofCards ?? unmeasured('There is no card to measure.', PASS_COUNTER);
 
-  const names = withJob.flatMap(({ jobNames }) => [...jobNames]);
+  const names = cards.flatMap(({ jobNames }) => [...jobNames]);
   const ofCounter = judgeSeries(
     { title: 'The counter', names, basis: 'counter', device: null, readingsBytes: counted },
     toleranceBytes,
   );
-  if (ofCounter.verdict === 'leak' || ofCards?.verdict !== 'leak') return ofCounter;
+  if (ofCounter.verdict === 'leak' || !ofCards || ofCards.verdict === 'no-growth') return ofCounter;
+  if (ofCards.verdict === 'undecided' && !cards.some((card) => isFilling(card, toleranceBytes)))
+    return ofCounter;
   return {
     ...ofCards,
     summary: `${ofCards.summary.slice(0, -1)}, which the counter does not show.`,

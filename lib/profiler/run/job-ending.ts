@@ -1,5 +1,5 @@
-import { explainOom } from '../../analysis/oom/explain.js';
-import { survivedUpTo } from '../../analysis/oom/survival.js';
+import { explainOom } from '../../analysis/detectors/out-of-memory/explain.js';
+import { survivedUpTo } from '../../analysis/detectors/out-of-memory/survival.js';
 import { messageOf } from '../../model/errors.js';
 import { type Note, note } from '../../model/note.js';
 import type { ExplainOomOptions, OomExplanation } from '../../model/oom.js';

@@ -1,7 +1,8 @@
 import * as v from 'valibot';
-import { ANALYSIS_RULES, type AnalysisOptions } from '../../analysis/engine/engine.js';
-import { EXPLAIN_OOM_RULES } from '../../analysis/oom/scanner.js';
-import { GATE_RULES, type GateFailure, type Gates } from '../../model/gates.js';
+import { ANALYSIS_RULES, type AnalysisOptions } from '../../analysis/analysis.js';
+import { EXPLAIN_OOM_RULES } from '../../analysis/detectors/out-of-memory/scanner.js';
+import type { FindingCode } from '../../model/finding.js';
+import { type GateFailure, type Gates } from '../../model/gates.js';
 import type { ExplainOomOptions } from '../../model/oom.js';
 import {
   aBoolean,
@@ -10,7 +11,6 @@ import {
   either,
   integerBetween,
   oneOf,
-  optionsOf,
   rule,
   type Rules,
 } from '../../model/options.js';
@@ -22,8 +22,8 @@ import { OPEN_RULES, type OpenOptions } from '../open.js';
 export type RunStdio = 'inherit' | 'ignore' | 'pipe' | number;
 
 /** Options of `run`. `pids` adds processes to the job, such as a server that the command talks to. */
-export interface RunOptions
-  extends SamplingOptions, AnalysisOptions, Omit<OpenOptions, 'watch'>, ExplainOomOptions {
+export interface RunOptions<Code extends string = string>
+  extends SamplingOptions, AnalysisOptions<Code>, Omit<OpenOptions, 'watch'>, ExplainOomOptions {
   /** The job's working folder. Default: ours. */
   cwd?: string;
   /** The job's whole environment, to which `GPUSCOPE_EVENTS` is added. Default: ours. */
@@ -41,12 +41,12 @@ export interface RunOptions
 }
 
 /** What `run` gives. */
-export interface RunResult {
+export interface RunResult<Own extends string = FindingCode> {
   /** The job's own, or 128 plus the number of the signal that killed it. After a success, 1 if a gate failed. */
   exitCode: number;
   /** The signal that killed the job, if one did. One that has no name has its number, as in `SIG35`. */
   signal: NodeJS.Signals | `SIG${number}` | null;
-  report: Report;
+  report: Report<Own>;
   /** Empty when every gate passed. */
   gateFailures: GateFailure[];
   /** The last 16 MiB of the job's output with `stdio: 'pipe'`; otherwise null. */
@@ -68,5 +68,6 @@ export const RUN_RULES: Rules<RunOptions> = {
   stdio: either(aStdio, rule('an array of three of those', v.pipe(v.array(aStdio.schema), v.length(3)))),
   recordTo: aString,
   overwrite: aBoolean,
-  gates: optionsOf(GATE_RULES),
+  // Which codes they may name depends on the detectors.
+  gates: anObject,
 };

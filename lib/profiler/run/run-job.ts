@@ -1,10 +1,9 @@
 import { stat } from 'node:fs/promises';
-import { checkGates } from '../../analysis/gates.js';
+import { defaultDetectors } from '../../analysis/detectors/index.js';
+import { checkGates } from '../../analysis/report/gates.js';
 import { GpuscopeError } from '../../model/errors.js';
-import type { GateFailure, Gates } from '../../model/gates.js';
-import type { Note } from '../../model/note.js';
+import { gateRules } from '../../model/gates.js';
 import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
-import type { Report } from '../../model/report.js';
 import { endingOf } from './job-ending.js';
 import { jobInputs } from './job-inputs.js';
 import type { CommandLine, JobExit, JobProcess, JobSpec } from './job-process.js';
@@ -25,28 +24,6 @@ async function checkFolder(cwd: string | undefined): Promise<void> {
     'BAD_OPTION',
     `Option cwd of run must be a folder that exists; got ${JSON.stringify(cwd)}.`,
   );
-}
-
-/** A report that covers only part of the job can fail a gate, but never pass one. */
-function judge(report: Report, gates: Gates, shortfall: Note | null): GateFailure[] {
-  const failures = checkGates(report, gates);
-  if (!shortfall || failures.length > 0) return failures;
-  const { message } = shortfall;
-  for (const code of new Set(gates.failOn)) {
-    const doubt = `Could not rule out ${code}: ${message}`;
-    failures.push({ gate: 'failOn', reason: 'undecided', code, message: doubt, evidence: { devices: [] } });
-  }
-  const limitBytes = gates.maxMemoryBytes;
-  if (limitBytes === undefined) return failures;
-  const evidence = {
-    verdict: 'undecided',
-    basis: null,
-    device: null,
-    peakMemoryBytes: null,
-    limitBytes,
-    message,
-  } as const;
-  return [...failures, { gate: 'maxMemoryBytes', reason: 'undecided', message, evidence }];
 }
 
 function streamsOf({ stdio = 'inherit' }: RunOptions): JobSpec['stdio'] {
@@ -70,9 +47,8 @@ async function observe(
 
   const [tail] = await Promise.all([job.tail(), observer.stopSampling()]);
   const { exitCode, signal, oom, notes } = await endingOf(job, tail, { batchSize });
-  const report = await observer.report(oom);
-  report.warnings.push(...notes);
-  const gateFailures = judge(report, gates, observer.shortfall);
+  const report = await observer.report({ exitCode, signal, oom }, notes);
+  const gateFailures = checkGates(report, gates);
   const [, output, errors] = streamsOf(options);
   const stdout = output === 'pipe' ? (tail.stdout?.toString() ?? '') : null;
   const stderr = errors === 'pipe' ? (tail.stderr?.toString() ?? '') : null;
@@ -96,6 +72,8 @@ export async function runJob(
   checkValue('The command of run', command, aString);
   checkValue('The arguments of run', args, someArguments);
   checkOptions('run', options, RUN_RULES);
+  const codes = [...defaultDetectors, ...(options.detectors ?? [])].map(({ code }) => code);
+  checkOptions('gates', options.gates ?? {}, gateRules(codes));
   await checkFolder(options.cwd);
   options.signal?.throwIfAborted();
   const observer = new JobObserver(options, hooks);

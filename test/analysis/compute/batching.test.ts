@@ -3,7 +3,7 @@ import { computeCases, computeFieldCases } from '../../../bench/accuracy/compute
 import { detect } from '../../../bench/accuracy/detect.js';
 import { Random } from '../../../bench/accuracy/random.js';
 import { cutAt } from '../../../bench/accuracy/synthetic.js';
-import { computeDetectors as detectors } from '../../../lib/analysis/compute/index.js';
+import { defaultDetectors as detectors } from '../../../lib/analysis/detectors/index.js';
 
 const modelled = computeCases.filter(({ truth, name }) => truth === 'fault' && !name.includes('real log'));
 

@@ -1,10 +1,10 @@
 import { detect } from '../../../bench/accuracy/detect.js';
 import { START_MS, synthesize, type SyntheticRun } from '../../../bench/accuracy/synthetic.js';
-import { computeDetectors } from '../../../lib/analysis/compute/index.js';
+import { defaultDetectors } from '../../../lib/analysis/detectors/index.js';
 
 /** Runs one detector. `story` is its events other than updates. */
 export function judge(code: string, run: SyntheticRun, thresholds = {}) {
-  const detectors = computeDetectors.filter((detector) => detector.code === code);
+  const detectors = defaultDetectors.filter((detector) => detector.code === code);
   const detection = detect(synthesize(run), { detectors, thresholds });
   return {
     ...detection,

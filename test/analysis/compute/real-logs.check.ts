@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Analysis } from '../../../lib/analysis/analysis.js';
-import { computeDetectors } from '../../../lib/analysis/compute/index.js';
+import { defaultDetectors } from '../../../lib/analysis/detectors/index.js';
 import { replay } from '../../../lib/files/replay.js';
 import { isAlarm } from '../../../lib/model/finding.js';
 import { MIB } from '../../../lib/model/units.js';
@@ -14,9 +14,9 @@ const CODES = {
 };
 
 async function reportOn(file, columns?) {
-  const analysis = new Analysis({ detectors: computeDetectors });
+  const analysis = new Analysis({ detectors: defaultDetectors });
   for await (const batch of replay(`${FOLDER}/${file}`, { columns })) analysis.push(batch);
-  return analysis.finish();
+  return analysis.report();
 }
 
 test.each(JSON.parse(readFileSync(`${FOLDER}/manifest.json`, 'utf8')))(

@@ -4,7 +4,7 @@ import { memoryCases } from '../../../bench/accuracy/memory/index.js';
 import { Random } from '../../../bench/accuracy/random.js';
 import { detect } from '../../../bench/accuracy/detect.js';
 import { cutAt, START_MS } from '../../../bench/accuracy/synthetic.js';
-import { DetectorEngine } from '../../../lib/analysis/engine/engine.js';
+import { Analysis } from '../../../lib/analysis/analysis.js';
 
 const families = memoryCases.filter(({ name }) => !name.includes('real log'));
 const anyRun = fc
@@ -16,17 +16,20 @@ test('events, ids and notes do not depend on how samples are cut, or on being as
   const shares = fc.array(fc.double({ min: 0, max: 1, noNaN: true }), { maxLength: 40, size: 'max' });
   fc.assert(
     fc.property(anyRun, shares, (batch, cuts) => {
-      const engine = new DetectorEngine();
+      const engine = new Analysis();
       const events = cutAt(
         batch,
         cuts.map((share) => share * secondsOf(batch)),
       ).flatMap((part) => {
-        engine.findings();
-        engine.undecided();
+        engine.verdicts();
         return engine.push(part);
       });
       events.push(...engine.finish());
-      expect({ events, findings: engine.findings(), undecided: engine.undecided() }).toEqual(detect(batch));
+      expect({
+        events,
+        findings: engine.verdicts().findings,
+        undecided: engine.verdicts().undecided,
+      }).toEqual(detect(batch));
     }),
     { seed: 1, numRuns: 80 },
   );

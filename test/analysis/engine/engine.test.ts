@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { detect } from '../../../bench/accuracy/detect.js';
 import { cutAt, START_MS, synthesize } from '../../../bench/accuracy/synthetic.js';
-import { defaultDetectors } from '../../../lib/analysis/default-detectors.js';
-import { DetectorEngine } from '../../../lib/analysis/engine/engine.js';
+import { defaultDetectors } from '../../../lib/analysis/detectors/index.js';
+import { Analysis } from '../../../lib/analysis/analysis.js';
 import { FINDING_CODES } from '../../../lib/model/finding.js';
 import { GIB, MIB } from '../../../lib/model/units.js';
 
@@ -32,7 +32,7 @@ test('there is a default detector for every code', () => {
 });
 
 test('asks only for what its detectors need', () => {
-  expect(new DetectorEngine({ detectors: [custom(() => {})] }).metrics).toEqual(['temperatureCelsius']);
+  expect(new Analysis({ detectors: [custom(() => {})] }).metrics).toEqual(['temperatureCelsius']);
 });
 
 describe("a user's detector", () => {
@@ -101,9 +101,9 @@ describe("a user's detector", () => {
   });
 
   test('that rejects is stopped, with no unhandled rejection', async () => {
-    const engine = new DetectorEngine({ detectors: [custom(async () => fail())] });
+    const engine = new Analysis({ detectors: [custom(async () => fail())] });
     engine.push(leaking);
-    await expect.poll(() => engine.undecided()[0]?.message).toContain('broken');
+    await expect.poll(() => engine.verdicts().undecided[0]?.message).toContain('broken');
   });
 
   test('gets ids of its own when it shares a code', () => {
@@ -132,7 +132,7 @@ test.each([
   [{ detectors: [{ code: 'x', metrics: ['heat'], start() {} }] }, 'detectors'],
   [{ pids: [0] }, 'pids'],
 ])('refuses %j', (options, text) => {
-  expect(() => new DetectorEngine(options)).toThrow(
+  expect(() => new Analysis(options)).toThrow(
     expect.objectContaining({ code: 'BAD_OPTION', message: expect.stringContaining(text) }),
   );
 });

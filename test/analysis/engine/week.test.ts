@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { Random } from '../../../bench/accuracy/random.js';
 import { START_MS, synthesize } from '../../../bench/accuracy/synthetic.js';
-import { DetectorEngine } from '../../../lib/analysis/engine/engine.js';
+import { Analysis } from '../../../lib/analysis/analysis.js';
 import { GIB, MIB } from '../../../lib/model/units.js';
 
 setFlagsFromString('--expose-gc');
@@ -48,7 +48,7 @@ function hourOfWork(hour, random) {
 }
 
 test('a week with processes coming and going stays bounded, and keeps the leak that lasted all of it', () => {
-  const engine = new DetectorEngine();
+  const engine = new Analysis();
   const random = new Random(1);
   const heapBytes = [];
   for (let hour = 0; hour < 7 * 24; hour++) {
@@ -59,7 +59,7 @@ test('a week with processes coming and going stays bounded, and keeps the leak t
   }
   // Nearly 4,000 processes pass through the cards between the two readings.
   expect(heapBytes[1] - heapBytes[0]).toBeLessThan(MIB);
-  const lasting = engine.findings().filter(({ code, pids }) => code === 'leak' && pids[0] === 10);
+  const lasting = engine.verdicts().findings.filter(({ code, pids }) => code === 'leak' && pids[0] === 10);
   expect(lasting).toHaveLength(2);
   expect(lasting[0].startMs - START_MS).toBeLessThan(HOUR_S * 1000);
   expect(lasting[0].evidence.bytesPerSecond / (MIB / 100)).toBeCloseTo(1, 1);

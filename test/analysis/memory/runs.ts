@@ -1,6 +1,6 @@
 import { detect } from '../../../bench/accuracy/detect.js';
 import { START_MS, synthesize } from '../../../bench/accuracy/synthetic.js';
-import { DetectorEngine } from '../../../lib/analysis/engine/engine.js';
+import { Analysis } from '../../../lib/analysis/analysis.js';
 
 /** A card whose total is that of the processes that `list` gives at each second. Falsy entries are absent. */
 export function cardOf(list, { view = 'processes', unlisted = () => 0, ...info } = {}) {
@@ -52,7 +52,7 @@ export function judge(code, run, options) {
 
 /** Whether a stream would have raised an alarm by the end of a run, without being finished. */
 export function alarmsLive(code, run) {
-  const events = new DetectorEngine().push(synthesize(run));
+  const events = new Analysis().push(synthesize(run));
   return events.some(({ finding }) => finding.code === code && finding.severity !== 'info');
 }
 

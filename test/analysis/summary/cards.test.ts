@@ -130,8 +130,8 @@ test('repeated warnings are merged, and a flood is bounded', () => {
 
 test('no data gives an empty report, and finishing twice the same one', () => {
   const analysis = new Analysis();
-  const report = analysis.finish();
+  const report = analysis.report();
   expect(report).toMatchObject({ startMs: 0, durationMs: 0, devices: [], findings: [], oom: null });
   expect(analysis.push(synthesize({ seconds: 1, cards: [{ at: () => ({ powerWatts: 1 }) }] }))).toEqual([]);
-  expect(analysis.finish()).toBe(report);
+  expect(analysis.report()).toBe(report);
 });

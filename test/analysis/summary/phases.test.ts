@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { MAX_OPEN_PHASES } from '../../../lib/analysis/summary/open-phases.js';
-import { MAX_PHASES } from '../../../lib/analysis/summary/phase-table.js';
+import { MOST_OPEN_PHASES } from '../../../lib/analysis/state/phases.js';
+import { MAX_PHASES } from '../../../lib/analysis/report/phase-table.js';
 import { codes, phase, START_MS, summarise } from './summarise.js';
 
 const steady = { at: (second) => ({ memoryUsedBytes: second, powerWatts: 100 }) };
@@ -98,8 +98,10 @@ test('past the limit, phases of one name are merged', () => {
 });
 
 test('phases that are never closed cannot pile up', () => {
-  const marks = Array.from({ length: MAX_OPEN_PHASES + 1 }, (_, second) => phase(second, 'open', second + 1));
+  const marks = Array.from({ length: MOST_OPEN_PHASES + 1 }, (_, second) =>
+    phase(second, `open ${second}`, second + 1),
+  );
   const report = summarise({ seconds: 400, cards: [steady], marks });
-  expect(spans(report)[0]).toEqual(['open', 0, MAX_OPEN_PHASES]);
+  expect(spans(report)[0]).toEqual(['open 0', 0, MOST_OPEN_PHASES]);
   expect(codes(report.warnings)).toContain('phases-unclosed');
 });

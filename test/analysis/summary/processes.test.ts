@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { synthesize } from '../../../bench/accuracy/synthetic.js';
-import { MAX_PROCESSES } from '../../../lib/analysis/summary/process-table.js';
+import { MAX_PROCESSES } from '../../../lib/analysis/report/process-table.js';
 import { PIDS_FOREIGN, PIDS_HIDDEN } from '../../../lib/model/note.js';
 import { GIB, MIB } from '../../../lib/model/units.js';
 import { codes, reportOf, summarise } from './summarise.js';

@@ -7,7 +7,7 @@ export { START_MS };
 export function reportOf(batches: Batch | Batch[], pids?: number[]) {
   const analysis = new Analysis({ detectors: [], pids });
   for (const batch of [batches].flat()) analysis.push(batch);
-  return analysis.finish();
+  return analysis.report();
 }
 
 export function summarise(run: SyntheticRun, pids?: number[]) {

@@ -120,12 +120,16 @@ function phasePanels(view: View, signal: AbortSignal): Panel[] {
 
 function counterPanels(view: View): Panel[] {
   const plain: Format = (value) => (value === null ? null : rounded(value));
-  return view.data.counters.map((series) => {
+  const { counters, omittedCounters } = view.data;
+  return counters.map((series, place) => {
+    const isCut = place === counters.length - 1 && omittedCounters > 0;
     const bottom = -highest((series.low ?? series.high).map((value) => -(value ?? 0)));
     const top = highest(series.high) * 1.08 || 1;
     const line: Line = { label: '', series, follows: 'high', pen: { colour: 'band-0' }, filled: true };
     return {
-      title: series.label,
+      title: isCut
+        ? `${series.label} (${omittedCounters} more counters are in the JSON report)`
+        : series.label,
       format: series.inMib ? mebibytes : plain,
       heightPx: 84,
       lines: [line],

@@ -1,0 +1,151 @@
+import { note, type Note } from '../../../model/note.js';
+import { formatBytes } from '../../../model/units.js';
+import { listSome, nameHolder } from '../../../wording/holders.js';
+import type { Holder } from '../../state/holder.js';
+import type { RunState } from '../../state/run-state.js';
+import type { MemoryGrowth } from '../shared/memory-growth.js';
+import type { MemorySeries, OpenGrowth } from '../shared/memory-series.js';
+import type { Thresholds } from '../thresholds.js';
+
+/** JAX takes the least of the frameworks that take a pool up front: 75%. */
+const POOL_SHARE = 0.7;
+/** For each kind of owner, so that a crowd of strangers cannot push the job's out. */
+const MOST_REMEMBERED = 64;
+
+const COUNT_LIVE_BYTES =
+  "report the framework's live bytes as the liveBytes counter, such as torch.cuda.memory_allocated() or tf.memory().numBytes";
+
+/** A series that is neither a leak nor cleared of one. */
+interface Question {
+  /** `counted` is growth that the counters show, or fail to explain. */
+  kind: 'growing' | 'counted' | 'pool';
+  /** Unknown for a counter that no card shows. */
+  holder: Holder | undefined;
+  grownBytes: number;
+}
+
+function noteOn(questions: Question[], message: (who: string, grownBytes: number) => string): Note[] {
+  if (questions.length === 0) return [];
+  const holders = questions.flatMap(({ holder }) => holder ?? []);
+  const names = new Set(questions.map(({ holder }) => (holder ? nameHolder(holder) : 'the job')));
+  const devices = new Set(holders.map(({ card }) => card.index));
+  const pids = new Set(holders.flatMap(({ process }) => process?.pid ?? []));
+  const mostBytes = Math.max(...questions.map(({ grownBytes }) => grownBytes));
+  return [note('leak', message(listSome([...names]), mostBytes), [...devices], [...pids])];
+}
+
+function isStrangers({ holder }: Question): boolean {
+  return holder?.process?.stranger === true;
+}
+
+/** What the readings leave open about leaks. An exit settles nothing, so what was open then is kept. */
+export class UndecidedLeaks {
+  readonly #run: RunState;
+  readonly #growth: MemoryGrowth;
+  readonly #thresholds: Thresholds;
+  readonly #ended: Question[] = [];
+
+  constructor(run: RunState, growth: MemoryGrowth, thresholds: Thresholds) {
+    this.#run = run;
+    this.#growth = growth;
+    this.#thresholds = thresholds;
+  }
+
+  advance(): void {
+    for (const series of this.#growth.ended) {
+      const question = series.leaked ? undefined : this.#questionOn(series);
+      const alike = question && this.#ended.filter((other) => isStrangers(other) === isStrangers(question));
+      if (question && alike && alike.length < MOST_REMEMBERED) this.#ended.push(question);
+    }
+  }
+
+  notes(): Note[] {
+    const growth = this.#growth;
+    const open = growth.series.flatMap((series) =>
+      series.trend.ramp || growth.isLeaking(series.holder) ? [] : (this.#questionOn(series) ?? []),
+    );
+    const all = [...this.#ended, ...open];
+    // The job's and strangers' stay apart, since only the job's bear on its gates.
+    const byOwner = [all.filter((question) => !isStrangers(question)), all.filter(isStrangers)];
+    return [
+      ...this.#blindSpots(),
+      ...byOwner.flatMap((questions) => [
+        ...noteOn(
+          questions.filter(({ kind }) => kind === 'growing'),
+          (who, grownBytes) =>
+            `The memory of ${who} was still growing, by up to ${formatBytes(grownBytes)} so far, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${COUNT_LIVE_BYTES}.`,
+        ),
+        ...noteOn(
+          questions.filter(({ kind }) => kind === 'counted'),
+          (who, grownBytes) =>
+            `The memory of ${who} was still growing, by up to ${formatBytes(grownBytes)} so far, and its counters do not show that to be a cache. Measure for longer, and report the pool's size as the reservedBytes counter.`,
+        ),
+        ...noteOn(
+          questions.filter(({ kind }) => kind === 'pool'),
+          (who) =>
+            `The memory of ${who} is level at most of the card. If that is a pool taken up front, a leak inside it cannot be seen from outside: ${COUNT_LIVE_BYTES}.`,
+        ),
+      ]),
+      ...[...growth.unlistedBytes].map(([{ index }, bytes]) =>
+        note(
+          'leak',
+          `GPU ${index} grew steadily by ${formatBytes(bytes)} that no listed process accounts for. That may be managed memory, or a process that is hidden from here: list the processes from the host.`,
+          [index],
+        ),
+      ),
+    ];
+  }
+
+  #questionOn(series: MemorySeries): Question | undefined {
+    const { holder, counter, trend } = series;
+    const whole = !counter && !holder?.process;
+    if (whole && holder?.card.listedBytes !== 0) return undefined;
+    const growth = this.#lastGrowth(series);
+    const isCounted =
+      !holder || this.#run.counters.of(holder, 'liveBytes').length > 0 || counter !== undefined;
+    if (growth && (counter || !holder || !this.#isCache(holder, growth))) {
+      return { kind: isCounted ? 'counted' : 'growing', holder, grownBytes: growth.totalBytes };
+    }
+    if (isCounted) return undefined;
+    // What a card held before the job came is not the job's pool.
+    const { card } = holder;
+    const beforeBytes = whole && this.#run.jobStart?.spawned ? trend.floor.at(0).bytes : 0;
+    const isPool = trend.floor.top.bytes - beforeBytes >= POOL_SHARE * card.capacityBytes;
+    return isPool ? { kind: 'pool', holder, grownBytes: 0 } : undefined;
+  }
+
+  /** A job lets go of its memory a moment before it ends. */
+  #lastGrowth(series: MemorySeries): OpenGrowth | undefined {
+    const { timeMs, job } = this.#run;
+    const { beforeFall, leaked, holder } = series;
+    const isEnding = beforeFall && timeMs - beforeFall.timeMs <= this.#thresholds.leakSuspectMs / 4;
+    return (
+      series.openGrowth() ?? (isEnding && !leaked && (job.named || holder?.process) ? beforeFall : undefined)
+    );
+  }
+
+  /** Whether the counters show that a holder's growth is its allocator's cache. Live growth is judged in its own series. */
+  #isCache(holder: Holder, { sinceMs, riseBytes }: OpenGrowth): boolean {
+    const growth = this.#growth;
+    if (Number.isNaN(growth.counterRise(holder, 'liveBytes', sinceMs))) return false;
+    if (growth.counterRise(holder, 'reservedBytes', sinceMs) >= riseBytes / 2) return true;
+    // A counter that never moves may be counting another allocator.
+    return this.#run.counters.of(holder, 'liveBytes').some(({ min, max }) => max - min >= riseBytes / 4);
+  }
+
+  /** Why no leak could have been seen at all. */
+  #blindSpots(): Note[] {
+    const { cards, counters } = this.#run;
+    const unmeasured = cards
+      .filter((card) => card.readCount('memoryUsedBytes') === 0)
+      .map(({ index }) => index);
+    if (unmeasured.length > 0) {
+      const message = `Memory was not read on GPU ${unmeasured.join(', ')}, so nothing can be said of leaks there. Record memory.used.`;
+      return [note('leak', message, unmeasured)];
+    }
+    if (!this.#run.jobUnseen || counters.all().some(({ name }) => name === 'liveBytes')) return [];
+    const message =
+      'The job was never seen on a GPU. If its memory grows, that is host memory: watch its resident set size.';
+    return [note('leak', message)];
+  }
+}

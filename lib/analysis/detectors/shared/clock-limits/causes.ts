@@ -1,0 +1,80 @@
+import type { PowerLimitEvidence, ThermalLimitEvidence } from '../../../../model/compute-evidence.js';
+import type { Thresholds } from '../../thresholds.js';
+import { CHOSEN, HARDWARE_THERMAL, type LoadWindow } from './load-window.js';
+
+export type PowerCause = PowerLimitEvidence['cause'];
+export type ThermalCause = ThermalLimitEvidence['cause'];
+
+/** The share of a window for which a brake or heat must be flagged: more than one stray reading. */
+const FAULT_SHARE = 0.2;
+/** Brief capping is normal under load, and a slowdown is also flagged while clocks change. */
+const LASTING_SHARE = 0.5;
+/** A card under this share of its limit is not being held there by that limit. */
+const SHORT_OF_LIMIT = 0.7;
+/** The same work draws the same power to within this share. */
+const POWER_NOISE = 0.08;
+/** From this utilisation, pauses cannot be what keeps the mean power down. */
+const UNBROKEN_PERCENT = 90;
+
+/** A window of load, with what is needed to judge it. Losses are NaN when unknown. */
+export interface Observation {
+  window: LoadWindow;
+  /** The clock lost against the best that the card has shown under load. */
+  seenLossPercent: number;
+  /** Likewise, but against the card's maximum where it has shown no better. */
+  lossPercent: number;
+  /** The clock lost against running with fewer cards loaded. */
+  togetherLossPercent: number;
+  /** Its power as a share of what it drew then. */
+  togetherPowerShare: number;
+}
+
+function isFlagged(flaggedMs: number, { reasonsMs, spanMs, readings }: LoadWindow): boolean {
+  return flaggedMs >= FAULT_SHARE * reasonsMs && flaggedMs > (1.5 * spanMs) / readings;
+}
+
+function isAtLimit({ watts, limitWatts }: LoadWindow, thresholds: Thresholds): boolean {
+  return 100 * watts.value >= thresholds.atPowerLimitPercent * limitWatts.value && limitWatts.value > 0;
+}
+
+/** What, of heat, held a card's clock down in one window. */
+export function thermalCause(observed: Observation, thresholds: Thresholds): ThermalCause | undefined {
+  const { window, seenLossPercent, lossPercent } = observed;
+  const isHot = window.celsius.value >= thresholds.hotCelsius;
+  if (window.reasonsMs === 0) {
+    const isSlow = seenLossPercent >= thresholds.clockLossPercent;
+    return isHot && isSlow && !isAtLimit(window, thresholds) ? 'hot' : undefined;
+  }
+  if (isFlagged(window.thermalMs, window)) {
+    return window.reasons & HARDWARE_THERMAL ? 'hardware-thermal' : 'software-thermal';
+  }
+  // Older drivers flag a slowdown without saying why.
+  const isSlowed = window.slowdownMs >= LASTING_SHARE * window.reasonsMs;
+  return isHot && isSlowed && !(lossPercent < thresholds.clockLossPercent) ? 'hardware-thermal' : undefined;
+}
+
+/** What, of power, held a card's clock down in one window. */
+export function powerCause(observed: Observation, thresholds: Thresholds): PowerCause | undefined {
+  const { window, lossPercent, togetherLossPercent, togetherPowerShare } = observed;
+  const isKnown = window.reasonsMs > 0;
+  if (isKnown && isFlagged(window.brakeMs, window)) return 'brake';
+  if (thermalCause(observed, thresholds)) return undefined;
+  const isSlowed = isKnown && window.slowdownMs >= LASTING_SHARE * window.reasonsMs;
+  if (isSlowed && !(lossPercent < thresholds.clockLossPercent)) return 'hardware-slowdown';
+
+  const isCapped = isKnown ? window.capMs >= LASTING_SHARE * window.reasonsMs : isAtLimit(window, thresholds);
+  const isShortOfLimit = window.watts.value < SHORT_OF_LIMIT * window.limitWatts.value;
+  const isSlowTogether =
+    togetherLossPercent >= thresholds.clockLossPercent && (window.reasons & CHOSEN) === 0;
+  // Heavier work lowers the clock too, but it draws more power, or runs into the card's own limit.
+  const isStarvedOfPower =
+    isCapped && !isShortOfLimit
+      ? togetherPowerShare < 1 - POWER_NOISE
+      : !(togetherPowerShare > 1 + POWER_NOISE);
+  if (isSlowTogether && isStarvedOfPower) return 'held-down';
+  const gravePercent =
+    window.utilization.value >= UNBROKEN_PERCENT ? 2.5 * thresholds.clockLossPercent : Infinity;
+  const isGrave = lossPercent >= Math.min(gravePercent, thresholds.severeClockLossPercent);
+  if (isCapped && isShortOfLimit && isGrave) return 'held-down';
+  return isCapped ? 'cap' : undefined;
+}

@@ -1,0 +1,91 @@
+import { CLOCK_REASONS } from '../../../../model/metrics.js';
+import type { Card } from '../../../state/card.js';
+import { Mean } from '../../../series/mean.js';
+
+export const CAP = CLOCK_REASONS['power-cap'];
+export const SLOWDOWN = CLOCK_REASONS['hardware-slowdown'];
+export const BRAKE = CLOCK_REASONS['power-brake'];
+export const SOFTWARE_THERMAL = CLOCK_REASONS['software-thermal'];
+export const HARDWARE_THERMAL = CLOCK_REASONS['hardware-thermal'];
+export const THERMAL = SOFTWARE_THERMAL | HARDWARE_THERMAL;
+export const FAULTS = SLOWDOWN | BRAKE | THERMAL;
+export const LIMITS = CAP | FAULTS;
+/** Clocks that someone set, or tied to another card's. */
+export const CHOSEN = CLOCK_REASONS['application-clocks'] | CLOCK_REASONS['sync-boost'];
+
+/** A card's readings over some time under load. */
+export class LoadWindow {
+  startMs = NaN;
+  endMs = NaN;
+  spanMs = 0;
+  readings = 0;
+  /** The time for which the driver's reasons are known, and every reason that it gave. */
+  reasonsMs = 0;
+  reasons = 0;
+  capMs = 0;
+  slowdownMs = 0;
+  brakeMs = 0;
+  thermalMs = 0;
+  readonly clockMhz = new Mean();
+  /** The clock while a brake, a slowdown or heat held it down. */
+  readonly faultClockMhz = new Mean();
+  readonly watts = new Mean();
+  readonly limitWatts = new Mean();
+  readonly celsius = new Mean();
+  readonly utilization = new Mean();
+  /** How many of the machine's cards were under load, this one included. */
+  readonly loadedCards = new Mean();
+
+  add(card: Card, timeMs: number, spanMs: number, loadedCards: number): void {
+    if (this.readings++ === 0) this.startMs = timeMs - spanMs;
+    this.endMs = timeMs;
+    this.spanMs += spanMs;
+    this.clockMhz.add(card.smClockMhz.mean, spanMs);
+    this.watts.add(card.powerWatts.mean, spanMs);
+    this.limitWatts.add(card.powerLimitWatts.last, spanMs);
+    this.celsius.add(card.temperatureCelsius.mean, spanMs);
+    this.utilization.add(card.utilizationPercent.mean, spanMs);
+    this.loadedCards.add(loadedCards, spanMs);
+    if (card.clockReasons.count === 0) return;
+    const reasons = card.clockReasons.last & (LIMITS | CHOSEN);
+    this.reasonsMs += spanMs;
+    this.reasons |= reasons;
+    if (reasons & CAP) this.capMs += spanMs;
+    if (reasons & BRAKE) this.brakeMs += spanMs;
+    if (reasons & THERMAL) this.thermalMs += spanMs;
+    // A brake and hardware heat set this bit too, so it counts only where it stands alone.
+    if ((reasons & FAULTS) === SLOWDOWN) this.slowdownMs += spanMs;
+    if (reasons & FAULTS) this.faultClockMhz.add(card.smClockMhz.last, spanMs);
+  }
+
+  /** Takes in a later window. */
+  merge(next: LoadWindow): void {
+    if (this.readings === 0) this.startMs = next.startMs;
+    this.endMs = next.endMs;
+    this.spanMs += next.spanMs;
+    this.readings += next.readings;
+    this.reasonsMs += next.reasonsMs;
+    this.reasons |= next.reasons;
+    this.capMs += next.capMs;
+    this.slowdownMs += next.slowdownMs;
+    this.brakeMs += next.brakeMs;
+    this.thermalMs += next.thermalMs;
+    this.clockMhz.merge(next.clockMhz);
+    this.faultClockMhz.merge(next.faultClockMhz);
+    this.watts.merge(next.watts);
+    this.limitWatts.merge(next.limitWatts);
+    this.celsius.merge(next.celsius);
+  }
+
+  clear(): void {
+    this.spanMs = this.readings = this.reasonsMs = this.reasons = 0;
+    this.capMs = this.slowdownMs = this.brakeMs = this.thermalMs = 0;
+    this.clockMhz.fade(0);
+    this.faultClockMhz.fade(0);
+    this.watts.fade(0);
+    this.limitWatts.fade(0);
+    this.celsius.fade(0);
+    this.utilization.fade(0);
+    this.loadedCards.fade(0);
+  }
+}

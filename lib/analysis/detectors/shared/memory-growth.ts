@@ -1,0 +1,278 @@
+import { Floor } from '../../series/floor.js';
+import { JitterFilter } from '../../series/jitter.js';
+import type { Ramp } from '../../series/ramp.js';
+import type { Card } from '../../state/card.js';
+import type { Counter } from '../../state/counters.js';
+import type { Holder } from '../../state/holder.js';
+import type { RunState } from '../../state/run-state.js';
+import type { Thresholds } from '../thresholds.js';
+import { type Leak, type LeakChange, MemorySeries } from './memory-series.js';
+
+/** Senders that share a counter each come up within this long, and this many values. */
+const TURN_MS = 1000;
+const TURN_VALUES = 4;
+/** A leak that has ended can still be why the job ran out of memory. */
+const MOST_ENDED_LEAKS = 64;
+
+/** A card as a whole, with what it takes to leave a newcomer's memory out of its series. */
+interface CardSeries {
+  series: MemorySeries;
+  holders: readonly Holder[];
+  lastBytes: number;
+  jitter: JitterFilter;
+}
+
+/**
+ * A `liveBytes` counter's lows and highs. They part when two allocators or workers send under one name, and a
+ * leak in the larger of them shows only in the highs.
+ */
+interface LiveSeries {
+  lows: MemorySeries;
+  highs: MemorySeries;
+  turn: { startMs: number; samplesBefore: number; highBytes: number };
+}
+
+/** Follows the floor of every holder's memory and of every `liveBytes` counter, and says which keep rising. */
+export class MemoryGrowth {
+  static readonly #byRun = new WeakMap<RunState, MemoryGrowth>();
+
+  /** What became of leaks in this frame, or at the end of the data. */
+  readonly changes: LeakChange[] = [];
+  /** The series of the holders and counters that ended in this frame. */
+  readonly ended: MemorySeries[] = [];
+  /** By card: growth that no listed process accounts for, though the list seems whole. */
+  readonly unlistedBytes = new Map<Card, number>();
+
+  readonly #run: RunState;
+  readonly #thresholds: Thresholds;
+  readonly #cards: CardSeries[] = [];
+  readonly #holders = new Map<Holder, MemorySeries>();
+  readonly #live = new Map<Counter, LiveSeries>();
+  readonly #reserved = new WeakMap<Counter, Floor>();
+  readonly #leaks = new Map<string, Leak>();
+  readonly #endedLeaks: Leak[] = [];
+  #frameNumber = -1;
+  #finished = false;
+
+  private constructor(run: RunState, thresholds: Thresholds) {
+    this.#run = run;
+    this.#thresholds = thresholds;
+  }
+
+  /** A run's growth is worked out once, by whoever asks first, so no detector depends on another's being there. */
+  static of(run: RunState, thresholds: Thresholds): MemoryGrowth {
+    const growth = this.#byRun.get(run) ?? new MemoryGrowth(run, thresholds);
+    this.#byRun.set(run, growth);
+    return growth;
+  }
+
+  /** The leaks that last, and the latest of those that have ended. */
+  get leaks(): Leak[] {
+    return [...this.#endedLeaks, ...this.#leaks.values()];
+  }
+
+  get series(): MemorySeries[] {
+    return [
+      ...this.#holders.values(),
+      ...[...this.#live.values()].flatMap(({ lows, highs }) => [lows, highs]),
+    ];
+  }
+
+  isLeaking(holder: Holder | undefined): boolean {
+    if (this.#leaks.size === 0 || !holder) return false;
+    for (const leak of this.#leaks.values()) if (leak.holder === holder) return true;
+    return false;
+  }
+
+  /** How far the floor of a holder's allocators rose since a time; NaN unless they have reported since `heardSinceMs`. */
+  counterRise(holder: Holder, name: 'liveBytes' | 'reservedBytes', fromMs: number, heardSinceMs = fromMs) {
+    const { counters, timeMs } = this.#run;
+    const heard = counters.of(holder, name).filter((counter) => counter.timeMs >= heardSinceMs);
+    const riseOf = (floor: Floor | undefined): number => floor?.riseBetween(fromMs, timeMs) ?? 0;
+    return heard.reduce(
+      (sum, counter) => {
+        const live = this.#live.get(counter);
+        const floors = live ? [live.lows.trend.floor, live.highs.trend.floor] : [this.#reserved.get(counter)];
+        return sum + Math.max(...floors.map(riseOf));
+      },
+      heard.length > 0 ? 0 : NaN,
+    );
+  }
+
+  /** Takes in the current frame, unless it has already. */
+  advance(): void {
+    const run = this.#run;
+    if (run.frame.number === this.#frameNumber) return;
+    this.#frameNumber = run.frame.number;
+    this.#clear();
+    for (const holder of run.exited) this.#leave(holder);
+    if (run.counters.fresh.size + run.counters.ended.size > 0) this.#readCounters();
+    for (const card of run.cards) {
+      for (const holder of card.holders) {
+        if (holder.bytes >= 0) this.#observe(this.#seriesOf(holder), holder.bytes, holder.effortMs);
+      }
+      if (card.rest.bytes >= 0) this.#observeCard(card);
+    }
+  }
+
+  /** Takes in the readings since each series was last judged. */
+  finish(): void {
+    if (this.#finished) return;
+    this.#finished = true;
+    this.#clear();
+    for (const series of this.series) this.#judge(series, true);
+  }
+
+  #clear(): void {
+    if (this.changes.length > 0) this.changes.length = 0;
+    if (this.ended.length > 0) this.ended.length = 0;
+  }
+
+  readonly #onChange = (change: LeakChange): void => {
+    const { type, leak } = change;
+    this.changes.push(change);
+    if (type === 'opened' || type === 'grew') this.#leaks.set(leak.key, leak);
+    else this.#leaks.delete(leak.key);
+    if (type === 'ended' && this.#endedLeaks.push(leak) > MOST_ENDED_LEAKS) this.#endedLeaks.shift();
+  };
+
+  #newSeries(key: string, source: Holder | Counter): MemorySeries {
+    return new MemorySeries(key, source, this.#run, this.#thresholds, this.#onChange);
+  }
+
+  #seriesOf(holder: Holder): MemorySeries {
+    let series = this.#holders.get(holder);
+    if (!series) this.#holders.set(holder, (series = this.#newSeries(holder.key, holder)));
+    return series;
+  }
+
+  #end(series: MemorySeries | undefined): void {
+    series?.leave();
+    if (series) this.ended.push(series);
+  }
+
+  /** A holder takes its counters' series with it. */
+  #leave(holder: Holder): void {
+    this.#end(this.#holders.get(holder));
+    this.#holders.delete(holder);
+    for (const [counter, { lows }] of this.#live) if (lows.holder === holder) this.#endCounter(counter);
+  }
+
+  #endCounter(counter: Counter): void {
+    const live = this.#live.get(counter);
+    this.#end(live?.lows);
+    this.#end(live?.highs);
+    this.#live.delete(counter);
+  }
+
+  #readCounters(): void {
+    const { counters, timeMs } = this.#run;
+    for (const counter of counters.fresh) {
+      if (counter.name !== 'reservedBytes') continue;
+      const floor = this.#reserved.get(counter) ?? new Floor();
+      this.#reserved.set(counter, floor);
+      floor.add(timeMs, counter.low, 0);
+    }
+    for (const counter of counters.fresh)
+      if (counter.name === 'liveBytes' && !counter.ended) this.#readLive(counter);
+    for (const counter of counters.ended) this.#endCounter(counter);
+  }
+
+  #readLive(counter: Counter): void {
+    const { timeMs } = this.#run;
+    const live = this.#live.get(counter) ?? {
+      lows: this.#newSeries(counter.key, counter),
+      highs: this.#newSeries(`${counter.key}/highs`, counter),
+      turn: { startMs: timeMs, samplesBefore: 0, highBytes: -Infinity },
+    };
+    this.#live.set(counter, live);
+    const { lows, highs, turn } = live;
+    if (!lows.trend.ramp && !highs.trend.ramp) lows.holder = highs.holder = this.#holderOf(counter);
+    // A job that counts is at work.
+    this.#observe(lows, counter.low, timeMs);
+
+    // A counter that names its allocator has one sender.
+    if (counter.allocator !== null) return;
+    turn.highBytes = Math.max(turn.highBytes, counter.high);
+    if (timeMs - turn.startMs < TURN_MS || counter.samples - turn.samplesBefore < TURN_VALUES) return;
+    this.#observe(highs, turn.highBytes, timeMs);
+    live.turn = { startMs: timeMs, samplesBefore: counter.samples, highBytes: -Infinity };
+  }
+
+  /** The largest holder that a counter speaks for. */
+  #holderOf(counter: Counter): Holder | undefined {
+    const { cards, counters } = this.#run;
+    const weight = ({ process, inJob, bytes, card }: Holder): number =>
+      (inJob ? 2 ** 50 : 0) + ((process ? bytes : card.usedBytes) || 0);
+    return cards
+      .filter(({ index }) => counter.device === null || index === counter.device)
+      .map((card) => card.holders.find(({ process }) => process?.pid === counter.pid) ?? card.mainHolder)
+      .filter((holder) => counters.of(holder, counter.name).includes(counter))
+      .sort((a, b) => weight(b) - weight(a))[0];
+  }
+
+  #observeCard(card: Card): void {
+    const { rest, holders } = card;
+    const state = (this.#cards[card.slot] ??= {
+      series: this.#seriesOf(rest),
+      holders,
+      lastBytes: rest.bytes,
+      jitter: new JitterFilter(0.75 * this.#thresholds.leakMinBytes),
+    });
+    const { series } = state;
+    if (holders !== state.holders && !card.attributed) {
+      // Windows lists processes without their memory: a rise that comes with a newcomer is the newcomer's.
+      const before = new Set(state.holders);
+      const arrived = holders.some((holder) => !before.has(holder));
+      if (arrived) series.discountedBytes += Math.max(0, card.usedBytes - state.lastBytes);
+    }
+    // Only a fall to below the floor's start shows that what was discounted has gone again.
+    if (series.discountedBytes > 0 && !series.trend.ramp) {
+      const aboveStartBytes = rest.bytes - series.trend.floor.at(0).bytes;
+      series.discountedBytes = Math.max(0, Math.min(series.discountedBytes, aboveStartBytes));
+    }
+    state.holders = holders;
+    state.lastBytes = rest.bytes;
+    this.#observe(series, state.jitter.pass(rest.bytes - series.discountedBytes), rest.effortMs);
+  }
+
+  #observe(series: MemorySeries, bytes: number, workMs: number): void {
+    if (series.add(bytes, workMs)) this.#judge(series);
+  }
+
+  #judge(series: MemorySeries, dataEnded = false): void {
+    const { trend } = series;
+    if (trend.ramp) {
+      series.follow(trend.ramp, dataEnded);
+      return;
+    }
+    const ramp = this.isLeaking(series.holder) ? null : trend.search(this.#run.timeMs);
+    if (ramp && this.#isLeak(series, ramp)) series.open(ramp);
+  }
+
+  /** Weighs a ramp against the process list and the job's own counters. */
+  #isLeak(series: MemorySeries, { fromMs, toMs, fromBytes, toBytes }: Ramp): boolean {
+    const { holder, counter } = series;
+    const riseBytes = toBytes - fromBytes;
+    const lows = counter && this.#live.get(counter)?.lows;
+    // Highs that rise with the lows tell nothing new.
+    if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < riseBytes / 4;
+    if (counter || !holder) return true;
+    const { card } = holder;
+    if (!holder.process) {
+      if (card.holders.some((other) => this.isLeaking(other))) return false;
+      if (card.attributed && card.listedBytes > 0 && !this.#run.job.pidsHidden) {
+        this.unlistedBytes.set(card, riseBytes);
+        return false;
+      }
+    }
+
+    const liveRiseBytes = this.counterRise(holder, 'liveBytes', fromMs, (fromMs + toMs) / 2);
+    series.inLiveBytes = Number.isNaN(liveRiseBytes) ? null : liveRiseBytes > riseBytes / 4;
+    if (series.inLiveBytes !== false) return true;
+    const reservedRiseBytes = this.counterRise(holder, 'reservedBytes', fromMs, -Infinity);
+    if (reservedRiseBytes >= 0) return reservedRiseBytes < riseBytes / 2;
+    // With live memory level, a cache is the likelier story until the steps are many.
+    return series.trend.floor.stepsBetween(fromMs, toMs) >= 3 * this.#thresholds.leakMinSteps;
+  }
+}

@@ -1,0 +1,243 @@
+import type { LeakEvidence } from '../../../model/memory-evidence.js';
+import { toMaybe } from '../../../model/metrics.js';
+import { MIB } from '../../../model/units.js';
+import { grownBytesOf, type Ramp } from '../../series/ramp.js';
+import { Trend } from '../../series/trend.js';
+import type { Counter } from '../../state/counters.js';
+import { Holder, WORKING_PERCENT } from '../../state/holder.js';
+import type { RunState } from '../../state/run-state.js';
+import type { Thresholds } from '../thresholds.js';
+
+/** What is known of a leak, short of its words. */
+export interface Leak {
+  key: string;
+  severity: 'warning' | 'critical';
+  confidence: 'suspected' | 'confirmed';
+  startMs: number;
+  /** Unknown only for a counter that names no card, on a machine with several. */
+  holder: Holder | undefined;
+  devices: number[];
+  pids: number[];
+  evidence: LeakEvidence;
+  /** The card is full. */
+  full: boolean;
+  /** The holder is known not to be the job. */
+  stranger: boolean;
+}
+
+/** `opened` also stands for a rise in severity or confidence. */
+export type LeakChange =
+  { type: 'opened' | 'grew' | 'withdrawn'; leak: Leak } | { type: 'ended'; leak: Leak; endMs: number };
+
+/** Growth that had not stopped at some moment, but was too short or too uneven to be called a leak. */
+export interface OpenGrowth {
+  timeMs: number;
+  sinceMs: number;
+  /** Since `sinceMs`, and since the series began. */
+  riseBytes: number;
+  totalBytes: number;
+}
+
+/** A card's total is noisier than a process's memory, and a counter is exact. */
+const LEAST_BYTES_SCALE = { process: 1, device: 3, counter: 1 / 12 };
+
+/** Less than any CUDA context: a card that falls this far below a ramp's start has lost a process. */
+const CONTEXT_LEAST_BYTES = 128 * MIB;
+
+/** One series of memory that could leak: a process's, a card's or a counter's. */
+export class MemorySeries {
+  readonly trend: Trend;
+  readonly basis: LeakEvidence['basis'];
+  readonly counter: Counter | undefined;
+  /** For a counter, the holder that it speaks for, once that has been looked up. */
+  holder: Holder | undefined;
+  inLiveBytes: boolean | null = null;
+  /** A card's rises that came with a new process, and are left out of its series. */
+  discountedBytes = 0;
+  /** Whether it ended in a leak. */
+  leaked = false;
+  /** What was open just before it last fell by half, which is how a job that is ending lets go. */
+  beforeFall: OpenGrowth | undefined;
+
+  readonly #key: string;
+  readonly #run: RunState;
+  readonly #thresholds: Thresholds;
+  readonly #onChange: (change: LeakChange) => void;
+  #leak: Leak | undefined;
+  #highestBytes = 0;
+  /** At the latest reading: by the time that an exit is seen, the card is empty. */
+  #headroomBytes = NaN;
+
+  constructor(
+    key: string,
+    source: Holder | Counter,
+    run: RunState,
+    thresholds: Thresholds,
+    onChange: (change: LeakChange) => void,
+  ) {
+    this.#key = key;
+    this.#run = run;
+    this.#thresholds = thresholds;
+    this.#onChange = onChange;
+    if (source instanceof Holder) {
+      this.holder = source;
+      this.basis = source.process ? 'process' : 'device';
+    } else {
+      this.counter = source;
+      this.basis = 'counter';
+      this.inLiveBytes = true;
+    }
+    this.trend = new Trend({
+      leastMs: thresholds.leakSuspectMs,
+      leastBytes: thresholds.leakMinBytes * LEAST_BYTES_SCALE[this.basis],
+      leastSteps: thresholds.leakMinSteps,
+      matureMs: thresholds.leakConfirmMs,
+      withdrawFactor: thresholds.leakWithdrawFactor,
+    });
+  }
+
+  /** Takes a reading, and says whether it is time to judge the series. */
+  add(bytes: number, workMs: number): boolean {
+    const { top } = this.trend.floor;
+    // A cycle that has been this high before is not growth.
+    if (bytes < top.bytes / 2 && !this.trend.ramp) {
+      this.beforeFall = top.bytes > this.#highestBytes ? this.openGrowth() : undefined;
+      this.#highestBytes = Math.max(this.#highestBytes, top.bytes + this.#thresholds.leakMinBytes);
+    }
+    this.#headroomBytes = this.#readHeadroom();
+    return this.trend.add(this.#run.timeMs, bytes, workMs);
+  }
+
+  /** Its growth, if the floor has taken several steps and was still taking them in the last third of its life. */
+  openGrowth(): OpenGrowth | undefined {
+    const { floor } = this.trend;
+    const { timeMs } = this.#run;
+    const { leakMinBytes } = this.#thresholds;
+    const lifeMs = timeMs - floor.at(0).timeMs;
+    const sinceMs = floor.at(0).timeMs + lifeMs / 10;
+    const isOpen =
+      floor.stepsBetween(sinceMs, timeMs) >= 2 &&
+      floor.riseBetween(timeMs - lifeMs / 3, timeMs) > 0 &&
+      floor.riseBetween(sinceMs, timeMs, leakMinBytes) >= 2 * leakMinBytes;
+    if (!isOpen) return undefined;
+    const totalBytes = floor.top.bytes - floor.at(0).bytes;
+    return { timeMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, timeMs), totalBytes };
+  }
+
+  open(ramp: Ramp): void {
+    this.trend.begin(ramp);
+    this.#measure(ramp);
+  }
+
+  /** Once the data has ended, memory that is down will not be seen to come back. */
+  follow(ramp: Ramp, dataEnded = false): void {
+    const turn = this.trend.follow(ramp);
+    if (turn === 'fell' || turn === 'dipped') {
+      if (this.#fellByExit(ramp)) this.#end(ramp, 'over', this.trend.fallenSinceMs);
+      else if (turn === 'fell' || dataEnded) this.#end(ramp, 'given-back');
+    } else if (turn === 'loaded' || (turn === 'levelled' && !this.#leak?.full)) {
+      this.#end(ramp, 'levelled');
+    } else if (turn === 'rising') {
+      this.#measure(this.trend.ramp ?? ramp);
+    }
+  }
+
+  /** Its process has gone: a leak is over, and stays in the report. */
+  leave(): void {
+    if (this.trend.ramp && Number.isNaN(this.trend.fallenSinceMs)) this.follow(this.trend.ramp);
+    if (this.trend.ramp) this.#end(this.trend.ramp, 'over');
+  }
+
+  #end(ramp: Ramp, outcome: Parameters<Trend['end']>[1], endMs = this.#run.timeMs): void {
+    const leak = this.#leak;
+    this.trend.end(ramp, outcome);
+    this.#leak = undefined;
+    this.leaked = outcome === 'over';
+    if (leak) this.#onChange(this.leaked ? { type: 'ended', leak, endMs } : { type: 'withdrawn', leak });
+  }
+
+  /** Whether a card's fall was an exit. With no list, that shows as a fall to below the ramp's start, or to idleness. */
+  #fellByExit(ramp: Ramp): boolean {
+    if (this.basis !== 'device' || !this.holder) return false;
+    const { fallenBytes: bytes, fallenSinceMs } = this.trend;
+    const { utilizationPercent, workMs, card } = this.holder;
+    if (card.exitMs >= fallenSinceMs - this.#thresholds.leakSuspectMs / 4) return true;
+    if (card.holders.length > 0 && !card.attributed) return false;
+    if (bytes < CONTEXT_LEAST_BYTES) return true;
+    if (utilizationPercent >= WORKING_PERCENT) return bytes < ramp.fromBytes / 2 - ramp.stepBytes;
+    if (bytes < ramp.fromBytes - 2 * ramp.stepBytes - CONTEXT_LEAST_BYTES) return true;
+    return this.#leak?.full === true || (utilizationPercent < WORKING_PERCENT && workMs > 0);
+  }
+
+  /** Brings the leak up to date. Its severity and confidence only ever rise. */
+  #measure(ramp: Ramp): void {
+    const thresholds = this.#thresholds;
+    const { holder, counter } = this;
+    const before = this.#leak;
+    const evidence = this.#evidence(ramp);
+    const card = holder?.card;
+    const spareShare = 1 - thresholds.pressurePercent / 100;
+    // A jump that came after the ramp is not the ramp's doing.
+    const leftBytes =
+      this.#headroomBytes + (ramp.toothed ? 0 : Math.max(0, this.trend.floor.top.bytes - ramp.toBytes));
+    const full = leftBytes < Math.max(spareShare * (card?.capacityBytes ?? NaN), ramp.stepBytes);
+    const mature =
+      ramp.toMs - ramp.fromMs >= thresholds.leakConfirmMs && evidence.steps >= 2 * thresholds.leakMinSteps;
+    const confirmed = before?.confidence === 'confirmed' || (mature && !this.#run.intervalAssumed);
+    const imminent =
+      full || (confirmed && (evidence.secondsToOom ?? Infinity) * 1000 < thresholds.leakCriticalMs);
+    const device = card?.index ?? counter?.device ?? null;
+    const pid = holder?.process?.pid ?? counter?.pid ?? this.#onlyPid();
+    const leak: Leak = (this.#leak = {
+      key: this.#key,
+      severity: imminent ? 'critical' : (before?.severity ?? 'warning'),
+      confidence: confirmed ? 'confirmed' : 'suspected',
+      startMs: ramp.fromMs,
+      holder,
+      devices: device === null ? [] : [device],
+      pids: pid === null ? [] : [pid],
+      evidence,
+      full: full || before?.full === true,
+      stranger: !counter && holder?.process?.stranger === true,
+    });
+    const isNews = leak.severity !== before?.severity || leak.confidence !== before.confidence;
+    this.#onChange({ type: isNews ? 'opened' : 'grew', leak });
+  }
+
+  /** The only process on a card is the one that grows, even where its memory is not given. */
+  #onlyPid(): number | null {
+    const listed = this.holder?.card.processes;
+    return listed?.length === 1 && !this.#run.job.pidsHidden ? (listed[0]?.pid ?? null) : null;
+  }
+
+  /** What is free on the card, and for a counter also what is unused in its pool. */
+  #readHeadroom(): number {
+    const { holder, counter } = this;
+    if (!holder) return NaN;
+    const poolBytes = holder.process ? holder.bytes : holder.card.usedBytes;
+    const liveBytes = counter && (this.#run.counters.bytesOf(holder, 'liveBytes') || counter.low);
+    return holder.card.freeBytes + (liveBytes === undefined ? 0 : Math.max(0, poolBytes - liveBytes));
+  }
+
+  #evidence(ramp: Ramp): LeakEvidence {
+    const { floor } = this.trend;
+    const { intervalAssumed } = this.#run;
+    // A sawtooth runs out of memory at a peak, not at the floor.
+    const latest = floor.at(floor.indexAt(ramp.toMs));
+    const toothBytes = ramp.toothed ? Math.max(0, latest.peakBytes - floor.top.bytes) : 0;
+    const secondsToOom = Math.max(0, this.#headroomBytes - toothBytes) / ramp.bytesPerMs / 1000;
+    const unexplained =
+      this.basis === 'device' ? (this.holder?.card.listedBytes ?? 0) + this.discountedBytes : 0;
+    return {
+      bytesPerSecond: ramp.bytesPerMs * 1000,
+      secondsToOom: intervalAssumed ? null : toMaybe(secondsToOom),
+      onsetBytes: ramp.fromBytes + unexplained,
+      latestMs: ramp.toMs,
+      basis: this.basis,
+      grownBytes: Math.round(grownBytesOf(ramp)),
+      steps: floor.stepsBetween(ramp.fromMs, ramp.toMs),
+      inLiveBytes: this.inLiveBytes,
+      intervalAssumed,
+    };
+  }
+}

@@ -1,0 +1,69 @@
+import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
+import type { Finding } from '../../model/finding.js';
+import { INCOMPLETE_DATA_CODES, note, type Note } from '../../model/note.js';
+import * as words from '../../wording/coverage.js';
+import type { DetectorOutcome } from '../detectors/runner.js';
+import type { RunState } from '../state/run-state.js';
+
+/** A card that fails to answer for less of the run than this has missed no more than sampling does anyway. */
+const UNANSWERED_SHARE = 0.02;
+
+/** These bear on the job whoever causes them: on its own cards, or on any. */
+const CODES_BY_CARD = ['other-process', 'memory-pressure', 'power-limit', 'thermal-limit'];
+const CODE_OF_MACHINE = 'device-fault';
+
+function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
+  const { cards, startMs, timeMs, jobStart } = run;
+  const silent = cards.filter(
+    ({ status, unansweredMs }) => status !== 'ok' || unansweredMs > UNANSWERED_SHARE * (timeMs - startMs),
+  );
+  const devices = silent.map(({ index }) => index);
+  const gaps = warnings.filter(({ code }) => INCOMPLETE_DATA_CODES.includes(code));
+  if (gaps.length === 0 && cards.length === 0) gaps.push(note('not-measured', words.NO_CARD_READ));
+  if (devices.length > 0) gaps.push(note('card-unanswered', words.cardsUnanswered(devices), devices));
+  if (jobStart?.unwatchedCards && run.jobUnseen) {
+    gaps.push(note('cards-unwatched', words.jobOnUnwatchedCard(cards.map(({ index }) => index))));
+  }
+  return gaps;
+}
+
+/** Whether something is known to be about someone else's process, or a card that the job never used. */
+function isOthers({ job }: RunState, { code, devices, pids }: Note | Finding): boolean {
+  if (code === CODE_OF_MACHINE) return false;
+  if (pids.length > 0 && !CODES_BY_CARD.includes(code)) return pids.every((pid) => job.isStranger(pid));
+  return job.devices.size > 0 && devices.length > 0 && !devices.some((device) => job.devices.has(device));
+}
+
+function detectorCoverage(run: RunState, outcome: DetectorOutcome, gaps: Note[]): DetectorCoverage {
+  const { code, findings, lacking } = outcome;
+  const undecided = outcome.undecided.filter((open) => !isOthers(run, { ...open, code }));
+  const explained = new Set(undecided.flatMap(({ devices }) => devices));
+  for (const need of new Set(lacking.values())) {
+    const devices = [...lacking].flatMap(([device, lacked]) => (lacked === need ? device : []));
+    const open = note(code, words.tooFewReadings(need, devices), devices);
+    if (!isOthers(run, open) && !devices.every((device) => explained.has(device))) undecided.push(open);
+  }
+  const hasCounters = code === 'leak' && run.counters.all().some(({ name }) => name === 'liveBytes');
+  if (undecided.length === 0 && run.jobUnseen && code !== CODE_OF_MACHINE && !hasCounters) {
+    undecided.push(note(code, words.JOB_NEVER_SEEN));
+  }
+  const strangerFindingIds = findings.filter((finding) => isOthers(run, finding)).map(({ id }) => id);
+  const isOpen = undecided.length + gaps.length > 0;
+  return {
+    code,
+    verdict: findings.length > strangerFindingIds.length ? 'found' : isOpen ? 'undecided' : 'clear',
+    devices: run.cards.flatMap(({ index }) => (lacking.has(index) ? [] : index)).sort((a, b) => a - b),
+    undecided,
+    strangerFindingIds,
+  };
+}
+
+export function coverageOf(
+  run: RunState,
+  outcomes: readonly DetectorOutcome[],
+  memory: MemoryCoverage[],
+  warnings: readonly Note[],
+): Coverage {
+  const gaps = gapsOf(run, warnings);
+  return { gaps, detectors: outcomes.map((outcome) => detectorCoverage(run, outcome, gaps)), memory };
+}

@@ -1,0 +1,197 @@
+import type { Batch, DeviceEvent } from '../../model/batch.js';
+import type { MemoryCoverage } from '../../model/coverage.js';
+import { note, type Note } from '../../model/note.js';
+import { type CounterReport, REPORT_FORMAT_VERSION, type Report, type Usage } from '../../model/report.js';
+import type { Card } from '../state/card.js';
+import { MOST_COUNTERS } from '../state/counters.js';
+import { MOST_OPEN_PHASES, type PhaseEdge } from '../state/phases.js';
+import type { RunObserver, RunState } from '../state/run-state.js';
+import { CardMeter } from './card-meter.js';
+import { Disturbances } from './disturbances.js';
+import { JobPeak } from './job-peak.js';
+import { type Occurrence, PhaseOccurrences } from './phase-occurrences.js';
+import { PhaseTable } from './phase-table.js';
+import { MAX_PROCESSES, ProcessTable, toProcessReport } from './process-table.js';
+import { RowQueue } from './row-queue.js';
+import { ShortWindows } from './short-windows.js';
+import { Tally } from './tally.js';
+import { WarningList } from './warning-list.js';
+
+type ReportFigures = Omit<Report, 'findings' | 'oom' | 'undecided' | 'coverage'> & {
+  memoryCoverage: MemoryCoverage[];
+};
+
+/** Works out every figure of a report, but none of its verdicts. */
+export class Figures implements RunObserver {
+  readonly #run: RunState;
+  /** In the order of `RunState.cards`. */
+  readonly #cards: { meter: CardMeter; jobPeak: JobPeak }[] = [];
+  readonly #processes = new ProcessTable();
+  readonly #occurrences = new PhaseOccurrences();
+  readonly #phases = new PhaseTable();
+  readonly #warnings = new WarningList();
+  readonly #disturbances = new Disturbances();
+  readonly #shortWindows = new ShortWindows();
+  readonly #queue = new RowQueue((timeMs, from, to) => {
+    for (const { meter, jobPeak } of this.#cards) {
+      meter.addRows(timeMs, from, to);
+      if (this.#run.job.named) jobPeak.addRows(from, to);
+    }
+  });
+  #hasRows = false;
+
+  constructor(run: RunState) {
+    this.#run = run;
+    run.observe(this);
+  }
+
+  batch({ dropped, warnings }: Batch): void {
+    this.#disturbances.droppedTicks += dropped;
+    for (const warning of warnings) this.#warnings.add(warning);
+    for (const card of this.#run.cards) this.#of(card).meter.beginBatch();
+  }
+
+  rows(timeMs: Float64Array, from: number, to: number): void {
+    this.#hasRows = true;
+    this.#queue.rows(timeMs, from, to);
+  }
+
+  event(event: DeviceEvent): void {
+    const { timeMs, device, kind, value } = event;
+    this.#disturbances.addEvent(event);
+    const meters = this.#run.cards.flatMap((card) =>
+      (device ?? card.index) === card.index ? this.#of(card).meter : [],
+    );
+    if (kind === 'gap') for (const meter of meters) meter.interrupt();
+    if (kind === 'status' && value !== 'ok')
+      this.#queue.wait(timeMs, 'event', () => meters.forEach((meter) => meter.fail()));
+  }
+
+  list(card: Card, timeMs: number): void {
+    const { meter, jobPeak } = this.#of(card);
+    const list = card.processes && this.#processes.add(card.index, card.processes);
+    this.#queue.wait(timeMs, 'list', () => {
+      meter.addList(list);
+      if (list && this.#run.job.named) jobPeak.addList(list);
+    });
+  }
+
+  phase(edge: PhaseEdge): void {
+    this.#queue.wait(edge.timeMs, 'phase', (nextMs, nextRow) => {
+      for (const { meter } of this.#cards) {
+        this.#occurrences.extend(meter.info.index, meter.cut(edge.timeMs, nextMs, nextRow));
+      }
+      for (const occurrence of this.#occurrences.cross(edge)) this.#endPhase(occurrence, edge.timeMs);
+    });
+  }
+
+  /** Call once the run has finished. */
+  report(): ReportFigures {
+    this.#queue.release();
+    const { job, jobEnd, simulated, steps } = this.#run;
+    // A job that no card measured still took its time.
+    const unmeasured = Number.isNaN(this.#run.startMs);
+    const startMs = unmeasured ? (jobEnd?.startMs ?? 0) : this.#run.startMs;
+    const durationMs = (unmeasured ? (jobEnd?.endMs ?? 0) : this.#run.timeMs) - startMs;
+
+    const cards = this.#cards.toSorted((a, b) => a.meter.info.index - b.meter.info.index);
+    const meters = cards.map(({ meter }) => meter);
+    const jobMeters = meters.filter(({ info }) => job.devices.has(info.index));
+    const jobKnown = job.named && !job.pidsForeign;
+    const jobVisible = jobKnown && (jobMeters.length > 0 || !job.pidsHidden);
+    const reported = (usage: Usage): Usage => ({ ...usage, subject: jobVisible ? usage.subject : null });
+    const unread = new Tally().usage({ energyEveryMs: 0, listsOnly: false });
+
+    const usages = cards.map(({ meter, jobPeak }) => {
+      const usage = reported(this.#usage('the run', durationMs, meter, meter.total));
+      const samples = this.#hasRows ? meter.total.rows : meter.total.readLists;
+      return { device: { ...meter.info, ...usage, samples }, memory: jobPeak.coverage(usage) };
+    });
+    const phases = this.#phases.phases().map((phase) => {
+      const byIndex = new Map(phase.devices.map((usage) => [usage.index, usage]));
+      const all = meters.map(({ info: { index } }) => ({ index, ...reported(byIndex.get(index) ?? unread) }));
+      return { ...phase, devices: all };
+    });
+    const entries = this.#processes.entries();
+    const identified = entries.filter(({ process }) => !process.unidentified);
+    return {
+      formatVersion: REPORT_FORMAT_VERSION,
+      simulated,
+      startMs,
+      durationMs,
+      devices: usages.map(({ device }) => device),
+      processes: identified.map(toProcessReport),
+      phases,
+      counters: this.#counters(),
+      job:
+        jobEnd || steps > 0
+          ? { exitCode: jobEnd?.exitCode ?? null, signal: jobEnd?.signal ?? null, steps: steps || null }
+          : null,
+      memoryCoverage: usages.map(({ memory }) => memory),
+      disturbances: this.#disturbances.notes(
+        jobKnown && jobMeters.length > 0 ? jobMeters : meters,
+        jobKnown ? identified.filter(({ process }) => !process.inJob) : [],
+      ),
+      warnings: [...this.#warnings.notes(), ...this.#ownWarnings(meters, entries.length - identified.length)],
+    };
+  }
+
+  #of(card: Card): { meter: CardMeter; jobPeak: JobPeak } {
+    return (this.#cards[card.slot] ??= { meter: new CardMeter(card), jobPeak: new JobPeak(card, this.#run) });
+  }
+
+  #counters(): CounterReport[] {
+    return this.#run.counters
+      .all()
+      .sort(
+        (a, b) => a.name.localeCompare(b.name, 'en') || a.key.localeCompare(b.key, 'en', { numeric: true }),
+      )
+      .map(({ name, pid, device, allocator, samples, first, last, min, max }) => {
+        return { name, pid, device, allocator, samples, first, last, min, max };
+      });
+  }
+
+  #endPhase({ order, name, startMs, tallies }: Occurrence, endMs: number): void {
+    const durationMs = endMs - startMs;
+    const label = `phase ${JSON.stringify(name)}`;
+    const devices = this.#cards.flatMap(({ meter }) => {
+      const { index } = meter.info;
+      const tally = tallies.get(index);
+      return tally ? { index, ...this.#usage(label, durationMs, meter, tally) } : [];
+    });
+    this.#phases.add(order, { name, startMs, durationMs, devices });
+  }
+
+  #usage(label: string, durationMs: number, meter: CardMeter, tally: Tally): Usage {
+    const usage = tally.usage({ energyEveryMs: meter.energyEveryMs, listsOnly: !this.#hasRows });
+    this.#shortWindows.check(label, durationMs, meter, tally, usage);
+    return usage;
+  }
+
+  #ownWarnings(meters: CardMeter[], unidentified: number): Note[] {
+    const { phases, counters } = this.#run;
+    const fromProcesses = !this.#hasRows && meters.some(({ total }) => total.listedMemory.peakBytes > 0);
+    const messages = {
+      'phases-unclosed':
+        phases.overflowed &&
+        `More than ${MOST_OPEN_PHASES} phases were open at once, so the oldest were ended early. Check that each one is closed.`,
+      'counters-left-out':
+        counters.overflowed &&
+        `Only the ${MOST_COUNTERS} latest counters are kept. Use fewer distinct names.`,
+      'processes-left-out':
+        this.#processes.truncated &&
+        `Only ${MAX_PROCESSES} processes are listed: the job's own first, then the largest.`,
+      'processes-unidentified':
+        unidentified > 0 &&
+        `Processes that exited before the system could say whose they were are not listed: ${unidentified}. They may have been the job's.`,
+      'memory-from-processes':
+        fromProcesses && "There are only process lists, so each card's memory is the sum of its processes'.",
+    };
+    return [
+      ...this.#disturbances.missingReadings().filter(({ code }) => !this.#warnings.has(code)),
+      ...this.#shortWindows.warnings(),
+      ...this.#phases.warnings(),
+      ...Object.entries(messages).flatMap(([code, message]) => (message ? note(code, message) : [])),
+    ];
+  }
+}

@@ -1,0 +1,44 @@
+import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
+import { FINDING_CODES } from '../../model/finding.js';
+import { INCOMPLETE_DATA_CODES, note } from '../../model/note.js';
+import { checkReport } from '../../model/report-schema.js';
+import type { DeviceReport, Report } from '../../model/report.js';
+import { NO_CARD_READ } from '../../wording/coverage.js';
+
+/** What a report's figures show of the job's peak: its own where it was listed, and any rise that strangers do not explain. */
+function memoryOf(card: DeviceReport, { processes }: Report): MemoryCoverage {
+  const { index: device, subject, peakMemoryBytes, peakAboveBaselineBytes } = card;
+  const ownBytes = subject?.peakMemoryBytes ?? null;
+  if (ownBytes === null)
+    return { device, basis: 'device', leastBytes: peakMemoryBytes, mostBytes: peakMemoryBytes };
+  const strangersBytes = processes
+    .filter((listed) => listed.device === device && !listed.subject)
+    .reduce((sum, listed) => sum + (listed.peakAboveBaselineBytes ?? 0), 0);
+  const riseBytes = (subject?.baselineMemoryBytes ?? 0) + (peakAboveBaselineBytes ?? 0) - strangersBytes;
+  return { device, basis: 'subject', leastBytes: ownBytes, mostBytes: Math.max(ownBytes, riseBytes) };
+}
+
+/** The coverage that a report implies, if it was stored without one. */
+function impliedCoverage(report: Report): Coverage {
+  const { devices, findings, warnings } = report;
+  const gaps = warnings.filter(({ code }) => INCOMPLETE_DATA_CODES.includes(code));
+  if (devices.every(({ samples }) => samples === 0)) gaps.push(note('not-measured', NO_CARD_READ));
+  const detectors = FINDING_CODES.map((code): DetectorCoverage => {
+    const undecided = report.undecided.filter((open) => open.code === code);
+    const isOpen = undecided.length + gaps.length > 0;
+    const verdict = findings.some((finding) => finding.code === code)
+      ? 'found'
+      : isOpen
+        ? 'undecided'
+        : 'clear';
+    return { code, verdict, devices: devices.map(({ index }) => index), undecided, strangerFindingIds: [] };
+  });
+  return { gaps, detectors, memory: devices.map((card) => memoryOf(card, report)) };
+}
+
+/** Checks a report, which may come from a file, and gives it the fields that format 1 has gained since it began. */
+export function openReport(name: string, stored: unknown): Report {
+  checkReport(name, stored);
+  const { counters = [], job = null, coverage = impliedCoverage(stored) } = stored as Partial<Report>;
+  return { ...stored, counters, job, coverage };
+}

@@ -1,0 +1,40 @@
+// Which processes are ranks of one job. The answers are undefined where what is known of them cannot tell.
+import type { CardProcess } from './process.js';
+
+/** A launcher starts its ranks within this long of each other. */
+export const LAUNCH_MS = 10_000;
+/** They reach their cards less evenly. */
+export const ARRIVAL_MS = 30_000;
+/** With readings further apart than this, unrelated jobs would seem to start together. */
+export const COARSEST_MS = 90_000;
+
+/** Ranks may carry their number in their name, as `VLLM::Worker_TP3` does. */
+function withoutNumbers(name: string): string {
+  return name.replace(/\d+/g, '');
+}
+
+/** Whether one launcher started both, as copies of one program. */
+export function launchedTogether(a: CardProcess, b: CardProcess): boolean | undefined {
+  if (a.name !== b.name && a.name !== null && b.name !== null) {
+    if (withoutNumbers(a.name) !== withoutNumbers(b.name)) return false;
+  }
+  // Everything that a service manager starts is a child of PID 1.
+  if (a.firstParentPid === 1 || b.firstParentPid === 1) return false;
+  if (a.firstParentPid === null || b.firstParentPid === null) return undefined;
+  if (a.firstParentPid !== b.firstParentPid) return false;
+  return a.startMs === null || b.startMs === null ? undefined : Math.abs(a.startMs - b.startMs) <= LAUNCH_MS;
+}
+
+/** Whether both work for one job: the named one, one process, a parent and its child, or one launch. */
+export function areRanks(a: CardProcess, b: CardProcess): boolean | undefined {
+  if (a.inJob || b.inJob) return a.inJob && b.inJob;
+  if (a.pid === b.pid || a.firstParentPid === b.pid || b.firstParentPid === a.pid) return true;
+  return launchedTogether(a, b);
+}
+
+/** Whether both came to their cards together, or were there from the start: weaker evidence of one job. */
+export function arrivedTogether(a: CardProcess, b: CardProcess): boolean {
+  if (a.startMs !== null && b.startMs !== null) return Math.abs(a.startMs - b.startMs) <= LAUNCH_MS;
+  if (a.preexisting || b.preexisting) return a.preexisting && b.preexisting;
+  return Math.abs(a.firstSeenMs - b.firstSeenMs) <= ARRIVAL_MS;
+}

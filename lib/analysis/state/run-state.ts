@@ -1,0 +1,296 @@
+import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '../../model/batch.js';
+import { type Metric, METRICS } from '../../model/metrics.js';
+import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN } from '../../model/note.js';
+import { Card } from './card.js';
+import { type Counter, Counters, MOST_COUNTERS } from './counters.js';
+import type { Frame } from './frame.js';
+import type { Holder } from './holder.js';
+import { Job } from './job.js';
+import { type PhaseEdge, Phases } from './phases.js';
+import type { Readings } from './readings.js';
+
+/** About as often as the driver refreshes utilisation. */
+export const DEFAULT_FRAME_MS = 250;
+
+/** What it takes to say who holds a card, and whether they work. */
+export const HOLDER_METRICS: readonly Metric[] = ['memoryUsedBytes', 'memoryFreeBytes', 'utilizationPercent'];
+
+/** What a `RunState` calls as it walks, in time order, once it has taken each thing in. */
+export interface RunObserver {
+  /** Before anything in the batch. */
+  batch?(batch: Batch): void;
+  event?(event: DeviceEvent): void;
+  /** Their values are in each card's `columns`. */
+  rows?(timeMs: Float64Array, from: number, to: number): void;
+  list?(card: Card, timeMs: number): void;
+  counter?(counter: Counter): void;
+  /** The last edge ends whatever phases were left open. */
+  phase?(edge: PhaseEdge): void;
+  frame?(): void;
+}
+
+export interface RunStateOptions {
+  /** The job, besides the batches' `subjectPids`. */
+  pids?: readonly number[];
+  frameMs?: number;
+  /** The metrics to reduce to frames, besides those of memory and utilisation. */
+  metrics?: readonly string[];
+}
+
+/**
+ * All that is known of a run so far: its cards, their processes, which of those are the job, its counters and
+ * phases, and what was measured. It is the only walk through a batch's time, and everything else observes it.
+ */
+export class RunState {
+  /** The times of the first and the latest row, list, event or mark; NaN before there is one. */
+  startMs = NaN;
+  timeMs = NaN;
+  /** In order of first appearance. */
+  readonly cards: Card[] = [];
+  readonly job: Job;
+  readonly counters = new Counters();
+  readonly phases = new Phases();
+  readonly frame: Frame = { number: 0, rows: 0, spanMs: 0, events: [] };
+  /** The holders that left their cards in this frame. */
+  exited: Holder[] = [];
+  /** The steps of the process that has taken most. */
+  steps = 0;
+  simulated = false;
+  /** The log has no clock, so rates and durations rest on a guess. */
+  intervalAssumed = false;
+  /** Known when gpuscope itself measured the job, and once that has ended. */
+  jobStart: JobStart | undefined;
+  jobEnd: JobEnd | undefined;
+
+  readonly #frameMs: number;
+  readonly #metrics: readonly Metric[];
+  readonly #observers: RunObserver[] = [];
+  readonly #byIndex = new Map<number, Card>();
+  readonly #stepsByPid = new Map<number | null, number>();
+  /** The batch's columns, each with the readings that it is reduced to. */
+  #feeds: { readings: Readings; column: Float64Array }[] = [];
+  /** The readings that have ever had a column: no others need clearing. */
+  readonly #inUse: Readings[] = [];
+  readonly #inUseSet = new Set<Readings>();
+  #frameEndMs = -Infinity;
+  #frameIsEmpty = true;
+  #lastFrameMs = NaN;
+  #lastRowMs = NaN;
+  #spanFromMs = NaN;
+  #sharedGapMs = 0;
+
+  /** @internal */
+  constructor({ pids = [], frameMs = DEFAULT_FRAME_MS, metrics = [] }: RunStateOptions = {}) {
+    this.job = new Job(pids);
+    this.#frameMs = frameMs;
+    this.#metrics = METRICS.filter((metric) => HOLDER_METRICS.includes(metric) || metrics.includes(metric));
+  }
+
+  /** Whether the job has never been on a card, by lists that would have shown it. */
+  get jobUnseen(): boolean {
+    const { job, cards } = this;
+    const listsAreWhole = cards.length > 0 && cards.every(({ processes }) => processes !== null);
+    return job.named && !job.pidsForeign && job.devices.size === 0 && listsAreWhole;
+  }
+
+  /** The card with NVML's index, if the run has one. */
+  card(index: number): Card | undefined {
+    return this.#byIndex.get(index);
+  }
+
+  /** @internal */
+  observe(observer: RunObserver): void {
+    this.#observers.push(observer);
+  }
+
+  /** @internal */
+  push(batch: Batch): void {
+    this.#begin(batch);
+    const { timeMs, events, processes, marks } = batch;
+    let [row, nextEvent, nextList, nextMark] = [0, 0, 0, 0];
+    while (true) {
+      const [event, list, mark] = [events[nextEvent], processes[nextList], marks[nextMark]];
+      const listMs = list?.timeMs ?? Infinity;
+      const markMs = mark?.timeMs ?? Infinity;
+      if (event && !(event.timeMs > Math.min(listMs, markMs))) {
+        row = this.#addRows(timeMs, row, event.timeMs, false);
+        this.#addEvent(event);
+        nextEvent++;
+      } else if (list && !(listMs > markMs)) {
+        row = this.#addRows(timeMs, row, listMs, true);
+        this.#addList(list);
+        nextList++;
+      } else if (mark) {
+        row = this.#addRows(timeMs, row, markMs, true);
+        this.#addMark(mark);
+        nextMark++;
+      } else break;
+    }
+    this.#addRows(timeMs, row, Infinity, true);
+    // A source may give a failed card's status without an event.
+    for (const { index, status } of batch.devices) if (status !== 'ok') this.#cardAt(index).status = status;
+    this.jobEnd ??= batch.jobEnd;
+  }
+
+  /**
+   * Ends the frame in progress, and the phases that are open.
+   * @internal
+   */
+  finish(): void {
+    this.#endFrame();
+    const edge = this.phases.endAll(this.timeMs || 0);
+    for (const observer of this.#observers) observer.phase?.(edge);
+  }
+
+  /** Takes in what a batch says apart from its timeline. */
+  #begin(batch: Batch): void {
+    const { job } = this;
+    this.simulated ||= batch.simulated;
+    this.jobStart ??= batch.jobStart;
+    if (batch.jobStart) job.begin();
+    job.setSubjects(batch.subjectPids);
+    for (const { code } of batch.warnings) {
+      job.pidsHidden ||= code === PIDS_HIDDEN;
+      job.pidsForeign ||= code === PIDS_FOREIGN;
+      this.intervalAssumed ||= code === INTERVAL_ASSUMED;
+    }
+    this.#feeds = [];
+    for (const card of this.cards) card.columns = undefined;
+    for (const device of batch.devices) {
+      const card = this.#cardAt(device.index);
+      card.describe(device);
+      for (const metric of this.#metrics) {
+        const [readings, column] = [card[metric], device[metric]];
+        if (!column) continue;
+        this.#feeds.push({ readings, column });
+        if (this.#inUseSet.has(readings)) continue;
+        this.#inUseSet.add(readings);
+        this.#inUse.push(readings);
+      }
+    }
+    for (const observer of this.#observers) observer.batch?.(batch);
+  }
+
+  /** Takes in the rows up to a time, and returns the first that is left. */
+  #addRows(timeMs: Float64Array, from: number, untilMs: number, inclusive: boolean): number {
+    let to = untilMs === Infinity ? timeMs.length : from;
+    for (; to < timeMs.length; to++) {
+      const rowMs = timeMs[to] ?? NaN;
+      if (inclusive ? rowMs > untilMs : rowMs >= untilMs) break;
+    }
+    for (let first = from, end; first < to; first = end) {
+      const firstMs = timeMs[first] ?? NaN;
+      this.#reach(firstMs);
+      end = first + 1;
+      while (end < to && !this.#isInNextFrame(timeMs[end] ?? NaN)) end++;
+      for (const { readings, column } of this.#feeds) readings.add(column, first, end);
+      this.frame.rows += end - first;
+      if (!Number.isFinite(this.#spanFromMs)) this.#spanFromMs = firstMs;
+      const lastMs = timeMs[end - 1] ?? NaN;
+      if (Number.isFinite(lastMs) && !(lastMs < this.#lastRowMs)) this.#lastRowMs = lastMs;
+      this.#reach(lastMs);
+    }
+    if (to > from) for (const observer of this.#observers) observer.rows?.(timeMs, from, to);
+    return to;
+  }
+
+  #addEvent(event: DeviceEvent): void {
+    const { timeMs, device, kind, value } = event;
+    this.#reach(timeMs);
+    this.frame.events.push(event);
+    const gapMs = kind === 'gap' ? Number(value) || 0 : 0;
+    if (device === null) this.#sharedGapMs += gapMs;
+    for (const card of device === null ? this.cards : [this.#cardAt(device)]) {
+      card.gapMs += gapMs;
+      if (kind === 'status') card.status = value as Card['status'];
+    }
+    for (const observer of this.#observers) observer.event?.(event);
+  }
+
+  #addList(list: ProcessList): void {
+    this.#reach(list.timeMs);
+    const card = this.#cardAt(list.device);
+    const { job } = this;
+    if (job.named && list.list && job.admit(list.list)) {
+      // A child may be listed before the parent that makes it part of the job, on another card too.
+      job.admit(this.cards.flatMap(({ processes }) => processes ?? []));
+      for (const { index, processes } of this.cards) {
+        for (const process of processes ?? [])
+          if (job.has(process.pid)) job.classify(process, index, list.timeMs);
+      }
+    }
+    card.addList(list, job);
+    for (const observer of this.#observers) observer.list?.(card, list.timeMs);
+  }
+
+  #addMark(mark: Mark): void {
+    this.#reach(mark.timeMs);
+    if (mark.kind === 'phase') {
+      const edge = this.phases.add(mark);
+      for (const observer of this.#observers) observer.phase?.(edge);
+    } else if (mark.kind === 'counter') {
+      const counter = this.counters.add(mark);
+      if (counter) for (const observer of this.#observers) observer.counter?.(counter);
+    } else {
+      const steps = (this.#stepsByPid.get(mark.pid) ?? 0) + 1;
+      if (this.#stepsByPid.size >= MOST_COUNTERS) this.#stepsByPid.clear();
+      this.#stepsByPid.set(mark.pid, steps);
+      this.steps = Math.max(this.steps, steps);
+    }
+  }
+
+  /** A broken timestamp joins the current frame. */
+  #isInNextFrame(timeMs: number): boolean {
+    return timeMs >= this.#frameEndMs && Number.isFinite(timeMs);
+  }
+
+  /** Moves the clock on, into a new frame if need be. */
+  #reach(timeMs: number): void {
+    if (this.#isInNextFrame(timeMs)) {
+      this.#endFrame();
+      if (Number.isNaN(this.startMs)) this.startMs = this.timeMs = timeMs;
+      const frames = Math.floor((timeMs - this.startMs) / this.#frameMs) + 1;
+      this.#frameEndMs = this.startMs + frames * this.#frameMs;
+    }
+    if (timeMs > this.timeMs && timeMs < Infinity) this.timeMs = timeMs;
+    this.#frameIsEmpty = Number.isNaN(this.timeMs);
+  }
+
+  #endFrame(): void {
+    if (this.#frameIsEmpty) return;
+    const { frame, timeMs } = this;
+    frame.spanMs = 0;
+    if (frame.rows > 0) {
+      frame.spanMs = Math.max(0, this.#lastRowMs - this.#spanFromMs - this.#sharedGapMs) || 0;
+      this.#spanFromMs = this.#lastRowMs;
+      this.#sharedGapMs = 0;
+    }
+    const elapsedMs = timeMs - this.#lastFrameMs || 0;
+    this.#lastFrameMs = timeMs;
+    for (const card of this.cards) card.endFrame(frame, timeMs, elapsedMs, this.exited);
+    for (const holder of this.exited) this.counters.endWith(holder);
+
+    for (const observer of this.#observers) observer.frame?.();
+
+    this.#frameIsEmpty = true;
+    frame.number++;
+    if (frame.rows > 0) for (const readings of this.#inUse) readings.clear();
+    frame.rows = 0;
+    if (frame.events.length > 0) frame.events = [];
+    if (this.exited.length > 0) this.exited = [];
+    this.counters.nextFrame();
+    for (const card of this.cards) {
+      card.listed = false;
+      card.gapMs = 0;
+    }
+  }
+
+  #cardAt(index: number): Card {
+    let card = this.#byIndex.get(index);
+    if (!card) {
+      this.#byIndex.set(index, (card = new Card(index, this.cards.length)));
+      this.cards.push(card);
+    }
+    return card;
+  }
+}

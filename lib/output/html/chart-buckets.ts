@@ -1,0 +1,146 @@
+import type { Card } from '../../analysis/state/card.js';
+import type { Counter } from '../../analysis/state/counters.js';
+import type { PhaseEdge } from '../../analysis/state/phases.js';
+import type { RunObserver } from '../../analysis/state/run-state.js';
+import type { Batch, BatchDevice, DeviceEvent } from '../../model/batch.js';
+import { Envelope } from './envelope.js';
+import { PLOTTED_METRICS, type PlottedMetric } from './page-data.js';
+import { PhaseBars } from './phase-bars.js';
+import { type Stack, stackOf } from './stack.js';
+
+// A card's bucket takes at most some 180 bytes of the page, so this many keep it under 5 MB.
+const MOST_CARD_BUCKETS = 22_000;
+const MOST_BUCKETS = 16_384;
+const LEAST_BUCKETS = 64;
+const FINEST_BUCKET_MS = 1 / 16;
+/** Two for each of the most cards that a machine has. */
+const MOST_COUNTERS = 128;
+const MOST_EVENTS = 200;
+
+export interface CardBuckets {
+  metrics: Map<PlottedMetric, Envelope>;
+  stacks: Envelope<Stack>;
+  /** The latest process list, which holds until the next. */
+  stack: Stack | undefined;
+  /** The latest row, which waits to see whether a list comes with it. */
+  rowMs: number;
+}
+
+interface Feed {
+  card: CardBuckets;
+  columns: { envelope: Envelope; values: Float64Array | undefined }[];
+}
+
+/**
+ * A run's readings in bounded memory. They fall into buckets of equal length, which doubles whenever too
+ * many are in use. Empty buckets cost nothing, so a long pause does not coarsen the rest.
+ */
+export class ChartBuckets implements RunObserver {
+  /** The times of the readings in each bucket. */
+  readonly times = new Envelope();
+  readonly cards = new Map<number, CardBuckets>();
+  readonly counters = new Map<string, { counter: Counter; values: Envelope }>();
+  readonly events: DeviceEvent[] = [];
+  readonly phases = new PhaseBars();
+  bucketMs = FINEST_BUCKET_MS;
+  #originMs: number | undefined;
+  #feeds: Feed[] = [];
+
+  batch({ devices }: Batch): void {
+    this.#feeds = devices.map((device) => this.#feedOf(device));
+  }
+
+  rows(timeMs: Float64Array, from: number, to: number): void {
+    for (const { card } of this.#feeds) this.#carryStack(card);
+    for (let row = from; row < to; row++) {
+      const rowMs = timeMs[row] ?? NaN;
+      const key = this.#keyOf(rowMs);
+      for (const { card, columns } of this.#feeds) {
+        for (const { envelope, values } of columns) envelope.add(key, values?.[row] ?? NaN);
+        if (row < to - 1) card.stacks.add(key, card.stack?.totalBytes ?? NaN, card.stack);
+        else card.rowMs = rowMs;
+      }
+    }
+  }
+
+  list({ index, processes }: Card, timeMs: number): void {
+    const card = this.#card(index);
+    if (card.rowMs < timeMs) this.#carryStack(card);
+    card.stack = stackOf(processes);
+    card.rowMs = timeMs;
+    this.#carryStack(card);
+  }
+
+  event(event: DeviceEvent): void {
+    if (event.kind !== 'gap') {
+      if (this.events.length < MOST_EVENTS) this.events.push(event);
+      return;
+    }
+    // An unknown reading in the middle breaks every line.
+    const key = this.#keyOf(event.timeMs - Number(event.value) / 2);
+    for (const [index, card] of this.cards) {
+      if (event.device !== null && event.device !== index) continue;
+      for (const envelope of [...card.metrics.values(), card.stacks]) envelope.add(key, NaN);
+    }
+  }
+
+  counter(counter: Counter): void {
+    if (!this.counters.has(counter.key) && this.counters.size < MOST_COUNTERS) {
+      this.counters.set(counter.key, { counter, values: new Envelope() });
+    }
+    this.counters.get(counter.key)?.values.add(this.#keyOf(counter.timeMs), counter.last);
+  }
+
+  phase({ ended }: PhaseEdge): void {
+    this.phases.add(ended);
+  }
+
+  #carryStack(card: CardBuckets): void {
+    if (Number.isNaN(card.rowMs)) return;
+    card.stacks.add(this.#keyOf(card.rowMs), card.stack?.totalBytes ?? NaN, card.stack);
+    card.rowMs = NaN;
+  }
+
+  #card(index: number): CardBuckets {
+    let card = this.cards.get(index);
+    if (!card)
+      this.cards.set(
+        index,
+        (card = { metrics: new Map(), stacks: new Envelope(), stack: undefined, rowMs: NaN }),
+      );
+    return card;
+  }
+
+  /** Pairs each of a card's envelopes with the columns that feed it. */
+  #feedOf(device: BatchDevice): Feed {
+    const card = this.#card(device.index);
+    const columns = PLOTTED_METRICS.flatMap((metric) => {
+      // The peak between ticks belongs on the memory chart too.
+      const peaks = metric === 'memoryUsedBytes' ? device.peakMemoryBytes : undefined;
+      if (!device[metric] && !peaks && !card.metrics.has(metric)) return [];
+      const envelope = card.metrics.get(metric) ?? new Envelope();
+      card.metrics.set(metric, envelope);
+      return [{ envelope, values: device[metric] }, ...(peaks ? [{ envelope, values: peaks }] : [])];
+    });
+    return { card, columns };
+  }
+
+  /** The bucket for a time, having made room for it. */
+  #keyOf(timeMs: number): number {
+    const share = MOST_CARD_BUCKETS / (this.cards.size + this.counters.size / 6);
+    while (this.times.size >= Math.max(LEAST_BUCKETS, Math.min(MOST_BUCKETS, share))) this.#halve();
+    this.#originMs ??= timeMs;
+    const key = Math.floor((timeMs - this.#originMs) / this.bucketMs);
+    this.times.add(key, timeMs);
+    return key;
+  }
+
+  #halve(): void {
+    this.bucketMs *= 2;
+    this.times.halve();
+    for (const { values } of this.counters.values()) values.halve();
+    for (const { metrics, stacks } of this.cards.values()) {
+      for (const envelope of [...metrics.values(), stacks]) envelope.halve();
+    }
+  }
+}

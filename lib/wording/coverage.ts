@@ -1,0 +1,66 @@
+// What a report's data can vouch for, and what its gates say.
+import type { MemoryCoverage } from '../model/coverage.js';
+import type { FindingOf } from '../model/finding.js';
+import { formatBytes } from '../model/units.js';
+import { cardNames } from './cards.js';
+
+export const NO_CARD_READ = 'No card was read.';
+export const DETECTOR_DID_NOT_RUN = 'Its detector did not run. Include it in `detectors`.';
+export const JOB_NEVER_SEEN =
+  'The job was never seen on a GPU. Check that it uses one; if a daemon runs it, as with `docker run`, run gpuscope inside the container.';
+
+export function cardsUnanswered(devices: readonly number[]): string {
+  return `${cardNames(devices)} stopped answering, so part of the run was not measured. Run it again on a healthy card, or leave that card out of the devices if the job does not use it.`;
+}
+
+export function jobOnUnwatchedCard(watched: readonly number[]): string {
+  return `The job was never seen on ${cardNames(watched)}, and may have run on a card that was not watched. Include its card in the devices.`;
+}
+
+export function tooFewReadings(need: string, devices: readonly number[]): string {
+  return `The data for ${cardNames(devices)} lacks enough of what it is judged by: ${need}. Run the job under \`gpuscope run\`, or record that for at least a few seconds.`;
+}
+
+export function found({ code, severity, confidence, summary }: FindingOf): string {
+  return `Found ${code} (${severity}, ${confidence}): ${summary}`;
+}
+
+export function notRuledOut(code: string, reason: string): string {
+  return `Could not rule out ${code}: ${reason}`;
+}
+
+function limit(limitBytes: number): string {
+  return `the limit of ${formatBytes(limitBytes)}`;
+}
+
+export function peak({ basis, device, leastBytes }: MemoryCoverage, limitBytes: number): string {
+  const overBytes = Number(leastBytes) - limitBytes;
+  const against =
+    overBytes > 0 ? `${formatBytes(overBytes)} over ${limit(limitBytes)}` : `within ${limit(limitBytes)}`;
+  const amount = `${formatBytes(Number(leastBytes))} on GPU ${device}`;
+  return {
+    subject: `The job's own memory had a sampled peak of ${amount}, ${against}.`,
+    counter: `The job's own counters peaked at ${amount}, ${against}.`,
+    rise: `The memory that no other process is known to hold rose to a sampled peak of ${amount}, ${against}; it counts as the job's.`,
+    device: `The whole card's memory had a sampled peak of ${amount}, ${against}; the job's share of it is unknown.`,
+  }[basis];
+}
+
+export function peakNotCovered(reason: string, limitBytes: number): string {
+  return `The peak cannot be held to ${limit(limitBytes)}. ${reason}`;
+}
+
+/** `device` is the card that was not measured, where others were. */
+export function peakUnmeasured(device: number | undefined, limitBytes: number): string {
+  return device === undefined
+    ? `No memory was measured, so it cannot be held to ${limit(limitBytes)}. Sample memoryUsedBytes, or use a log with a memory column.`
+    : `The memory of GPU ${device} was not measured, so it cannot be held to ${limit(limitBytes)}. If the job does not use that card, leave it out of the devices.`;
+}
+
+export function peakUnexplained(
+  { device, leastBytes, mostBytes }: MemoryCoverage,
+  limitBytes: number,
+): string {
+  const range = `between ${formatBytes(Number(leastBytes))} and ${formatBytes(Number(mostBytes))}`;
+  return `The job's peak on GPU ${device} was ${range}, against ${limit(limitBytes)}: the driver did not say whose the rest was. Start measuring before the job takes any memory, on a card of its own.`;
+}
