@@ -19,10 +19,9 @@ export function installNodeFrameworks(): void {
   if (!areNodeFrameworksInstalled()) {
     console.error(`Installing the Node frameworks into ${FOLDER}`);
     // Their scripts download more binaries, and the optional packages are for other platforms and back ends.
-    const { error, status, stderr } = spawnSync('npm', ['ci', '--ignore-scripts', '--omit=optional'], {
-      cwd: FOLDER,
-      encoding: 'utf8',
-    });
+    // The lock file lacks some of those, so `npm ci` would refuse it. This follows it too, and leaves it as it is.
+    const args = ['install', '--no-save', '--ignore-scripts', '--omit=optional'];
+    const { error, status, stderr } = spawnSync('npm', args, { cwd: FOLDER, encoding: 'utf8' });
     if (status !== 0) {
       const needs = 'They need Linux x64, npm and 2 GB of disk space.';
       throw new Error(`Could not install the Node frameworks. ${needs}\n${error?.message ?? stderr}`);
