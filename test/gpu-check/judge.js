@@ -2,7 +2,7 @@ import { show } from './units.js';
 
 /**
  * @import { Unit } from './units.js'
- * @typedef {'passed' | 'failed' | 'not-shown'} Outcome
+ * @typedef {'passed' | 'failed' | 'not-shown' | 'known'} Outcome `known` is a failure that the suite lists
  * @typedef {{ name: string, outcome: Outcome, detail: string }} Check
  * @typedef {{ name: string, detail: string }} Figure something measured, with no target
  * @typedef {{ check: Check } | { figure: Figure } | { data: Record<string, unknown> }} Entry
@@ -35,13 +35,18 @@ export class Judge {
     }, false);
   }
 
+  /** @param {Check} check */
+  add(check) {
+    this.#send({ check });
+  }
+
   /**
    * @param {string} name
    * @param {boolean} holds
    * @param {string} detail
    */
   expect(name, holds, detail) {
-    this.#send({ check: { name, outcome: holds ? 'passed' : 'failed', detail } });
+    this.add({ name, outcome: holds ? 'passed' : 'failed', detail });
   }
 
   /**
@@ -50,7 +55,7 @@ export class Judge {
    * @param {string} why
    */
   notShown(name, why) {
-    this.#send({ check: { name, outcome: 'not-shown', detail: why } });
+    this.add({ name, outcome: 'not-shown', detail: why });
   }
 
   /**

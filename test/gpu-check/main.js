@@ -1,4 +1,5 @@
 // The hardware check: see docs/hardware-check.md. This process never calls the driver; each step's own does.
+import { installPyTorch, PYTHON } from '../frameworks/pytorch/install.js';
 import { BAD_USAGE, readOptions } from './options.js';
 import { messageOf } from './programs.js';
 import { MACHINES, stageRehearsal } from './rehearsal/stage.js';
@@ -9,6 +10,7 @@ import { supervise } from './supervise.js';
 /** @import { Machine, Step } from './rig.js' */
 
 const EXIT_CODES = { passed: 0, failed: 1, 'no-card': 3, incomplete: 4 };
+const USUAL_PYTHON = process.platform === 'win32' ? 'python' : 'python3';
 /** Starting PyTorch takes much of this. */
 const LEAST_STEP_MS = 20_000;
 /** The workloads' truths hold for PyTorch's allocator as it comes. */
@@ -20,14 +22,16 @@ const PYTHON_ENV = {
 };
 
 /** @param {import('./options.js').Options} options */
-async function checkHardware({ out, python, device, steps, limit, rehearse, wrong, ...flags }) {
+async function checkHardware({ out, device, steps, jobs, limit, rehearse, wrong, ...flags }) {
+  if (rehearse && !flags.python) installPyTorch();
+  const python = flags.python ?? (rehearse ? PYTHON : USUAL_PYTHON);
   const endMs = Date.now() + 1000 * limit;
   const scenario = MACHINES[rehearse ?? ''];
   const facts = { simulated: scenario !== undefined, quick: flags.quick ?? false };
   const chosen = STEPS.filter(({ name }) => steps?.includes(name) ?? true);
   const stepsLeftOut = STEPS.filter((step) => !chosen.includes(step)).map(({ name }) => name);
   const results = new Results(out, { ...facts, stepsLeftOut });
-  const rehearsal = scenario && stageRehearsal(scenario, python, wrong);
+  const rehearsal = scenario && stageRehearsal(scenario, python, wrong === true);
   const env = { ...process.env, ...PYTHON_ENV, ...rehearsal?.env };
   const smi = rehearsal?.smi ?? ['nvidia-smi'];
 
@@ -40,9 +44,9 @@ async function checkHardware({ out, python, device, steps, limit, rehearse, wron
    * @param {Machine} [machine]
    */
   async function run({ name, limitSeconds }, machine) {
-    const { recording, data, add, end } = results.begin(name);
+    const { data, add, end, ...places } = results.begin(name);
     const deadlineMs = Math.min(endMs, Date.now() + 1000 * limitSeconds);
-    const order = { ...facts, step: name, python, smi, device, machine, recording, deadlineMs };
+    const order = { ...facts, ...places, step: name, python, smi, device, jobs, machine, deadlineMs };
     const visible = machine && { CUDA_VISIBLE_DEVICES: machine.card.uuid ?? undefined };
     const check = { name: 'the step runs to its end' };
     if (signal.aborted || (machine && deadlineMs - Date.now() < LEAST_STEP_MS)) {

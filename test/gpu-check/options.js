@@ -1,18 +1,20 @@
 import { resolve } from 'node:path';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import { MACHINES, STAND_INS } from './rehearsal/stage.js';
+import { MACHINES } from './rehearsal/stage.js';
 import { STEPS } from './steps/index.js';
+import { jobsNamed } from './steps/jobs.js';
 
 /**
  * @typedef {object} Options
  * @property {string} out
- * @property {string} python
+ * @property {string} [python]
  * @property {string} [device]
  * @property {string[]} [steps]
+ * @property {string[]} [jobs]
  * @property {number} limit
  * @property {true} [quick]
  * @property {string} [rehearse]
- * @property {string} [wrong]
+ * @property {true} [wrong]
  */
 
 const STEP_NAMES = STEPS.map(({ name }) => name);
@@ -27,6 +29,16 @@ function stepNames(list) {
   throw new InvalidArgumentError(`The steps are ${STEP_NAMES.join(', ')}.`);
 }
 
+/** @param {string} list */
+function jobNames(list) {
+  const names = list.split(',');
+  const unknown = names.find((name) => jobsNamed(name).length === 0);
+  if (unknown === undefined) return names;
+  throw new InvalidArgumentError(
+    `'${unknown}' is no framework, such as pytorch, and no job, such as pytorch/small-leak.`,
+  );
+}
+
 /** @param {string} text */
 function seconds(text) {
   if (Number(text) >= 1) return Number(text);
@@ -37,15 +49,12 @@ function seconds(text) {
 export function readOptions() {
   const { OUT: out = '' } = process.env;
   const command = new Command('gpu-check')
-    .description('Drives PyTorch workloads on a card, and compares gpuscope with the truth.')
+    .description('Runs PyTorch and other real jobs on a card, and compares gpuscope with the truth.')
     .option('--out <folder>', 'where the results go; OUT sets the default', out || 'gpu-check-results')
-    .option(
-      '--python <program>',
-      'a Python that has PyTorch',
-      process.platform === 'win32' ? 'python' : 'python3',
-    )
+    .option('--python <program>', "a Python that has PyTorch (default: python3; in a rehearsal, the suite's)")
     .option('--device <card>', 'an index or UUID (default: the visible card with the most room)')
     .option('--steps <list>', `only some of: ${STEP_NAMES.join(', ')}`, stepNames)
+    .option('--jobs <list>', "only these of the suite's jobs, by name or by framework", jobNames)
     .option('--limit <seconds>', 'the time for the whole check', seconds, LIMIT_SECONDS)
     .option('--quick', 'fewer and shorter measurements')
     .addOption(
@@ -53,7 +62,7 @@ export function readOptions() {
         .choices(Object.keys(MACHINES))
         .preset('server'),
     )
-    .addOption(new Option('--wrong <stand-in>', 'in a rehearsal, plant a wrong value').choices(STAND_INS))
+    .option('--wrong', 'in a rehearsal, have nvidia-smi overstate used memory')
     .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : BAD_USAGE));
   /** @type {Options} */
   const options = command.parse().opts();

@@ -1,13 +1,16 @@
 // Packs the hardware check for a Linux x64 machine that has a driver and PyTorch, and nothing else.
-//   node test/gpu-check/pack.js [--out FILE] [--no-build]
+//   npm run pack:gpu-check -- [--out FILE] [--no-build]
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
+import { buildSync } from 'esbuild';
+import { buildStandin } from '../frameworks/standin/build.js';
 import { messageOf, parseJson } from './programs.js';
 import { findPynvml, NVIDIA_PREFIX, PACKED_PYNVML } from './pynvml-file.js';
+import { PACKED_STANDIN } from './rehearsal/standin.js';
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 const FOLDER = 'gpu-check';
@@ -19,8 +22,11 @@ const PARTS = [
   'dist',
   'prebuilds/linux-x64',
   'test/gpu-check',
+  'test/frameworks',
+  'scripts/conda.js',
   'docs/hardware-check.md',
 ];
+const LEFT_OUT = /__pycache__$|\.(test|check)\.ts$|frameworks\/node\/node_modules$/;
 const ON_EVERY_LINUX = /^(linux-vdso|ld-linux-x86-64|lib(c|m|dl|rt|pthread|stdc\+\+|gcc_s))\.so/;
 
 /** The running Node, if it can run elsewhere: a distribution's own is split over libraries that would stay behind. */
@@ -66,6 +72,22 @@ function dependenciesOf(folder) {
 }
 
 /**
+ * Writes each TypeScript file's JavaScript beside it, so that every path stays as it is in a checkout.
+ * @param {string} folder
+ */
+function transpile(folder) {
+  const entryPoints = [join(folder, '**/*.ts')];
+  buildSync({
+    entryPoints,
+    outbase: folder,
+    outdir: folder,
+    format: 'esm',
+    target: 'node20',
+    logLevel: 'error',
+  });
+}
+
+/**
  * @param {string} archive
  * @param {boolean} build
  */
@@ -88,10 +110,16 @@ function pack(archive, build) {
     cpSync(resolve(ROOT, from), join(stage, FOLDER, to), {
       recursive: true,
       dereference: true,
-      filter: (path) => !path.endsWith('__pycache__'),
+      filter: (path) => !LEFT_OUT.test(path),
     });
   try {
     for (const part of [...PARTS, ...dependenciesOf('.')]) copy(part, part);
+    transpile(join(stage, FOLDER, 'test'));
+    // Its other names must stay links, or a process would load it twice.
+    cpSync(dirname(buildStandin()), join(stage, FOLDER, PACKED_STANDIN), {
+      recursive: true,
+      verbatimSymlinks: true,
+    });
     copy('test/gpu-check/gpu-check.sh', 'run');
     copy(node.program, 'node/node');
     copy(node.licence, 'node/LICENSE');

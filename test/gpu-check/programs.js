@@ -49,9 +49,10 @@ export class PythonServer {
   /**
    * @param {string} python
    * @param {string} script
+   * @param {NodeJS.ProcessEnv} [env] more variables
    */
-  constructor(python, script) {
-    const child = (this.#child = spawn(python, [pythonScript(script)]));
+  constructor(python, script, env) {
+    const child = (this.#child = spawn(python, [pythonScript(script)], { env: { ...process.env, ...env } }));
     child.stderr.on('data', (text) => (this.#stderr = (this.#stderr + String(text)).slice(-KEPT_CHARACTERS)));
     // A broken pipe means that it has died, which the call reports.
     child.stdin.on('error', () => undefined);

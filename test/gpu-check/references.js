@@ -1,4 +1,5 @@
 // The two readers that gpuscope is compared with.
+import { dirname } from 'node:path';
 import { messageOf, PythonServer, runProgram } from './programs.js';
 import { findPynvml } from './pynvml-file.js';
 import { MIB } from './units.js';
@@ -73,11 +74,14 @@ export async function openSmi(command, card) {
 /**
  * @param {string} python
  * @param {DeviceInfo} card
+ * @param {boolean} simulated
  * @returns {Promise<(Reader & { server: PythonServer, exclusive: boolean }) | Missing>}
  */
-export async function openPynvml(python, card) {
+export async function openPynvml(python, card, simulated) {
   const name = 'pynvml';
-  const server = new PythonServer(python, 'witness.py');
+  // It would otherwise find the little of NVML that the CUDA stand-in has for PyTorch.
+  const env = simulated ? { LD_LIBRARY_PATH: dirname(process.env.GPUSCOPE_NVML ?? '') } : {};
+  const server = new PythonServer(python, 'witness.py', env);
   const read = async () =>
     /** @type {Reading} */ (await server.call('read', { instant_power: card.powerSource === 'instant' }));
   try {

@@ -8,7 +8,7 @@ import { basename, join } from 'node:path';
  * @typedef {object} StepResult
  * @property {string} name
  * @property {number | null} seconds null until it has ended
- * @property {string | null} recording its name in recordings.tar
+ * @property {string | null} recording its file or folder in recordings.tar
  * @property {Check[]} checks
  * @property {Figure[]} figures
  * @property {Record<string, unknown>} data
@@ -17,8 +17,8 @@ import { basename, join } from 'node:path';
  */
 
 const RECORDINGS = 'recordings.tar';
-const LABELS = { passed: 'ok', failed: 'FAILED', 'not-shown': 'NOT SHOWN' };
-const SIMULATED = 'SIMULATED: a rehearsal with stand-ins. It says nothing about a real card.';
+const LABELS = { passed: 'ok', failed: 'FAILED', 'not-shown': 'NOT SHOWN', known: 'KNOWN' };
+const SIMULATED = 'SIMULATED: a rehearsal with a stand-in for CUDA. It says nothing about a real card.';
 
 /** The results folder. It is brought up to date with every entry, so a run that is cut short keeps what it had. */
 export class Results {
@@ -52,16 +52,19 @@ export class Results {
     const step = { name, seconds: null, recording: null, checks: [], figures: [], data: {} };
     const beganMs = performance.now();
     const recording = join(this.#folder, `${name}.gpuscope`);
+    const folder = join(this.#folder, `${name}.recordings`);
     this.#file.steps.push(step);
     this.#print(`\n${name}`);
     return {
       recording,
+      folder,
       data: step.data,
       /** @param {Entry} entry */
       add: (entry) => this.#add(step, entry),
       end: () => {
         step.seconds = Math.round(performance.now() - beganMs) / 1000;
-        if (existsSync(recording)) step.recording = this.#store(basename(recording));
+        const recorded = [recording, folder].find(existsSync);
+        if (recorded) step.recording = this.#store(basename(recorded));
         this.#save();
       },
     };
@@ -82,7 +85,7 @@ export class Results {
     this.#save();
     this.#print(
       `\n${verdict.toUpperCase().replace('-', ' ')}: ${passed} passed, ${failed} failed, ${notShown} not shown, ` +
-        `in ${Math.round(process.uptime())} s. The results are in ${this.#folder}.`,
+        `${count('known')} known to fall short, in ${Math.round(process.uptime())} s. The results are in ${this.#folder}.`,
     );
     if (stepsLeftOut.length > 0) this.#print(`Left out by --steps: ${stepsLeftOut.join(', ')}.`);
     if (simulated) this.#print(SIMULATED);
@@ -112,7 +115,7 @@ export class Results {
    */
   #store(name) {
     const { status } = spawnSync('tar', ['-rf', RECORDINGS, name], { cwd: this.#folder });
-    if (status === 0) rmSync(join(this.#folder, name));
+    if (status === 0) rmSync(join(this.#folder, name), { recursive: true });
     return name;
   }
 

@@ -1,15 +1,15 @@
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
-import { analyze, open } from 'gpuscope';
+import { open } from 'gpuscope';
 import { PythonServer, runProgram } from './programs.js';
 import { openPynvml, openSmi } from './references.js';
 
 /**
- * @import { DeviceInfo, Monitor, OpenOptions, RecordOptions } from 'gpuscope'
+ * @import { DeviceSnapshot, Monitor, OpenOptions, RecordOptions } from 'gpuscope'
  * @import { Judge } from './judge.js'
  *
  * @typedef {object} Machine what the first step learns for the others
- * @property {DeviceInfo} card
+ * @property {DeviceSnapshot} card as it was before any workload
  * @property {boolean} listsOurPids whether the references list a workload under its own PID, with its memory
  * @property {boolean} exclusive whether the card takes only one process at a time
  *
@@ -20,8 +20,10 @@ import { openPynvml, openSmi } from './references.js';
  * @property {boolean} simulated
  * @property {boolean} quick
  * @property {string | undefined} device
+ * @property {string[] | undefined} jobs
  * @property {Machine | undefined} machine
  * @property {string} recording where to record
+ * @property {string} folder where to record instead, for a step with many recordings
  * @property {number} deadlineMs when the step will be killed, in Unix time
  *
  * @typedef {object} Step
@@ -30,7 +32,10 @@ import { openPynvml, openSmi } from './references.js';
  * @property {(rig: Rig, judge: Judge) => Promise<void>} run
  */
 
-const CLI = join(dirname(createRequire(import.meta.url).resolve('gpuscope/package.json')), 'dist/cli.js');
+export const CLI = join(
+  dirname(createRequire(import.meta.url).resolve('gpuscope/package.json')),
+  'dist/cli.js',
+);
 
 /** What a step works with. Whatever it hands out is closed when the step ends. */
 export class Rig {
@@ -55,18 +60,17 @@ export class Rig {
   }
 
   /**
-   * Starts the step's recording. The job is whatever the step starts, unless `pids` says otherwise. The function
-   * that comes back ends the recording and analyses it, so the verdicts can be had again from the file.
+   * Starts the step's recording, whose job is whatever the step starts. The function that comes back ends it.
    * @param {Monitor} monitor
    * @param {RecordOptions} [options]
    */
   async record(monitor, options = {}) {
-    const { recording } = this.order;
-    const recorder = await monitor.record(recording, { pids: [process.pid], overwrite: true, ...options });
-    return async () => {
-      await recorder.stop();
-      return analyze(recording);
-    };
+    const recorder = await monitor.record(this.order.recording, {
+      pids: [process.pid],
+      overwrite: true,
+      ...options,
+    });
+    return () => recorder.stop();
   }
 
   /** Starts a PyTorch process, with a context on the card. */
@@ -80,7 +84,7 @@ export class Rig {
   }
 
   async pynvml() {
-    const reader = await openPynvml(this.order.python, this.machine.card);
+    const reader = await openPynvml(this.order.python, this.machine.card, this.order.simulated);
     if ('server' in reader) this.#opened.push(reader.server);
     return reader;
   }
@@ -124,4 +128,3 @@ export async function readCard(monitor) {
 
 export const PIDS_HIDDEN =
   'neither pynvml nor nvidia-smi lists our processes with their memory; in a container, try --pid=host';
-export const EXCLUSIVE = 'the card is in a compute mode that takes one process at a time';

@@ -1,11 +1,11 @@
-"""A whole job for `gpuscope run` to wrap: `job.py train SECONDS`, or `job.py overflow`, which dies."""
+"""A whole job for `gpuscope run` to wrap: `job.py SECONDS`."""
 
 import json
 import os
 import sys
 import time
 
-from training import MIB, Trainer, block, pool, too_much
+from training import Trainer, pool
 
 
 def mark(**event):
@@ -29,16 +29,5 @@ def train(seconds):
     tell(**pool())
 
 
-def overflow():
-    kept = block(64 * MIB)
-    time.sleep(1)
-    size_bytes = too_much()
-    tell(requestedBytes=size_bytes)
-    return kept, block(size_bytes)
-
-
 if __name__ == "__main__":
-    if sys.argv[1] == "train":
-        train(int(sys.argv[2]))
-    else:
-        overflow()
+    train(int(sys.argv[1]))

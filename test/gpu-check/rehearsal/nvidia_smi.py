@@ -10,11 +10,11 @@ from simulated_card import ask, card_memory
 CARD = int(os.environ["REHEARSAL_CARD"])
 MIB = 1 << 20
 # The planted fault.
-EXCESS_MIB = 300 if os.environ.get("REHEARSAL_WRONG") == "nvidia-smi" else 0
+EXCESS_MIB = int(os.environ["REHEARSAL_EXCESS_MIB"])
 
 
 class Process(ctypes.Structure):
-    _fields_ = [("pid", c_uint), ("used", c_ulonglong), ("instances", c_uint * 2)]
+    _fields_ = (("pid", c_uint), ("used", c_ulonglong), ("instances", c_uint * 2))
 
 
 def watts():

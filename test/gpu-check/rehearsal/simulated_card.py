@@ -1,4 +1,4 @@
-"""The simulator's library, for the stand-ins."""
+"""The simulator's library, for the stand-in nvidia-smi."""
 
 import ctypes
 import os

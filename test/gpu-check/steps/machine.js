@@ -5,7 +5,7 @@ import { GIB, show } from '../units.js';
 
 /** @import { Rig, Step } from '../rig.js' */
 
-/** The leak ends at about 3 GiB, with its model and context. */
+/** The workloads take less, and so do most of the suite's jobs. */
 const NEEDED_BYTES = 3.5 * GIB;
 
 /** @param {Rig} rig */

@@ -128,6 +128,6 @@ export const overhead = {
  */
 export const overheadSmallKernels = {
   name: 'overhead-small-kernels',
-  limitSeconds: 70,
-  run: measure({ model: { width: 64, batch_size: 16 }, blocks: 2, runSeconds: 1 }),
+  limitSeconds: 50,
+  run: measure({ model: { width: 64, batch_size: 16 }, blocks: 1, runSeconds: 1 }),
 };

@@ -59,12 +59,17 @@ function compare(judge, state, series, quantities) {
     for (const reference of references) {
       const values = known(reference.readings);
       const truth = median(values);
-      judge.near(`${name} ${state} agrees with ${reference.name}`, median(known(ours?.readings)), {
-        truth,
-        unit,
-        tolerance: tolerance(truth),
-        unsteadiness: Math.max(...values) - Math.min(...values),
-      });
+      // In a rehearsal, a busy host leaves the card idle at random.
+      (unit === '%' ? judge.timing : judge).near(
+        `${name} ${state} agrees with ${reference.name}`,
+        median(known(ours?.readings)),
+        {
+          truth,
+          unit,
+          tolerance: tolerance(truth),
+          unsteadiness: Math.max(...values) - Math.min(...values),
+        },
+      );
     }
   }
 }

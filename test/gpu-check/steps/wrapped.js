@@ -1,11 +1,44 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { parseJson, pythonScript } from '../programs.js';
 import { PIDS_HIDDEN } from '../rig.js';
 import { GIB, show } from '../units.js';
-import { wrapJob } from './wrap-job.js';
 
 /** The most that a CUDA context and its libraries hold outside PyTorch's pool. */
 const CONTEXT_BYTES = 1.25 * GIB;
 /** The energy counter moves about every 100 ms, and each of the two readers has two ends. */
 const COUNTER_LAG_SECONDS = 0.4;
+
+/**
+ * Runs python/job.py under `gpuscope run`. The job's one line of output is the truth about itself.
+ * @param {import('../rig.js').Rig} rig
+ * @param {import('../judge.js').Judge} judge
+ */
+async function wrapJob(rig, judge) {
+  const { recording, python } = rig.order;
+  const reportFile = `${recording}.json`;
+  const job = [python, pythonScript('job.py'), '4'];
+  const { exitCode, stdout, stderr } = await rig.gpuscope(
+    'run',
+    '--report',
+    reportFile,
+    '-o',
+    recording,
+    '--',
+    ...job,
+  );
+  judge.keep({ exitCode, stdout, stderr });
+  try {
+    const report = /** @type {import('gpuscope').Report} */ (parseJson(readFileSync(reportFile, 'utf8')));
+    judge.keep({ report });
+    return { exitCode, report, truth: parseJson(stdout) };
+  } catch (cause) {
+    throw new Error(`gpuscope run left no report, or not the job's output alone:\n${stdout}${stderr}`, {
+      cause,
+    });
+  } finally {
+    rmSync(reportFile, { force: true });
+  }
+}
 
 /** @type {import('../rig.js').Step} */
 export const wrapped = {
@@ -16,7 +49,7 @@ export const wrapped = {
     const joules = async () => ('read' in pynvml ? ((await pynvml.read()).energyJoules ?? NaN) : NaN);
     const beganMs = performance.now();
     const joulesBefore = await joules();
-    const { exitCode, report, ...job } = await wrapJob(rig, judge, 'train', '4');
+    const { exitCode, report, ...job } = await wrapJob(rig, judge);
     const usedJoules = (await joules()) - joulesBefore;
     const outsideSeconds = Math.max(0, performance.now() - beganMs - report.durationMs) / 1000;
     const truth = /** @type {{ pid: number, reservedBytes: number }} */ (job.truth);
