@@ -11,6 +11,8 @@ interface Program extends Omit<Job, 'file' | 'backend' | 'fullRoundOnly'> {
 }
 
 const NO_LEAK: Truth = { leak: false };
+// Such a job is sampled a few times or not at all, which cannot settle whether it leaks.
+const ENDS_AT_ONCE: Truth = { leak: false, undecidable: true };
 const SMALL_CARD = { memoryBytes: 4 * GIB };
 const TORCHRUN = {
   launcher: ['-m', 'torch.distributed.run', '--standalone', '--local-addr=127.0.0.1', '--nproc-per-node=2'],
@@ -104,28 +106,33 @@ const OTHERWISE_FAULTY: Program[] = [
     program: 'large-batch',
     batchSize: 64,
     hardware: SMALL_CARD,
-    truth: { leak: false, oomCause: 'workload-too-large', largestBatchSize: 13 },
+    truth: { ...ENDS_AT_ONCE, oomCause: 'workload-too-large', largestBatchSize: 13 },
   },
   {
     name: 'weights-too-large',
     batchSize: 8,
     hardware: SMALL_CARD,
-    truth: { leak: false, oomCause: 'workload-too-large', largestBatchSize: 0 },
+    truth: { ...ENDS_AT_ONCE, oomCause: 'workload-too-large', largestBatchSize: 0 },
   },
   {
     name: 'crowded-out',
     program: 'large-batch',
     batchSize: 16,
     hardware: { neighbourBytes: 6 * GIB },
-    truth: { leak: false, oomCause: 'other-process', largestBatchSize: 4, optionalAlarms: ['other-process'] },
+    truth: {
+      ...ENDS_AT_ONCE,
+      oomCause: 'other-process',
+      largestBatchSize: 4,
+      optionalAlarms: ['other-process'],
+    },
   },
   {
     name: 'fragmentation',
     hardware: SMALL_CARD,
-    truth: { leak: false, oomCause: 'fragmentation' },
+    truth: { ...ENDS_AT_ONCE, oomCause: 'fragmentation' },
     expandableTruth: { oomCause: undefined, optionalAlarms: ['memory-pressure'] },
   },
-  { name: 'pairwise-distances', truth: { leak: false, oomCause: 'single-allocation-too-large' } },
+  { name: 'pairwise-distances', truth: { ...ENDS_AT_ONCE, oomCause: 'single-allocation-too-large' } },
 ];
 
 /** Each program runs with and without expandable segments. The short round takes the two modes in turn. */
