@@ -32,7 +32,8 @@ const HEALTHY: Program[] = [
     name: 'room-to-spare',
     program: 'large-batch',
     batchSize: 8,
-    truth: { leak: false, largestBatchSize: 30 },
+    truth: { leak: false, largestBatchSize: 28 },
+    expandableTruth: { largestBatchSize: 30 },
   },
   { name: 'varying-lengths', truth: NO_LEAK },
   {
