@@ -1,19 +1,29 @@
-/** `GPU 0`, `GPUs 0 and 1`, `GPUs 0-3 and 6`. */
-export function cardNames(devices: readonly number[]): string {
-  const sorted = devices.toSorted((a, b) => a - b);
-  const parts: string[] = [];
-  for (let first = 0; first < sorted.length; first++) {
-    const index = sorted[first] ?? 0;
-    let length = 1;
-    while (sorted[first + length] === index + length) length++;
-    parts.push(length > 2 ? `${index}-${index + length - 1}` : String(index));
-    if (length > 2) first += length - 1;
+import { joinList } from './phrasing.js';
+
+function ranges(indices: readonly number[]): string[] {
+  const runs: number[][] = [];
+  for (const index of [...new Set(indices)].sort((a, b) => a - b)) {
+    const run = runs.at(-1);
+    if (run?.at(-1) === index - 1) run.push(index);
+    else runs.push([index]);
   }
-  const last = parts.pop() ?? '';
-  return `${sorted.length === 1 ? 'GPU' : 'GPUs'} ${parts.length > 0 ? `${parts.join(', ')} and ` : ''}${last}`;
+  return runs.flatMap((run) => (run.length > 2 ? [run[0], run.at(-1)].join('-') : run.map(String)));
+}
+
+/** `0-3, 6`, for a table's cell. */
+export function indexRanges(indices: readonly number[]): string {
+  return ranges(indices).join(', ');
+}
+
+/** `GPU 0`, `GPUs 0 and 1`, `GPUs 0-3 and 6`. */
+export function cardList(indices: readonly number[]): string {
+  return `${new Set(indices).size === 1 ? 'GPU' : 'GPUs'} ${joinList(ranges(indices))}`;
 }
 
 /** The cards as a sentence's subject: `GPU 0 is`, `GPUs 0 and 1 are`. */
-export function cardsAre(devices: readonly number[]): string {
-  return `${cardNames(devices)} ${devices.length === 1 ? 'is' : 'are'}`;
+export function cardsAre(indices: readonly number[]): string {
+  return `${cardList(indices)} ${indices.length === 1 ? 'is' : 'are'}`;
 }
+
+/** Says of some cards, named as by `cardList`, what cannot be told and what to measure. */
+export type OpenQuestion = (cards: string) => string;

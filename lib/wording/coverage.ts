@@ -2,7 +2,7 @@
 import type { MemoryCoverage } from '../model/coverage.js';
 import type { FindingOf } from '../model/finding.js';
 import { formatBytes } from '../model/units.js';
-import { cardNames } from './cards.js';
+import { cardList } from './cards.js';
 
 export const NO_CARD_READ = 'No card was read.';
 export const DETECTOR_DID_NOT_RUN = 'Its detector did not run. Include it in `detectors`.';
@@ -10,15 +10,15 @@ export const JOB_NEVER_SEEN =
   'The job was never seen on a GPU. Check that it uses one; if a daemon runs it, as with `docker run`, run gpuscope inside the container.';
 
 export function cardsUnanswered(devices: readonly number[]): string {
-  return `${cardNames(devices)} stopped answering, so part of the run was not measured. Run it again on a healthy card, or leave that card out of the devices if the job does not use it.`;
+  return `${cardList(devices)} stopped answering, so part of the run was not measured. Run it again on a healthy card, or leave that card out of the devices if the job does not use it.`;
 }
 
 export function jobOnUnwatchedCard(watched: readonly number[]): string {
-  return `The job was never seen on ${cardNames(watched)}, and may have run on a card that was not watched. Include its card in the devices.`;
+  return `The job was never seen on ${cardList(watched)}, and may have run on a card that was not watched. Include its card in the devices.`;
 }
 
 export function tooFewReadings(need: string, devices: readonly number[]): string {
-  return `The data for ${cardNames(devices)} lacks enough of what it is judged by: ${need}. Run the job under \`gpuscope run\`, or record that for at least a few seconds.`;
+  return `The data for ${cardList(devices)} lacks enough of what it is judged by: ${need}. Run the job under \`gpuscope run\`, or record that for at least a few seconds.`;
 }
 
 export function found({ code, severity, confidence, summary }: FindingOf): string {

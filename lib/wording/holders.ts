@@ -1,5 +1,8 @@
+import type { Maybe } from '../model/metrics.js';
 import { printable } from '../model/printable.js';
+import { formatBytes } from '../model/units.js';
 import { frameworkAdvice, likelyFrameworks, type Remedy } from './frameworks.js';
+import { joinList, sentences } from './phrasing.js';
 
 export interface NamedProcess {
   pid: number;
@@ -12,24 +15,26 @@ export interface NamedHolder {
   process: NamedProcess | null;
 }
 
+/** A list of processes names this many, and counts the rest. */
+export const MOST_NAMED = 3;
+
 export const DESKTOP_ADVICE =
   'The desktop itself must stay. It holds less with fewer windows open, and nothing if another card or the integrated graphics drives the display.';
 
-/** `PID 4242 (python)`. */
-export function nameProcess({ pid, name }: NamedProcess): string {
-  return name === null ? `PID ${pid}` : `PID ${pid} (${printable(name.slice(-64))})`;
+/** `PID 4242 (python)`, or with its memory `PID 4242 (python, 2 GiB)`. */
+export function nameProcess({ pid, name }: NamedProcess, bytes: Maybe = null): string {
+  const facts = sentences(name && printable(name.slice(-64)), bytes !== null && formatBytes(bytes));
+  return facts.length > 0 ? `PID ${pid} (${facts.join(', ')})` : `PID ${pid}`;
+}
+
+/** `PID 7`, `PIDs 7 and 8`. */
+export function pidNames(pids: readonly number[], most = MOST_NAMED): string {
+  return `${pids.length === 1 ? 'PID' : 'PIDs'} ${joinList(pids.map(String), most)}`;
 }
 
 /** `PID 4242 (python) on GPU 0`, or `GPU 0`. */
 export function nameHolder({ process, card }: NamedHolder): string {
   return `${process ? `${nameProcess(process)} on ` : ''}GPU ${card.index}`;
-}
-
-/** `a, b, c and 2 more`. */
-export function listSome(items: readonly string[], most = 3): string {
-  const shown = items.length > most ? [...items.slice(0, most), `${items.length - most} more`] : [...items];
-  const last = shown.pop() ?? '';
-  return shown.length > 0 ? `${shown.join(', ')} and ${last}` : last;
 }
 
 /** The settings for a remedy, in the frameworks that these holders may be running. */

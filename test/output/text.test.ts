@@ -133,13 +133,13 @@ describe('toText', () => {
       leakFinding({ code: 'memory-cached', severity: 'info', devices: [index], advice: [] }),
     );
     const text = toText(report({ findings: [...alarms, ...remarks] }));
-    expect(text.match(/CRITICAL|INFO|Keep loss|As above|2 more like this, on GPUs 1, 2/g)).toEqual([
+    expect(text.match(/CRITICAL|INFO|Keep loss|As above|2 more like this, on GPUs 1 and 2/g)).toEqual([
       'CRITICAL',
       'Keep loss',
       'CRITICAL',
       'As above',
       'INFO',
-      '2 more like this, on GPUs 1, 2',
+      '2 more like this, on GPUs 1 and 2',
     ]);
   });
 

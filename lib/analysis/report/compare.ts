@@ -7,9 +7,10 @@ import type {
 } from '../../model/comparison.js';
 import { type Finding, SEVERITY_RANK } from '../../model/finding.js';
 import type { Maybe } from '../../model/metrics.js';
-import { note, type Note } from '../../model/note.js';
+import { type Note, note } from '../../model/note.js';
 import type { DeviceReport, MemoryUsage, PhaseReport, Report, Usage } from '../../model/report.js';
 import { checkReport } from '../../model/report-schema.js';
+import * as words from '../../wording/report-notes.js';
 import { mergePhases } from './merge-phases.js';
 import { tidy } from './tally.js';
 
@@ -127,48 +128,33 @@ function comparePhases(before: PhaseReport[], after: PhaseReport[], pairs: Pair[
   });
 }
 
-const CARD_FACTS = [
-  ['name', 'model'],
-  ['uuid', 'UUID'],
-  ['memoryTotalBytes', 'memory in bytes'],
-  ['driverVersion', 'driver'],
-] as const;
-
 function cardWarnings({ card: { index }, before, after }: Pair): Note[] {
   if (!before || !after) {
-    return [
-      note('devices-differ', `GPU ${index} is only in the ${before ? 'earlier' : 'later'} run.`, [index]),
-    ];
+    return [note('devices-differ', words.cardOnlyIn(before ? 'earlier' : 'later', index), [index])];
   }
-  const differences = CARD_FACTS.flatMap(([fact, label]) => {
-    const [was, is] = [before[fact], after[fact]];
-    return was && is && was !== is ? [`${label} ${was}, then ${is}`] : [];
-  });
   const notes: Note[] = [];
-  if (differences.length > 0) {
-    const message = `The cards compared as GPU ${index} differ: ${differences.join('; ')}.`;
-    notes.push(note('devices-differ', message, [index]));
-  }
+  const difference = words.cardsDiffer(index, before, after);
+  if (difference) notes.push(note('devices-differ', difference, [index]));
   if (before.energySource && after.energySource && before.energySource !== after.energySource) {
-    const message = `The energy of GPU ${index} has two sources, which can disagree: ${before.energySource}, then ${after.energySource}.`;
+    const message = words.energySourcesDiffer(index, before.energySource, after.energySource);
     notes.push(note('energy-sources-differ', message, [index]));
   }
   return notes;
 }
 
 function runWarnings(before: Report, after: Report): Note[] {
-  const dirty = (which: string, { disturbances }: Report): Note[] =>
+  const dirty = (which: 'earlier' | 'later', { disturbances }: Report): Note[] =>
     disturbances.map(({ message, devices, pids }) =>
-      note('dirty-run', `The ${which} run was not clean. ${message}`, devices, pids),
+      note('dirty-run', words.notClean(which, message), devices, pids),
     );
   const notes = [...dirty('earlier', before), ...dirty('later', after)];
   if (before.simulated !== after.simulated) {
-    notes.push(note('simulated', `Only the ${before.simulated ? 'earlier' : 'later'} run was simulated.`));
+    notes.push(note('simulated', words.simulatedOnly(before.simulated ? 'earlier' : 'later')));
   }
   for (const code of new Set(before.findings.map((finding) => finding.code))) {
     const doubt = after.undecided.find((undecided) => undecided.code === code);
     if (!doubt) continue;
-    const message = `The later run left ${code} undecided, so it may not be gone. ${doubt.message}`;
+    const message = words.maybeNotGone(doubt);
     notes.push(note('undecided', message, doubt.devices, doubt.pids));
   }
   return notes;

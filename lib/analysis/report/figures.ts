@@ -1,7 +1,8 @@
 import type { Batch, DeviceEvent } from '../../model/batch.js';
 import type { MemoryCoverage } from '../../model/coverage.js';
-import { note, type Note } from '../../model/note.js';
-import { type CounterReport, REPORT_FORMAT_VERSION, type Report, type Usage } from '../../model/report.js';
+import { type Note, note } from '../../model/note.js';
+import { type CounterReport, type Report, REPORT_FORMAT_VERSION, type Usage } from '../../model/report.js';
+import * as words from '../../wording/report-notes.js';
 import type { Card } from '../state/card.js';
 import { MOST_COUNTERS } from '../state/counters.js';
 import { MOST_OPEN_PHASES, type PhaseEdge } from '../state/phases.js';
@@ -172,20 +173,11 @@ export class Figures implements RunObserver {
     const { phases, counters } = this.#run;
     const fromProcesses = !this.#hasRows && meters.some(({ total }) => total.listedMemory.peakBytes > 0);
     const messages = {
-      'phases-unclosed':
-        phases.overflowed &&
-        `More than ${MOST_OPEN_PHASES} phases were open at once, so the oldest were ended early. Check that each one is closed.`,
-      'counters-left-out':
-        counters.overflowed &&
-        `Only the ${MOST_COUNTERS} latest counters are kept. Use fewer distinct names.`,
-      'processes-left-out':
-        this.#processes.truncated &&
-        `Only ${MAX_PROCESSES} processes are listed: the job's own first, then the largest.`,
-      'processes-unidentified':
-        unidentified > 0 &&
-        `Processes that exited before the system could say whose they were are not listed: ${unidentified}. They may have been the job's.`,
-      'memory-from-processes':
-        fromProcesses && "There are only process lists, so each card's memory is the sum of its processes'.",
+      'phases-unclosed': phases.overflowed && words.phasesUnclosed(MOST_OPEN_PHASES),
+      'counters-left-out': counters.overflowed && words.countersLeftOut(MOST_COUNTERS),
+      'processes-left-out': this.#processes.truncated && words.processesLeftOut(MAX_PROCESSES),
+      'processes-unidentified': unidentified > 0 && words.processesUnidentified(unidentified),
+      'memory-from-processes': fromProcesses && words.MEMORY_FROM_PROCESSES,
     };
     return [
       ...this.#disturbances.missingReadings().filter(({ code }) => !this.#warnings.has(code)),

@@ -1,5 +1,6 @@
-import { note, type Note } from '../../model/note.js';
+import { type Note, note } from '../../model/note.js';
 import type { PhaseReport } from '../../model/report.js';
+import * as words from '../../wording/report-notes.js';
 import { mergePhases } from './merge-phases.js';
 
 /** Up to this many phases, each occurrence has an entry; beyond it, each name has one. */
@@ -33,10 +34,7 @@ export class PhaseTable {
 
   warnings(): Note[] {
     if (this.#count <= MAX_PHASES) return [];
-    const leftOut =
-      this.#leftOut > 0 ? ` ${this.#leftOut} with further names are left out: use fewer distinct names.` : '';
-    const message = `There were ${this.#count} phases, more than the ${MAX_PHASES} that a report lists, so those of one name are merged.${leftOut}`;
-    return [note('phases-merged', message)];
+    return [note('phases-merged', words.phasesMerged(this.#count, MAX_PHASES, this.#leftOut))];
   }
 
   #merge(entry: Entry): void {

@@ -1,6 +1,6 @@
-import { note, type Note } from '../../model/note.js';
+import { type Note, note } from '../../model/note.js';
 import type { Usage } from '../../model/report.js';
-import { formatDuration } from '../../model/units.js';
+import * as words from '../../wording/report-notes.js';
 import type { CardMeter } from './card-meter.js';
 import type { Tally } from './tally.js';
 
@@ -31,11 +31,7 @@ export class ShortWindows {
 
   warnings(): Note[] {
     if (this.#names.size === 0) return [];
-    const windows = [...this.#names].join(', ') + (this.#more ? ' and others' : '');
-    const message =
-      `Power and energy are rough for ${windows}: shorter than the sensor can resolve ` +
-      `(${formatDuration(this.#resolutionMs)}, and no less than the time between samples). ` +
-      'Repeat the work for a few seconds and divide.';
+    const message = words.shortWindows([...this.#names], this.#more, this.#resolutionMs);
     const devices = [...this.#devices].sort((a, b) => a - b);
     return [note('short-window', message, devices)];
   }

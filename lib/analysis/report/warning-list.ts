@@ -1,4 +1,5 @@
-import { INCOMPLETE_DATA_CODES, note, type Note } from '../../model/note.js';
+import { INCOMPLETE_DATA_CODES, type Note, note } from '../../model/note.js';
+import * as words from '../../wording/report-notes.js';
 
 const MAX_PER_CODE = 20;
 const MAX_CODES = 50;
@@ -31,7 +32,7 @@ export class WarningList {
   notes(): Note[] {
     const notes = [...this.#byCode.values()].flatMap((byMessage) => [...byMessage.values()]);
     if (this.#leftOut > 0) {
-      notes.push(note('warnings-left-out', `Further warnings left out of this report: ${this.#leftOut}.`));
+      notes.push(note('warnings-left-out', words.warningsLeftOut(this.#leftOut)));
     }
     return notes;
   }

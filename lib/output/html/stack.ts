@@ -1,6 +1,6 @@
 import type { CardProcess } from '../../analysis/state/process.js';
 import type { Maybe } from '../../model/metrics.js';
-import { counted } from '../text/figures.js';
+import { counted } from '../../wording/phrasing.js';
 
 type Holder = Pick<CardProcess, 'pid' | 'name' | 'startMs'> & { bytes: number };
 

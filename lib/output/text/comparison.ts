@@ -1,5 +1,6 @@
 import type { Change, Comparison, DeviceComparison } from '../../model/comparison.js';
 import type { Finding } from '../../model/finding.js';
+import { counted } from '../../wording/phrasing.js';
 import * as figures from './figures.js';
 import { styleOf, type TextOptions } from './style.js';
 import { type Column, table, UNKNOWN } from './table.js';
@@ -81,7 +82,7 @@ function headline({ devices, durationMs, findingsGained, findingsLost }: Compari
   return [
     move(devices.length > 1 ? 'The highest peak' : 'Peak memory', highest('before'), highest('after')),
     move('Time', figures.duration(durationMs.before), figures.duration(durationMs.after)),
-    `${figures.counted(findingsGained.length, 'finding')} gained, ${findingsLost.length} lost.`,
+    `${counted(findingsGained.length, 'finding')} gained, ${findingsLost.length} lost.`,
   ]
     .flat()
     .join(' ');

@@ -1,5 +1,6 @@
 import type { Maybe } from '../../model/metrics.js';
 import { formatBytes, formatDuration } from '../../model/units.js';
+import { formatByteRate } from '../../wording/phrasing.js';
 
 /** A figure with its unit, or null when it is unknown. */
 export type Format = (value: Maybe) => string | null;
@@ -25,12 +26,7 @@ export const joules = known((value) => {
   return Math.abs(value) >= 1e3 ? `${rounded(value / 1e3)} kJ` : `${rounded(value)} J`;
 });
 
-/** Per second, minute or hour: the shortest over which it comes to a mebibyte. */
-export const byteRate = known((perSecond) => {
-  if (perSecond === 0 || Math.abs(perSecond) >= 2 ** 20) return `${formatBytes(perSecond)}/s`;
-  if (Math.abs(perSecond) * 60 >= 2 ** 20) return `${formatBytes(perSecond * 60)}/min`;
-  return `${formatBytes(perSecond * 3600)}/h`;
-});
+export const byteRate = known(formatByteRate);
 
 const EARLIEST_CLOCK_MS = 1e11;
 const LATEST_CLOCK_MS = 8.64e15;
@@ -69,29 +65,6 @@ export function moment(timeMs: number, originMs?: number): string {
   const sinceMs = timeMs - (originMs ?? 0);
   if (sinceMs < 60_000) return elapsed(sinceMs, sinceMs < 1000 ? 1 : 100);
   return elapsed(sinceMs, sinceMs < 3_600_000 ? 1000 : 60_000);
-}
-
-/** `1 card`, `2 cards`. */
-export function counted(count: number, noun: string, plural = `${noun}s`): string {
-  return `${count} ${count === 1 ? noun : plural}`;
-}
-
-/** `0-3, 6`. */
-export function indexRanges(indices: readonly number[]): string {
-  const sorted = [...new Set(indices)].sort((a, b) => a - b);
-  const runs: number[][] = [];
-  for (const index of sorted) {
-    const run = runs.at(-1);
-    if (run?.at(-1) === index - 1) run.push(index);
-    else runs.push([index]);
-  }
-  const parts = runs.map((run) => (run.length > 2 ? [run[0], run.at(-1)].join('-') : run.join(', ')));
-  return parts.join(', ');
-}
-
-/** `GPU 0`, `GPUs 0-3, 6`. */
-export function cardList(indices: readonly number[]): string {
-  return `${new Set(indices).size === 1 ? 'GPU' : 'GPUs'} ${indexRanges(indices)}`;
 }
 
 /** A card's name without the maker's, which every card shares. */

@@ -1,6 +1,7 @@
 import type { FindingOf } from '../../model/finding.js';
+import { cardList } from '../../wording/cards.js';
 import { viewFinding } from './evidence.js';
-import { cardList, moment } from './figures.js';
+import { moment } from './figures.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { table } from './table.js';
 import { wrap, wrapItems } from './wrap.js';

@@ -1,6 +1,6 @@
 import type { Note } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
-import { cardList } from './figures.js';
+import { cardList } from '../../wording/cards.js';
 
 export interface NoteSection {
   title: string;

@@ -1,7 +1,7 @@
 import { checkValue, satisfying } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
+import { cardList } from '../../wording/cards.js';
 import { Adviser } from './advice.js';
-import { cardList } from './figures.js';
 import { findingLines } from './finding.js';
 import { noteSections } from './notes.js';
 import { oomLines } from './oom.js';

@@ -7,6 +7,7 @@ import type {
   Report,
   Usage,
 } from '../../model/report.js';
+import { cardList, indexRanges } from '../../wording/cards.js';
 import * as figures from './figures.js';
 import { type Column, fillColumns } from './table.js';
 
@@ -52,7 +53,7 @@ function energyCaption(devices: readonly DeviceReport[]): string {
     .map(([source, words]) => ({ words, cards: devices.filter((card) => card.energySource === source) }))
     .filter(({ cards }) => cards.length > 0);
   const parts = used.map(({ words, cards }) =>
-    used.length > 1 ? `${words} on ${figures.cardList(cards.map((card) => card.index))}` : words,
+    used.length > 1 ? `${words} on ${cardList(cards.map((card) => card.index))}` : words,
   );
   return parts.length > 0 ? `Energy is ${parts.join(', and ')}.` : '';
 }
@@ -153,7 +154,7 @@ function phaseSection({ phases, startMs }: Report, mostRows: number): Section[] 
     { title: 'Phase', align: 'left', cell: (row) => row.name },
     { title: 'Start', cell: (row) => figures.moment(row.startMs, startMs) },
     { title: 'Length', cell: (row) => figures.duration(row.durationMs) },
-    { title: 'GPU', cell: (row) => figures.indexRanges(row.devices.map((card) => card.index)) || null },
+    { title: 'GPU', cell: (row) => indexRanges(row.devices.map((card) => card.index)) || null },
     across('Peak', 'peakMemoryBytes', (values) => Math.max(...values), figures.bytes),
     across('Retained', 'retainedBytes', sum, figures.signedBytes),
     across('Util', 'meanUtilizationPercent', (values) => sum(values) / values.length, figures.percent),

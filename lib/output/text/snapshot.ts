@@ -1,4 +1,5 @@
 import type { DeviceSnapshot, ProcessSample, Snapshot } from '../../model/device.js';
+import { cardList } from '../../wording/cards.js';
 import * as figures from './figures.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { type Column, table, UNKNOWN } from './table.js';
@@ -76,7 +77,7 @@ function unavailableLines(cards: DeviceSnapshot[], { width, paint }: Style): str
     }
   }
   return [...indicesByText].flatMap(([text, indices]) =>
-    wrap(`${figures.cardList(indices)}: ${text}`, width).map(paint.dim),
+    wrap(`${cardList(indices)}: ${text}`, width).map(paint.dim),
   );
 }
 

@@ -3,7 +3,9 @@ import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../
 import { INTERVAL_ASSUMED } from '../../model/note.js';
 import type { OomCause } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
-import { cardList, clockTime, counted, isClockTime, moment } from './figures.js';
+import { cardList } from '../../wording/cards.js';
+import { counted } from '../../wording/phrasing.js';
+import { clockTime, isClockTime, moment } from './figures.js';
 
 export const SIMULATED_NOTICE = 'Simulated: these figures come from the simulator, not from a GPU.';
 

@@ -1,6 +1,7 @@
 import type { Finding } from '../../model/finding.js';
 import { printable } from '../../model/printable.js';
-import { cardList, counted } from '../text/figures.js';
+import { cardList } from '../../wording/cards.js';
+import { counted } from '../../wording/phrasing.js';
 import type { Style } from '../text/style.js';
 import { truncate } from '../text/width.js';
 import { wrap } from '../text/wrap.js';

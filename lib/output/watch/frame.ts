@@ -1,6 +1,6 @@
 import type { DeviceSnapshot } from '../../model/device.js';
 import { printable } from '../../model/printable.js';
-import { counted } from '../text/figures.js';
+import { counted } from '../../wording/phrasing.js';
 import { palette, type Style } from '../text/style.js';
 import { displayWidth, truncate } from '../text/width.js';
 import { wrap } from '../text/wrap.js';

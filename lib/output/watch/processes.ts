@@ -1,6 +1,7 @@
 import type { DeviceSnapshot, ProcessSample } from '../../model/device.js';
 import { printable } from '../../model/printable.js';
-import { bytes, counted, percent } from '../text/figures.js';
+import { counted } from '../../wording/phrasing.js';
+import { bytes, percent } from '../text/figures.js';
 import type { Style } from '../text/style.js';
 import { UNKNOWN } from '../text/table.js';
 import { fit, truncate } from '../text/width.js';

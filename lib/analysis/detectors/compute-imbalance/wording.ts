@@ -1,8 +1,8 @@
 import type { ComputeImbalanceEvidence } from '../../../model/compute-evidence.js';
 import type { Maybe } from '../../../model/metrics.js';
-import { frameworkAdvice, type Framework } from '../../../wording/frameworks.js';
+import { cardList } from '../../../wording/cards.js';
+import { type Framework, frameworkAdvice } from '../../../wording/frameworks.js';
 import type { Doubt } from '../shared/card-doubts.js';
-import { cardNames } from '../../../wording/cards.js';
 import { SPINNING_PERCENT } from './odd-one.js';
 
 type Figures = ComputeImbalanceEvidence['cards'];
@@ -24,7 +24,7 @@ export function imbalanceSummary(
     cards.filter(({ index }) => index === straggler),
     pattern === 'slowed',
   );
-  const others = `${cardNames(peers.map(({ index }) => index))} (${figuresOf(peers, pattern === 'slowed')})`;
+  const others = `${cardList(peers.map(({ index }) => index))} (${figuresOf(peers, pattern === 'slowed')})`;
   const card = `GPU ${straggler} (${own})`;
   const claim = {
     overloaded: `${card} has more work than ${others}, so the job runs at its pace`,

@@ -1,6 +1,5 @@
-import { note, type Note } from '../../../model/note.js';
-import { formatBytes } from '../../../model/units.js';
-import { listSome, nameHolder } from '../../../wording/holders.js';
+import { type Note, note } from '../../../model/note.js';
+import * as words from '../../../wording/leak.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { MemoryGrowth } from '../shared/memory-growth.js';
@@ -12,33 +11,33 @@ const POOL_SHARE = 0.7;
 /** For each kind of owner, so that a crowd of strangers cannot push the job's out. */
 const MOST_REMEMBERED = 64;
 
-const COUNT_LIVE_BYTES =
-  "report the framework's live bytes as the liveBytes counter, such as torch.cuda.memory_allocated() or tf.memory().numBytes";
+/** `counted` is growth that the counters show, or fail to explain. */
+const KINDS = ['growing', 'counted', 'pool'] as const;
 
 /** A series that is neither a leak nor cleared of one. */
 interface Question {
-  /** `counted` is growth that the counters show, or fail to explain. */
-  kind: 'growing' | 'counted' | 'pool';
+  kind: (typeof KINDS)[number];
   /** Unknown for a counter that no card shows. */
   holder: Holder | undefined;
   grownBytes: number;
 }
 
-function noteOn(questions: Question[], message: (who: string, grownBytes: number) => string): Note[] {
+/** One note on all the questions of one kind. */
+function noteOn(kind: Question['kind'], all: Question[]): Note[] {
+  const questions = all.filter((question) => question.kind === kind);
   if (questions.length === 0) return [];
-  const holders = questions.flatMap(({ holder }) => holder ?? []);
-  const names = new Set(questions.map(({ holder }) => (holder ? nameHolder(holder) : 'the job')));
-  const devices = new Set(holders.map(({ card }) => card.index));
-  const pids = new Set(holders.flatMap(({ process }) => process?.pid ?? []));
+  const holders = questions.map(({ holder }) => holder);
+  const devices = new Set(holders.flatMap((holder) => holder?.card.index ?? []));
+  const pids = new Set(holders.flatMap((holder) => holder?.process?.pid ?? []));
   const mostBytes = Math.max(...questions.map(({ grownBytes }) => grownBytes));
-  return [note('leak', message(listSome([...names]), mostBytes), [...devices], [...pids])];
+  return [note('leak', words.undecided(kind, holders, mostBytes), [...devices], [...pids])];
 }
 
 function isStrangers({ holder }: Question): boolean {
   return holder?.process?.stranger === true;
 }
 
-/** What the readings leave open about leaks. An exit settles nothing, so what was open then is kept. */
+/** What the readings leave open about leaks. A question stays open after its process exits. */
 export class UndecidedLeaks {
   readonly #run: RunState;
   readonly #growth: MemoryGrowth;
@@ -69,29 +68,9 @@ export class UndecidedLeaks {
     const byOwner = [all.filter((question) => !isStrangers(question)), all.filter(isStrangers)];
     return [
       ...this.#blindSpots(),
-      ...byOwner.flatMap((questions) => [
-        ...noteOn(
-          questions.filter(({ kind }) => kind === 'growing'),
-          (who, grownBytes) =>
-            `The memory of ${who} was still growing, by up to ${formatBytes(grownBytes)} so far, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${COUNT_LIVE_BYTES}.`,
-        ),
-        ...noteOn(
-          questions.filter(({ kind }) => kind === 'counted'),
-          (who, grownBytes) =>
-            `The memory of ${who} was still growing, by up to ${formatBytes(grownBytes)} so far, and its counters do not show that to be a cache. Measure for longer, and report the pool's size as the reservedBytes counter.`,
-        ),
-        ...noteOn(
-          questions.filter(({ kind }) => kind === 'pool'),
-          (who) =>
-            `The memory of ${who} is level at most of the card. If that is a pool taken up front, a leak inside it cannot be seen from outside: ${COUNT_LIVE_BYTES}.`,
-        ),
-      ]),
+      ...byOwner.flatMap((questions) => KINDS.flatMap((kind) => noteOn(kind, questions))),
       ...[...growth.unlistedBytes].map(([{ index }, bytes]) =>
-        note(
-          'leak',
-          `GPU ${index} grew steadily by ${formatBytes(bytes)} that no listed process accounts for. That may be managed memory, or a process that is hidden from here: list the processes from the host.`,
-          [index],
-        ),
+        note('leak', words.unlistedGrowth(index, bytes), [index]),
       ),
     ];
   }
@@ -139,13 +118,8 @@ export class UndecidedLeaks {
     const unmeasured = cards
       .filter((card) => card.readCount('memoryUsedBytes') === 0)
       .map(({ index }) => index);
-    if (unmeasured.length > 0) {
-      const message = `Memory was not read on GPU ${unmeasured.join(', ')}, so nothing can be said of leaks there. Record memory.used.`;
-      return [note('leak', message, unmeasured)];
-    }
+    if (unmeasured.length > 0) return [note('leak', words.unmeasured(unmeasured), unmeasured)];
     if (!this.#run.jobUnseen || counters.all().some(({ name }) => name === 'liveBytes')) return [];
-    const message =
-      'The job was never seen on a GPU. If its memory grows, that is host memory: watch its resident set size.';
-    return [note('leak', message)];
+    return [note('leak', words.JOB_NEVER_ON_GPU)];
   }
 }

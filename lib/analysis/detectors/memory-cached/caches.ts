@@ -1,10 +1,11 @@
 import type { MemoryCachedEvidence } from '../../../model/memory-evidence.js';
 import { formatBytes } from '../../../model/units.js';
+import { cardList } from '../../../wording/cards.js';
+import { adviseHolders, nameHolder } from '../../../wording/holders.js';
 import type { Holder } from '../../state/holder.js';
 import { areRanks, ARRIVAL_MS } from '../../state/ranks.js';
 import type { FindingDraft } from '../detector.js';
 import type { FrameContext } from '../frame-detector.js';
-import { adviseHolders, listSome, nameHolder } from '../../../wording/holders.js';
 
 export type CachedContext = FrameContext<'memory-cached'>;
 
@@ -28,9 +29,7 @@ function describe({ startMs, plateaus }: Cache): FindingDraft<MemoryCachedEviden
   const holders = [...plateaus.keys()].sort((a, b) => a.card.index - b.card.index);
   const devices = holders.map(({ card }) => card.index);
   const [who, upTo] =
-    holders.length > 1
-      ? [`Memory on GPUs ${listSome(devices.map(String), 16)}`, 'up to ']
-      : [nameHolder(largest), ''];
+    holders.length > 1 ? [`Memory on ${cardList(devices)}`, 'up to '] : [nameHolder(largest), ''];
   const live = liveBytes === null ? '' : `, of which ${formatBytes(liveBytes)} is live`;
   const like =
     liveBytes === null

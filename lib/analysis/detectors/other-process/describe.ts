@@ -1,8 +1,9 @@
+import { isDesktop } from '../../../model/desktop.js';
 import type { OtherProcessEvidence } from '../../../model/memory-evidence.js';
 import { formatBytes } from '../../../model/units.js';
+import { DESKTOP_ADVICE, MOST_NAMED, nameProcess } from '../../../wording/holders.js';
+import { joinList } from '../../../wording/phrasing.js';
 import type { FindingDraft } from '../detector.js';
-import { isDesktop } from '../../../model/desktop.js';
-import { DESKTOP_ADVICE, listSome, nameProcess } from '../../../wording/holders.js';
 
 function summarise(
   device: number,
@@ -10,7 +11,10 @@ function summarise(
 ): string {
   const share = capacityBytes ? ` (${Math.round((100 * heldBytes) / capacityBytes)}% of the card)` : '';
   const held = `${formatBytes(heldBytes)}${share}`;
-  const names = listSome(processes.map(nameProcess));
+  const names = joinList(
+    processes.map((process) => nameProcess(process)),
+    MOST_NAMED,
+  );
   if (basis === 'before-job') {
     return `GPU ${device} already held ${held} before the job started${names ? `; also on it: ${names}` : ''}.`;
   }

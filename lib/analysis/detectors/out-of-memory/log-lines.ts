@@ -1,3 +1,5 @@
+import { stripTerminalCodes } from '../../../model/terminal-codes.js';
+
 /**
  * Stands where white space parted two digits. It may be a number cut by wrapping or two numbers, so only a
  * pattern that ends in a unit reads across it.
@@ -13,9 +15,11 @@ export interface LogLine {
   squashed: string;
 }
 
-// Real escape codes, and the ways in which JSON, Python, journals and web pages spell them.
-const COLOUR =
-  /(?:\p{Cc}|\\{1,4}(?:u001b|x1b|033|e)|#033|\^\[|[\u241b\ufffd])\[[\d;?]{0,40}[a-zA-Z]|\[\d{1,2}(?:;\d{1,3}){0,8}m(?![a-z]?[iB]\b)/gu;
+// The ways in which JSON, Python, journals and web pages spell the escape that starts a terminal code.
+const SPELLED_ESCAPE =
+  /(?:\\{1,4}(?:u001b|x1b|033|e)|#033|\^\[|[\p{Cc}\u241b\ufffd])(?=\[[\d;?]{0,40}[a-zA-Z])/gu;
+// A colour whose escape was lost altogether. "[20miB" is a size.
+const BARE_COLOUR = /\[\d{1,2}(?:;\d{1,3}){0,8}m(?![a-z]?[iB]\b)/g;
 const ESCAPED_BREAK = /\\{1,4}[nr]|\r/;
 const ESCAPED_CHARACTER = /\\{1,4}(?:u([\da-fA-F]{4})|(["'/])|t)/g;
 
@@ -36,8 +40,8 @@ export class LineCleaner {
 
   /** One line may give several, when it holds escaped line breaks. */
   clean(raw: string): LogLine[] {
-    return raw
-      .replace(COLOUR, '')
+    return stripTerminalCodes(raw.replace(SPELLED_ESCAPE, '\x1b'))
+      .replace(BARE_COLOUR, '')
       .split(ESCAPED_BREAK)
       .filter((line) => line !== '')
       .map((line) => this.#cleanOne(line.replace(ESCAPED_CHARACTER, unescaped)));

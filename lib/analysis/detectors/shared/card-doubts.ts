@@ -1,5 +1,5 @@
-import { note, type Note } from '../../../model/note.js';
-import { cardNames } from '../../../wording/cards.js';
+import { type Note, note } from '../../../model/note.js';
+import { cardList } from '../../../wording/cards.js';
 
 /** Completes a sentence about some cards, such as `GPUs 0 and 1`: what cannot be told, and what to measure. */
 export type Doubt = (cards: string) => string;
@@ -11,5 +11,5 @@ export function doubtNotes(code: string, cards: { index: number; doubt(): Doubt 
     const doubt = card.doubt();
     if (doubt) devicesByDoubt.set(doubt, [...(devicesByDoubt.get(doubt) ?? []), card.index]);
   }
-  return [...devicesByDoubt].map(([doubt, devices]) => note(code, doubt(cardNames(devices)), devices));
+  return [...devicesByDoubt].map(([doubt, devices]) => note(code, doubt(cardList(devices)), devices));
 }

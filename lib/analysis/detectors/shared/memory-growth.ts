@@ -8,7 +8,7 @@ import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
 import { type Leak, type LeakChange, MemorySeries } from './memory-series.js';
 
-/** Senders that share a counter each come up within this long, and this many values. */
+/** Where several senders share a counter, each sends at least once within this long and this many values. */
 const TURN_MS = 1000;
 const TURN_VALUES = 4;
 /** A leak that has ended can still be why the job ran out of memory. */
@@ -40,6 +40,8 @@ export class MemoryGrowth {
   readonly changes: LeakChange[] = [];
   /** The series of the holders and counters that ended in this frame. */
   readonly ended: MemorySeries[] = [];
+  /** The leaks that last, by key. */
+  readonly open = new Map<string, Leak>();
   /** By card: growth that no listed process accounts for, though the list seems whole. */
   readonly unlistedBytes = new Map<Card, number>();
 
@@ -49,7 +51,6 @@ export class MemoryGrowth {
   readonly #holders = new Map<Holder, MemorySeries>();
   readonly #live = new Map<Counter, LiveSeries>();
   readonly #reserved = new WeakMap<Counter, Floor>();
-  readonly #leaks = new Map<string, Leak>();
   readonly #endedLeaks: Leak[] = [];
   #frameNumber = -1;
   #finished = false;
@@ -68,7 +69,7 @@ export class MemoryGrowth {
 
   /** The leaks that last, and the latest of those that have ended. */
   get leaks(): Leak[] {
-    return [...this.#endedLeaks, ...this.#leaks.values()];
+    return [...this.#endedLeaks, ...this.open.values()];
   }
 
   get series(): MemorySeries[] {
@@ -79,8 +80,8 @@ export class MemoryGrowth {
   }
 
   isLeaking(holder: Holder | undefined): boolean {
-    if (this.#leaks.size === 0 || !holder) return false;
-    for (const leak of this.#leaks.values()) if (leak.holder === holder) return true;
+    if (this.open.size === 0 || !holder) return false;
+    for (const leak of this.open.values()) if (leak.holder === holder) return true;
     return false;
   }
 
@@ -131,8 +132,8 @@ export class MemoryGrowth {
   readonly #onChange = (change: LeakChange): void => {
     const { type, leak } = change;
     this.changes.push(change);
-    if (type === 'opened' || type === 'grew') this.#leaks.set(leak.key, leak);
-    else this.#leaks.delete(leak.key);
+    if (type === 'opened' || type === 'grew') this.open.set(leak.key, leak);
+    else this.open.delete(leak.key);
     if (type === 'ended' && this.#endedLeaks.push(leak) > MOST_ENDED_LEAKS) this.#endedLeaks.shift();
   };
 
@@ -188,7 +189,7 @@ export class MemoryGrowth {
     this.#live.set(counter, live);
     const { lows, highs, turn } = live;
     if (!lows.trend.ramp && !highs.trend.ramp) lows.holder = highs.holder = this.#holderOf(counter);
-    // A job that counts is at work.
+    // A job that sends counters is working, so all of its time counts as work.
     this.#observe(lows, counter.low, timeMs);
 
     // A counter that names its allocator has one sender.
@@ -226,7 +227,7 @@ export class MemoryGrowth {
       const arrived = holders.some((holder) => !before.has(holder));
       if (arrived) series.discountedBytes += Math.max(0, card.usedBytes - state.lastBytes);
     }
-    // Only a fall to below the floor's start shows that what was discounted has gone again.
+    // A newcomer's memory stays left out until the card falls so far that it must have been freed.
     if (series.discountedBytes > 0 && !series.trend.ramp) {
       const aboveStartBytes = rest.bytes - series.trend.floor.at(0).bytes;
       series.discountedBytes = Math.max(0, Math.min(series.discountedBytes, aboveStartBytes));
@@ -255,7 +256,7 @@ export class MemoryGrowth {
     const { holder, counter } = series;
     const riseBytes = toBytes - fromBytes;
     const lows = counter && this.#live.get(counter)?.lows;
-    // Highs that rise with the lows tell nothing new.
+    // If the lows rise too, their series reports the leak.
     if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < riseBytes / 4;
     if (counter || !holder) return true;
     const { card } = holder;
@@ -272,7 +273,7 @@ export class MemoryGrowth {
     if (series.inLiveBytes !== false) return true;
     const reservedRiseBytes = this.counterRise(holder, 'reservedBytes', fromMs, -Infinity);
     if (reservedRiseBytes >= 0) return reservedRiseBytes < riseBytes / 2;
-    // With live memory level, a cache is the likelier story until the steps are many.
+    // With live memory level, a cache is likelier than a leak until the steps are many.
     return series.trend.floor.stepsBetween(fromMs, toMs) >= 3 * this.#thresholds.leakMinSteps;
   }
 }

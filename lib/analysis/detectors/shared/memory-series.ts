@@ -8,7 +8,7 @@ import { Holder, WORKING_PERCENT } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
 
-/** What is known of a leak, short of its words. */
+/** What is known of a leak. */
 export interface Leak {
   key: string;
   severity: 'warning' | 'critical';
@@ -56,7 +56,7 @@ export class MemorySeries {
   discountedBytes = 0;
   /** Whether it ended in a leak. */
   leaked = false;
-  /** What was open just before it last fell by half, which is how a job that is ending lets go. */
+  /** Its growth just before it last fell by half, as it does when the job is about to exit. */
   beforeFall: OpenGrowth | undefined;
 
   readonly #key: string;
@@ -177,7 +177,7 @@ export class MemorySeries {
     const evidence = this.#evidence(ramp);
     const card = holder?.card;
     const spareShare = 1 - thresholds.pressurePercent / 100;
-    // A jump that came after the ramp is not the ramp's doing.
+    // Memory taken in a jump after the ramp does not count towards the leak filling the card.
     const leftBytes =
       this.#headroomBytes + (ramp.toothed ? 0 : Math.max(0, this.trend.floor.top.bytes - ramp.toBytes));
     const full = leftBytes < Math.max(spareShare * (card?.capacityBytes ?? NaN), ramp.stepBytes);

@@ -1,5 +1,5 @@
 import type { ClockLimitEvidence } from '../../../../model/compute-evidence.js';
-import { cardNames } from '../../../../wording/cards.js';
+import { cardList } from '../../../../wording/cards.js';
 
 type Evidence = ClockLimitEvidence<string>;
 
@@ -18,5 +18,5 @@ export function clockClause({ smClockMhz, referenceClockMhz, clockLossPercent }:
 /** Ends a summary, pointing at what the cards share when they slow down only together. */
 export function togetherClause({ onlyTogether }: Evidence, shared: string): string {
   if (!onlyTogether) return '.';
-  return `, and only while ${cardNames(onlyTogether.devices)} are loaded together, which points at their shared ${shared}.`;
+  return `, and only while ${cardList(onlyTogether.devices)} are loaded together, which points at their shared ${shared}.`;
 }

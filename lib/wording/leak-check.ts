@@ -1,0 +1,96 @@
+// What `checkLeak` says.
+import type { LeakCheck, LeakVerdict } from '../model/leak-check.js';
+import { formatBytes } from '../model/units.js';
+import { frameworkAdvice, likelyFrameworks } from './frameworks.js';
+import type { Words } from './phrasing.js';
+
+const PASS_COUNTER =
+  "Pass `counter`, a function that gives the framework's live bytes, such as `counter: () => tf.memory().numBytes`. PyTorch's is torch.cuda.memory_allocated().";
+const LOOK_UNLISTED =
+  'That may be managed memory, or a process that is hidden from here. Run the check on a card of its own.';
+const RUN_LONGER =
+  'Raise `iterations` or `warmup`, and collect garbage and synchronise the device in `settle`.';
+
+export const NO_CARD: Words = { summary: 'There is no card to measure.', advice: [PASS_COUNTER] };
+
+export const NEVER_ON_GPU: Words = {
+  summary: 'The work was never seen on a GPU.',
+  advice: [`Check that it runs on one of the monitor's cards. Or: ${PASS_COUNTER}`],
+};
+
+type Series = Pick<LeakCheck, 'basis' | 'device' | 'readingsBytes'>;
+
+function title({ basis, device }: Series): string {
+  if (basis === 'counter') return 'The counter';
+  return basis === 'process' ? `The job's memory on GPU ${device}` : `The memory of GPU ${device}`;
+}
+
+/** What one series of readings shows. `names` are those of the job's processes. */
+export function growth(
+  check: Series & { verdict: LeakVerdict; bytesPerIteration: number; uncertaintyBytesPerIteration: number },
+  names: Iterable<string | null>,
+  toleranceBytes: number,
+): Words {
+  const { verdict, basis, bytesPerIteration, uncertaintyBytesPerIteration } = check;
+  const rate = `${formatBytes(Math.round(bytesPerIteration))} ± ${formatBytes(Math.round(uncertaintyBytesPerIteration))} an iteration`;
+  const over = `over ${check.readingsBytes.length - 1} iterations`;
+  if (verdict === 'leak') {
+    const advice = frameworkAdvice('fix-leak', likelyFrameworks(names));
+    return { summary: `${title(check)} grew by ${rate}, ${over}.`, advice };
+  }
+  if (verdict === 'no-growth') {
+    const how = toleranceBytes > 0 ? `within the tolerance of ${formatBytes(toleranceBytes)}` : 'level';
+    return { summary: `${title(check)} was ${how} ${over}: ${rate}.`, advice: [] };
+  }
+  return {
+    summary: `${title(check)} changed by ${rate} ${over}, too unevenly to tell a leak from a cache that is filling.`,
+    advice: basis === 'counter' ? [RUN_LONGER] : [RUN_LONGER, PASS_COUNTER],
+  };
+}
+
+export function tooFewIterations(iterations: number, fewest: number): Words {
+  return {
+    summary: `Too few iterations were measured to judge: ${iterations}.`,
+    advice: [`Let at least ${fewest} run, and preferably 50.`],
+  };
+}
+
+export function unreadable(device: number): Words {
+  return {
+    summary: `The memory of GPU ${device} could not be read.`,
+    advice: [`Leave the card out of \`devices\` if the job does not use it. Otherwise: ${PASS_COUNTER}`],
+  };
+}
+
+export function maybePool(series: Series, heldBytes: number, memoryTotalBytes: number): Words {
+  return {
+    summary: `${title(series)} was level at ${formatBytes(heldBytes)} of ${formatBytes(memoryTotalBytes)}. That may be a pool, inside which a leak shows only to a counter.`,
+    advice: [PASS_COUNTER],
+  };
+}
+
+/** Adds a clause to a summary, with the advice that follows from it. */
+function qualified({ summary }: Words, clause: string, ...advice: string[]): Words {
+  return { summary: `${summary.slice(0, -1)}, ${clause}.`, advice };
+}
+
+export function ownerUnknown(words: Words): Words {
+  return qualified(words, 'but the driver does not say whose it is', PASS_COUNTER);
+}
+
+export function unlistedGrowth(words: Words, device: number): Words {
+  return qualified(
+    words,
+    `but GPU ${device} gained memory that no listed process accounts for`,
+    LOOK_UNLISTED,
+  );
+}
+
+export function outsideCounter(words: Words): Words {
+  return qualified(
+    words,
+    'which the counter does not show',
+    'Look at what allocates outside the framework: a native addon, or sessions, streams and handles that are made on each call.',
+    "If each call's input has a new shape, the framework's cache may be what grows: repeat one input to rule that out.",
+  );
+}

@@ -1,0 +1,85 @@
+import type { FindingOf } from '../model/finding.js';
+import type { LeakEvidence } from '../model/memory-evidence.js';
+import { formatBytes, formatDuration } from '../model/units.js';
+import { cardList } from './cards.js';
+import { adviseHolders, MOST_NAMED, type NamedHolder, nameHolder } from './holders.js';
+import { formatByteRate, joinList, sentences, type Words } from './phrasing.js';
+
+interface LeakFacts {
+  /** `card.holders` are all the processes on its card. */
+  holder: (NamedHolder & { card: { holders: readonly NamedHolder[] } }) | undefined;
+  evidence: LeakEvidence;
+  confidence: FindingOf['confidence'];
+  startMs: number;
+  full: boolean;
+  stranger: boolean;
+}
+
+function summarise({ holder, evidence, startMs, full, stranger, confidence }: LeakFacts): string {
+  const { basis, grownBytes, steps, secondsToOom } = evidence;
+  const who = `${holder ? nameHolder(holder) : 'The job'}${stranger ? ', which is not part of the job,' : ''}`;
+  const verdict = confidence === 'confirmed' ? 'leaks' : 'may be leaking';
+  const what = basis === 'counter' ? 'its live tensors' : 'its memory';
+  const growth = evidence.intervalAssumed
+    ? `${formatBytes(grownBytes)} in ${steps} steps (the log has no clock, so the rate is unknown)`
+    : `${formatBytes(grownBytes)} in ${formatDuration(evidence.latestMs - startMs)} (${formatByteRate(evidence.bytesPerSecond)})`;
+  const outside = evidence.inLiveBytes === false ? ' while its live tensors stayed level' : '';
+  let outlook = '';
+  if (full) outlook = ', and filled the card';
+  else if (secondsToOom !== null)
+    outlook = `, which would fill the card in ${formatDuration(secondsToOom * 1000)}`;
+  return `${who} ${verdict}: ${what} grew by ${growth}${outside}${outlook}.`;
+}
+
+function advise({ holder, evidence, confidence }: LeakFacts): string[] {
+  const holders = holder?.process ? [holder] : (holder?.card.holders ?? []);
+  if (evidence.inLiveBytes === false) {
+    return [
+      'The growth is not in live tensors. Look at what allocates by itself: a native extension, a graphics or video library, or streams, handles and sessions made inside the loop.',
+      "Report the pool's size as the reservedBytes counter too, to rule out its cache.",
+    ];
+  }
+  return sentences(
+    'Look for something that is kept on every step or request. A smaller batch only puts off the crash.',
+    confidence === 'suspected' &&
+      'Loading and warm-up can look the same; this is withdrawn if it levels off.',
+    evidence.basis === 'device' &&
+      !holder?.process &&
+      "Only the card's total is known here. Per-process memory or a liveBytes counter would show whose it is.",
+    ...adviseHolders('fix-leak', holders),
+  );
+}
+
+export function finding(facts: LeakFacts): Words {
+  return { summary: summarise(facts), advice: advise(facts) };
+}
+
+const COUNT_LIVE_BYTES =
+  "report the framework's live bytes as the liveBytes counter, such as torch.cuda.memory_allocated() or tf.memory().numBytes";
+
+export const JOB_NEVER_ON_GPU =
+  'The job was never seen on a GPU. If its memory grows, that is host memory: watch its resident set size.';
+
+/** Why the memory of some holders is neither a leak nor cleared of one. An unknown holder is the job. */
+export function undecided(
+  kind: 'growing' | 'counted' | 'pool',
+  holders: (NamedHolder | undefined)[],
+  grownBytes: number,
+): string {
+  const names = new Set(holders.map((holder) => (holder ? nameHolder(holder) : 'the job')));
+  const memory = `The memory of ${joinList([...names], MOST_NAMED)}`;
+  const growing = `${memory} was still growing, by up to ${formatBytes(grownBytes)} so far`;
+  return {
+    growing: `${growing}, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${COUNT_LIVE_BYTES}.`,
+    counted: `${growing}, and its counters do not show that to be a cache. Measure for longer, and report the pool's size as the reservedBytes counter.`,
+    pool: `${memory} is level at most of the card. If that is a pool taken up front, a leak inside it cannot be seen from outside: ${COUNT_LIVE_BYTES}.`,
+  }[kind];
+}
+
+export function unlistedGrowth(index: number, bytes: number): string {
+  return `GPU ${index} grew steadily by ${formatBytes(bytes)} that no listed process accounts for. That may be managed memory, or a process that is hidden from here: list the processes from the host.`;
+}
+
+export function unmeasured(devices: number[]): string {
+  return `Memory was not read on ${cardList(devices)}, so nothing can be said of leaks there. Record memory.used.`;
+}

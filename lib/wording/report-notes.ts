@@ -1,0 +1,111 @@
+// The notes of a report, and of a comparison of two.
+import { clockReasonNames, type Maybe } from '../model/metrics.js';
+import type { Note } from '../model/note.js';
+import type { DeviceReport } from '../model/report.js';
+import { formatBytes, formatDuration } from '../model/units.js';
+import { MOST_NAMED, type NamedProcess, nameProcess } from './holders.js';
+import { counted, joinList } from './phrasing.js';
+
+export function faultName(kind: 'status' | 'xid' | 'ecc', value: string | number | null): string {
+  return { status: `status ${value}`, xid: `Xid ${value}`, ecc: 'uncorrected ECC errors' }[kind];
+}
+
+export function faults(device: Maybe, names: string[]): string {
+  return `${device === null ? 'Every card' : `GPU ${device}`} had a fault: ${joinList(names)}.`;
+}
+
+export function droppedTicks(count: number): string {
+  return `Ticks lost to a full buffer: ${count}. Sample less often, or read the stream sooner.`;
+}
+
+export function gaps(count: number, totalMs: number): string {
+  return `Nothing was read for ${formatDuration(totalMs)}, in ${counted(count, 'gap')}. Means and integrated energy leave that time out.`;
+}
+
+export function shared(
+  device: number,
+  others: { process: NamedProcess; memory: { peakBytes: number } }[],
+): string {
+  const names = others.map(
+    ({ process, memory: { peakBytes } }) =>
+      nameProcess(process) + (peakBytes >= 0 ? ` with up to ${formatBytes(peakBytes)}` : ''),
+  );
+  return `GPU ${device} was shared with ${joinList(names, MOST_NAMED)}.`;
+}
+
+export function throttled(device: number, share: number, reasons: number): string {
+  return `GPU ${device} was throttled in ${Math.ceil(share * 100)}% of its readings (${clockReasonNames(reasons).join(', ')}).`;
+}
+
+export function phasesUnclosed(most: number): string {
+  return `More than ${most} phases were open at once, so the oldest were ended early. Check that each one is closed.`;
+}
+
+export function countersLeftOut(most: number): string {
+  return `Only the ${most} latest counters are kept. Use fewer distinct names.`;
+}
+
+export function processesLeftOut(most: number): string {
+  return `Only ${most} processes are listed: the job's own first, then the largest.`;
+}
+
+export function processesUnidentified(unidentified: number): string {
+  return `Processes that exited before the system could say whose they were are not listed: ${unidentified}. They may have been the job's.`;
+}
+
+export const MEMORY_FROM_PROCESSES =
+  "There are only process lists, so each card's memory is the sum of its processes'.";
+
+export function phasesMerged(count: number, most: number, unlisted: number): string {
+  const leftOut =
+    unlisted > 0 ? ` ${unlisted} with further names are left out: use fewer distinct names.` : '';
+  return `There were ${count} phases, more than the ${most} that a report lists, so those of one name are merged.${leftOut}`;
+}
+
+export function shortWindows(names: string[], more: boolean, resolutionMs: number): string {
+  return `Power and energy are rough for ${joinList(more ? [...names, 'others'] : names)}: shorter than the sensor can resolve (${formatDuration(resolutionMs)}, and no less than the time between samples). Repeat the work for a few seconds and divide.`;
+}
+
+export function warningsLeftOut(count: number): string {
+  return `Further warnings left out of this report: ${count}.`;
+}
+
+type WhichRun = 'earlier' | 'later';
+
+export function cardOnlyIn(which: WhichRun, index: number): string {
+  return `GPU ${index} is only in the ${which} run.`;
+}
+
+const CARD_FACTS = [
+  ['name', 'model'],
+  ['uuid', 'UUID'],
+  ['memoryTotalBytes', 'memory in bytes'],
+  ['driverVersion', 'driver'],
+] as const;
+
+/** Undefined if nothing shows that they are different cards. */
+export function cardsDiffer(index: number, before: DeviceReport, after: DeviceReport): string | undefined {
+  const differences = CARD_FACTS.flatMap(([fact, label]) => {
+    const [was, is] = [before[fact], after[fact]];
+    return was && is && was !== is ? [`${label} ${was}, then ${is}`] : [];
+  });
+  return differences.length > 0
+    ? `The cards compared as GPU ${index} differ: ${differences.join('; ')}.`
+    : undefined;
+}
+
+export function energySourcesDiffer(index: number, before: string, after: string): string {
+  return `The energy of GPU ${index} has two sources, which can disagree: ${before}, then ${after}.`;
+}
+
+export function notClean(which: WhichRun, message: string): string {
+  return `The ${which} run was not clean. ${message}`;
+}
+
+export function simulatedOnly(which: WhichRun): string {
+  return `Only the ${which} run was simulated.`;
+}
+
+export function maybeNotGone({ code, message }: Note): string {
+  return `The later run left ${code} undecided, so it may not be gone. ${message}`;
+}
