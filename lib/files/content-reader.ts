@@ -25,17 +25,14 @@ export class ContentReader implements LineSink {
   readonly #log: LogReader;
   #recording: RecordingDecoder | null = null;
   readonly #decoded: Batch[] = [];
-  /** Rows are parsed as bytes. One buffer serves every piece, which is several times faster than a new one. */
-  #utf8 = Buffer.alloc(0);
 
   constructor(options: LogOptions) {
     this.#log = new LogReader(options);
   }
 
-  *write(text: string): Generator<Batch> {
-    if (this.#utf8.length < 3 * text.length) this.#utf8 = Buffer.alloc(3 * text.length);
+  *write(utf8: Buffer): Generator<Batch> {
     try {
-      this.#splitter.write(this.#utf8.subarray(0, this.#utf8.write(text)));
+      this.#splitter.write(utf8);
     } finally {
       // What came before a bad line is delivered before the error.
       yield* this.#decoded.splice(0);

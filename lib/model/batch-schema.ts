@@ -4,11 +4,12 @@ import type { Batch, BatchDevice, DeviceEvent, JobEnd, JobStart, Mark, ProcessLi
 import type { ProcessSample } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
 import { OOM_CAUSES, type OomExplanation } from './oom.js';
-import { anObject } from './options.js';
+import { isObject } from './options.js';
 import {
   boolean,
   choice,
   count,
+  isMaybe,
   listOf,
   maybeNumber,
   maybeText,
@@ -20,33 +21,44 @@ import {
 } from './stored.js';
 import { MIB } from './units.js';
 
-const isMaybe = (value: unknown): boolean => value === null || Number.isFinite(value);
-
-/** One test for a whole column, since a schema run for each cell would slow a replay. */
-function column(allowed: string, isCell: (cell: unknown) => boolean): Schema<Float64Array> {
-  return v.pipe(
-    v.custom<(number | null)[]>((cells) => Array.isArray(cells) && cells.every(isCell), allowed),
-    v.transform((cells) => new Float64Array(cells.map((cell) => cell ?? NaN))),
-  );
+function toColumn(cells: Maybe[]): Float64Array {
+  const values = new Float64Array(cells.length);
+  for (let row = 0; row < cells.length; row++) values[row] = cells[row] ?? NaN;
+  return values;
 }
 
 /** Keeps every key, which `v.record` does not. */
-function recordOf<Value>(item: Schema<Value>, allowed: string): Schema<Record<string, Value>> {
+function recordOf<Value>(isItem: (item: unknown) => boolean, allowed: string): Schema<Record<string, Value>> {
   return v.custom<Record<string, Value>>(
-    (value) =>
-      v.is(anObject.schema, value) && Object.values(value as object).every((each) => v.is(item, each)),
+    (value) => isObject(value) && Object.values(value).every(isItem),
     allowed,
   );
 }
 
-const readings = v.optional(column('an array of numbers and nulls', isMaybe));
-const columns = Object.fromEntries(METRICS.map((metric) => [metric, readings])) as Record<
-  Metric,
-  typeof readings
->;
+/** One test for a whole column, since a schema run for each cell would slow a replay. */
+const cells = v.optional(
+  v.custom<Maybe[]>((value) => Array.isArray(value) && value.every(isMaybe), 'an array of numbers and nulls'),
+);
+const columns = Object.fromEntries(METRICS.map((metric) => [metric, cells])) as Record<Metric, typeof cells>;
+const times = v.custom<Maybe[]>(
+  (value) => Array.isArray(value) && value.every(Number.isFinite),
+  'an array of numbers',
+);
 const status = choice('ok', 'stalled', 'lost', 'forbidden', 'error');
 
-const device = shape<BatchDevice>({
+type StoredDevice = Omit<BatchDevice, Metric> & Partial<Record<Metric, Maybe[]>>;
+
+/** In place: the schema has just made the object. */
+function toDevice(stored: StoredDevice): BatchDevice {
+  const device = stored as BatchDevice;
+  for (const metric of METRICS) {
+    const values = stored[metric];
+    if (values) device[metric] = toColumn(values);
+  }
+  return device;
+}
+
+const device = shape<StoredDevice>({
   index: count,
   uuid: maybeText,
   name: maybeText,
@@ -58,8 +70,8 @@ const device = shape<BatchDevice>({
   maxLinkWidth: maybeNumber,
   powerSource: v.nullable(choice('instant', 'average')),
   status,
-  unavailable: recordOf(text, 'an object of strings'),
-  readEveryMs: recordOf(number, 'an object of numbers'),
+  unavailable: recordOf((reason) => typeof reason === 'string', 'an object of strings'),
+  readEveryMs: recordOf(Number.isFinite, 'an object of numbers'),
   ...columns,
 });
 
@@ -68,24 +80,26 @@ type StoredProcess = [number, string | null, Maybe, Maybe, Maybe, Maybe, Maybe];
 /** One test for the whole of it, as for a column: processes are most of a recording. */
 function isProcess(stored: unknown): boolean {
   if (!Array.isArray(stored)) return false;
-  const [pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent] = stored as StoredProcess;
+  const { 0: pid, 1: name, 4: memoryMiB } = stored as StoredProcess;
+  for (let at = 2; at < 7; at++) if (!isMaybe(stored[at])) return false;
   const isNamed = Number.isInteger(pid) && pid >= 0 && (name === null || typeof name === 'string');
-  const figures = [parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent];
-  return isNamed && figures.every(isMaybe) && Number.isFinite((memoryMiB ?? 0) * MIB);
+  return isNamed && Number.isFinite((memoryMiB ?? 0) * MIB);
 }
 
-const processList: Schema<ProcessSample[]> = v.pipe(
-  v.custom<StoredProcess[]>(
-    (list) => Array.isArray(list) && list.every(isProcess),
+/** By index, since taking an array apart by position goes through its iterator. */
+function toProcess(stored: StoredProcess): ProcessSample {
+  const { 0: pid, 1: name, 2: parentPid, 3: startMs, 4: mib, 5: utilizationPercent, 6: cpuPercent } = stored;
+  return { pid, name, parentPid, startMs, memoryBytes: mib && mib * MIB, utilizationPercent, cpuPercent };
+}
+
+const processList = shape<Omit<ProcessList, 'list'> & { list: StoredProcess[] | null }>({
+  timeMs: number,
+  device: count,
+  list: v.custom<StoredProcess[] | null>(
+    (list) => list === null || (Array.isArray(list) && list.every(isProcess)),
     'an array, each item [pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent]',
   ),
-  v.transform((list) =>
-    list.map(([pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent]) => {
-      const memoryBytes = memoryMiB === null ? null : memoryMiB * MIB;
-      return { pid, name, parentPid, startMs, memoryBytes, utilizationPercent, cpuPercent };
-    }),
-  ),
-);
+});
 
 const event = v.pipe(
   shape<DeviceEvent>({
@@ -154,9 +168,12 @@ const jobEnd = shape<JobEnd>({
 });
 
 export const STORED_BATCH = shape<Batch>({
-  timeMs: column('an array of numbers', Number.isFinite),
-  devices: listOf(device),
-  processes: listOf(shape<ProcessList>({ timeMs: number, device: count, list: v.nullable(processList) })),
+  timeMs: v.pipe(times, v.transform(toColumn)),
+  devices: listOf(v.pipe(device, v.transform(toDevice))),
+  processes: v.pipe(
+    listOf(processList),
+    v.mapItems(({ timeMs, device, list }) => ({ timeMs, device, list: list && list.map(toProcess) })),
+  ),
   events: listOf(event),
   marks: listOf(mark),
   subjectPids: listOf(count),

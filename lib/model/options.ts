@@ -55,15 +55,16 @@ export function either(...rules: Rule[]): Rule {
   return satisfying(rules.map(({ allowed }) => allowed).join(', or '), (value) => v.is(union, value));
 }
 
+export function isObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
 export const aBoolean = rule('true or false', v.boolean());
 export const aFunction = rule('a function', v.function());
 export const anyString = rule('a string', v.string());
 export const aString = rule('a non-empty string', v.pipe(v.string(), v.minLength(1)));
 export const aFiniteNumber = satisfying('a finite number', Number.isFinite);
-export const anObject = satisfying(
-  'an object',
-  (value) => typeof value === 'object' && value !== null && !Array.isArray(value),
-);
+export const anObject = satisfying('an object', isObject);
 export const aSignal = satisfying('an AbortSignal', (value) => value instanceof AbortSignal);
 export const aPid = integerBetween(1, 2 ** 32 - 1);
 export const pidList = arrayOf(aPid);

@@ -1,5 +1,6 @@
 // What the schemas of stored batches and reports share. Each message completes "It must be ...".
 import * as v from 'valibot';
+import type { Maybe } from './metrics.js';
 import type { Note } from './note.js';
 import { pathOf } from './options.js';
 
@@ -9,8 +10,10 @@ export type Schema<Value> = v.GenericSchema<unknown, Value>;
 /** A schema for every field of a type, so that a new field cannot be dropped on reading. */
 export type Fields<Shape> = { [Field in keyof Shape]-?: Schema<Shape[Field]> };
 
+export const isMaybe = (value: unknown): boolean => value === null || Number.isFinite(value);
+
 export const number = v.custom<number>(Number.isFinite, 'a number');
-export const maybeNumber = v.nullable(v.custom<number>(Number.isFinite, 'a number or null'));
+export const maybeNumber = v.custom<Maybe>(isMaybe, 'a number or null');
 export const count = v.custom<number>(
   (value) => Number.isInteger(value) && Number(value) >= 0,
   'a whole number',

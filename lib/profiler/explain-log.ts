@@ -1,3 +1,4 @@
+import { StringDecoder } from 'node:string_decoder';
 import { EXPLAIN_OOM_RULES, OomScanner } from '../analysis/detectors/out-of-memory/scanner.js';
 import { openSource } from '../files/input/source.js';
 import { TextInput } from '../files/input/text.js';
@@ -10,8 +11,9 @@ export async function explainLog(path: string, options: ExplainOomOptions): Prom
   const source = await openSource(path);
   try {
     const scanner = new OomScanner();
+    const text = new StringDecoder();
     for await (const piece of new TextInput(source).pieces()) {
-      if (piece) scanner.push(piece);
+      if (piece) scanner.push(text.write(piece));
     }
     return scanner.explain(options);
   } finally {

@@ -1,5 +1,5 @@
 import { GpuscopeError } from '../../model/errors.js';
-import { StreamDecoder } from './decoder.js';
+import { isBareUtf8, StreamDecoder } from './decoder.js';
 import { GzipReader } from './gunzip.js';
 import { readFailure, type OpenSource } from './source.js';
 
@@ -35,7 +35,7 @@ function refuseNonText(start: Buffer): void {
   if (kind) throw new GpuscopeError('BAD_INPUT', `Line 1 is not text: this is ${kind}.`);
 }
 
-/** A source's content as text, in pieces of bounded size. */
+/** A source's content as UTF-8, in pieces of bounded size. */
 export class TextInput {
   /** Whether compressed data was cut short or damaged. */
   truncated = false;
@@ -52,8 +52,8 @@ export class TextInput {
   }
 
   /** Yields null when a pipe goes quiet, and each second if it never does, so that what is read need not wait. */
-  async *pieces(): AsyncGenerator<string | null> {
-    const decoder = new StreamDecoder();
+  async *pieces(): AsyncGenerator<Buffer | null> {
+    let decoder: StreamDecoder | undefined;
     let isFirst = true;
     for await (const bytes of this.#unpacked()) {
       if (!bytes) {
@@ -61,13 +61,15 @@ export class TextInput {
         continue;
       }
       if (isFirst) refuseNonText(bytes);
+      if (isFirst && !isBareUtf8(bytes)) decoder = new StreamDecoder();
       isFirst = false;
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
         if (this.#signal?.aborted) return;
-        yield decoder.write(bytes.subarray(at, at + PIECE_BYTES));
+        const piece = bytes.subarray(at, at + PIECE_BYTES);
+        yield decoder ? Buffer.from(decoder.write(piece)) : piece;
       }
     }
-    if (!this.#signal?.aborted) yield decoder.end();
+    if (decoder && !this.#signal?.aborted) yield Buffer.from(decoder.end());
   }
 
   async *#unpacked(): AsyncGenerator<Buffer | null> {
