@@ -52,10 +52,13 @@ export class CardMeter {
   /** Null stands for a list that could not be read. A sum is NaN when a process in it has no memory figure. */
   addList(list: readonly Listed[] | null): void {
     const stretch = this.#stretch;
-    let [listedBytes, jobBytes, jobListed] = list ? [0, 0, false] : [NaN, NaN, false];
+    let listedBytes = list ? 0 : NaN;
+    let jobBytes = listedBytes;
+    let jobListed = false;
     for (const { process, bytes } of list ?? []) {
       listedBytes += bytes;
-      if (process.inJob) [jobBytes, jobListed] = [jobBytes + bytes, true];
+      if (process.inJob) jobBytes += bytes;
+      jobListed ||= process.inJob;
     }
     stretch.jobMemory.add(jobBytes);
     stretch.listedMemory.add(listedBytes);

@@ -61,7 +61,9 @@ export class JobPeak {
   }
 
   addList(list: readonly Listed[]): void {
-    let [listedBytes, strangersBytes, jobIsUnsized] = [0, 0, false];
+    let listedBytes = 0;
+    let strangersBytes = 0;
+    let jobIsUnsized = false;
     for (const { process, bytes: memoryBytes } of list) {
       const { stranger, inJob, name } = process;
       listedBytes += memoryBytes || 0;

@@ -23,7 +23,8 @@ export class RowQueue {
     const waiting = this.#waiting;
     const rank = RANKS[kind];
     const before = waiting.findLastIndex((item) => item.timeMs < timeMs || item.rank <= rank);
-    waiting.splice(before + 1, 0, { timeMs, rank, apply });
+    if (before === waiting.length - 1) waiting.push({ timeMs, rank, apply });
+    else waiting.splice(before + 1, 0, { timeMs, rank, apply });
     if (waiting.length >= MAX_WAITING) this.release(MAX_WAITING / 2);
   }
 

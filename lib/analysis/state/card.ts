@@ -116,8 +116,8 @@ export class Card implements Record<Metric, Readings> {
     this.columns = device;
     this.unavailable = device.unavailable;
     for (const fact of FACTS) {
-      const value = device[fact] ?? this.info[fact];
-      if (value !== this.info[fact]) Object.assign(this.info, { [fact]: value });
+      const value = device[fact];
+      if (value != null && value !== this.info[fact]) Object.assign(this.info, { [fact]: value });
     }
   }
 
@@ -127,7 +127,8 @@ export class Card implements Record<Metric, Readings> {
     // A failed read is no exit: the next good list carries on from the last one.
     this.processes = list && (this.#lastListed = matchProcesses(this.#lastListed, list, timeMs));
     if (!this.processes) return;
-    let [sized, timed] = [false, false];
+    let sized = false;
+    let timed = false;
     for (const process of this.processes) {
       job.classify(process, this.index, timeMs);
       sized ||= process.memoryBytes > 0;

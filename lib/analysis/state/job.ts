@@ -75,6 +75,7 @@ export class Job {
    * @internal
    */
   admit(samples: readonly Identity[]): boolean {
+    if (samples.every(({ pid, startMs }) => this.#isMember(pid, startMs))) return false;
     const admittedBefore = this.#admitted;
     for (let left = samples, before = Infinity; left.length < before;) {
       before = left.length;

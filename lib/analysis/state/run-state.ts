@@ -109,7 +109,9 @@ export class RunState {
     const { timeMs, events, processes, marks } = batch;
     let [row, nextEvent, nextList, nextMark] = [0, 0, 0, 0];
     while (true) {
-      const [event, list, mark] = [events[nextEvent], processes[nextList], marks[nextMark]];
+      const event = events[nextEvent];
+      const list = processes[nextList];
+      const mark = marks[nextMark];
       const listMs = list?.timeMs ?? Infinity;
       const markMs = mark?.timeMs ?? Infinity;
       if (event && !(event.timeMs > Math.min(listMs, markMs))) {
@@ -160,10 +162,11 @@ export class RunState {
       const card = this.#cardAt(device.index);
       card.describe(device);
       for (const metric of this.#metrics) {
-        const [readings, column] = [card[metric], device[metric]];
+        const readings = card[metric];
+        const column = device[metric];
         if (!column) continue;
         this.#feeds.push({ readings, column });
-        if (this.#inUseSet.has(readings)) continue;
+        if (readings.runCount > 0 || this.#inUseSet.has(readings)) continue;
         this.#inUseSet.add(readings);
         this.#inUse.push(readings);
       }
