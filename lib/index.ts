@@ -56,14 +56,14 @@ export type {
 export type { LiveSource, SamplingOptions, StreamOptions } from './model/sampling.js';
 export { toText } from './output/text/report.js';
 export type { TextOptions } from './output/text/style.js';
-export { analyze, type AnalyzeOptions, type AnalyzeSource } from './profiler/analyze.js';
+export type { AnalyzeOptions, AnalyzeSource } from './profiler/analyze.js';
 export { toCsv, toHtml, toTrace } from './profiler/exports.js';
 export type { FindingsOptions } from './profiler/findings-feed.js';
 export type { CheckLeakOptions } from './profiler/leak-check/check-leak.js';
 export type { Monitor } from './profiler/monitor.js';
 export { open, type OpenOptions } from './profiler/open.js';
 export type { Recorder, RecordOptions } from './profiler/recorder.js';
-export { replay } from './profiler/replay.js';
+export { analyze, replay } from './profiler/read.js';
 export type { Profile, ProfileOptions, RunningScope, Scope } from './profiler/scope.js';
 export type { WaitForMemoryOptions } from './profiler/wait-for-memory.js';
 export type { MonitorOomOptions } from './profiler/watch.js';

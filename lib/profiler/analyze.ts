@@ -2,7 +2,6 @@ import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
 import type { ReplayOptions } from '../files/replay.js';
 import type { Batch } from '../model/batch.js';
 import { GpuscopeError } from '../model/errors.js';
-import type { FindingCode } from '../model/finding.js';
 import { checkOptions, checkValue, pickOptions, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { Session } from './session/session.js';
@@ -83,12 +82,4 @@ export async function analyzeInto(
     await onBatch?.(batch);
   }
   return session.finish();
-}
-
-/** Summarises a recording, a log or a live stream, and runs the detectors on it. An abort reports what was read. */
-export function analyze<Code extends string = FindingCode>(
-  source: AnalyzeSource,
-  options: AnalyzeOptions<Code> = {},
-): Promise<Report<Code>> {
-  return analyzeInto(source, options) as Promise<Report<string>>;
 }

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { GpuscopeError } from '../model/errors.js';
 import { jsonLine } from '../model/printable.js';
 import type { Exporter } from '../output/exporter.js';
-import { analyzeInto, type AnalyzeOptions, type AnalyzeSource } from './analyze.js';
+import type { AnalyzeOptions, AnalyzeSource } from './analyze.js';
 
 // The least that any Node allows in one string.
 const MOST_CHARACTERS = 2 ** 29 - 24;
@@ -29,6 +29,7 @@ async function exportText(
   source: AnalyzeSource,
   options: AnalyzeOptions,
 ): Promise<string> {
+  const { analyzeInto } = await import('./analyze.js');
   const exporter = await EXPORTERS[format](titleOf(source));
   let text = '';
   const append = (piece: string) => {

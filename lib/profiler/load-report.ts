@@ -3,7 +3,7 @@ import { decodeText } from '../files/input/decoder.js';
 import { GpuscopeError, messageOf } from '../model/errors.js';
 import type { Report } from '../model/report.js';
 import { formatBytes, MIB } from '../model/units.js';
-import { analyze } from './analyze.js';
+import { analyze } from './read.js';
 
 const MOST_REPORT_BYTES = 256 * MIB;
 const HEAD_BYTES = 256;

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { replay } from '../../lib/files/replay.js';
 import { MIB } from '../../lib/model/units.js';
-import { analyze } from '../../lib/profiler/analyze.js';
+import { analyze } from '../../lib/profiler/read.js';
 import { gather } from '../logs/read.js';
 
 const FOLDER = new URL('../../../shared/logs/', import.meta.url);

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { afterAll, expect, it } from 'vitest';
 import { METRICS } from '../../lib/model/metrics.js';
 import { printable } from '../../lib/model/printable.js';
-import { analyze } from '../../lib/profiler/analyze.js';
+import { analyze } from '../../lib/profiler/read.js';
 import { toCsv, toHtml, toTrace } from '../../lib/profiler/exports.js';
 import { AWKWARD_NAME, batch, card } from './fixtures.js';
 import { leakingRun } from './runs.js';
