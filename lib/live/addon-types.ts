@@ -2,7 +2,6 @@
 import type { Mark } from '../model/batch.js';
 import type { Maybe } from '../model/metrics.js';
 
-export const STATUSES = ['ok', 'stalled', 'lost', 'forbidden', 'error'] as const;
 export const EVENT_KINDS = ['status', 'xid', 'ecc', 'gap'] as const;
 export const POWER_SOURCES = [null, 'instant', 'average'] as const;
 export const QUERIES = [

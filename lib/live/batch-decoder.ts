@@ -1,7 +1,8 @@
 import type { Batch, BatchDevice, DeviceEvent } from '../model/batch.js';
+import { STATUSES } from '../model/device.js';
 import { METRICS } from '../model/metrics.js';
 import { type Note, note } from '../model/note.js';
-import { EVENT_KINDS, type RawDelivery, STATUSES } from './addon-types.js';
+import { EVENT_KINDS, type RawDelivery } from './addon-types.js';
 import type { CardView } from './card-view.js';
 import type { Connection } from './connection.js';
 import type { Job } from './job.js';

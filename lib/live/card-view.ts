@@ -1,6 +1,6 @@
-import type { DeviceInfo, Status } from '../model/device.js';
+import { type DeviceInfo, type Status, STATUSES } from '../model/device.js';
 import { type Metric, METRICS } from '../model/metrics.js';
-import { POWER_SOURCES, type RawCard, type RawState, STATUSES } from './addon-types.js';
+import { POWER_SOURCES, type RawCard, type RawState } from './addon-types.js';
 import { type CudaEnvironment, cudaOrder } from './cuda-order.js';
 import { readableText } from './readable-text.js';
 import { NOT_READ, reasonFor, SUCCESS } from './reasons.js';

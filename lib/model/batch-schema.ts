@@ -1,7 +1,7 @@
 // A batch as a line of a recording holds it. A field that older recordings lack takes `v.optional`.
 import * as v from 'valibot';
 import type { Batch, BatchDevice, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from './batch.js';
-import type { ProcessSample } from './device.js';
+import { type ProcessSample, STATUSES } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
 import { OOM_CAUSES, type OomExplanation } from './oom.js';
 import { isObject } from './options.js';
@@ -44,7 +44,7 @@ const times = v.custom<Maybe[]>(
   (value) => Array.isArray(value) && value.every(Number.isFinite),
   'an array of numbers',
 );
-const status = choice('ok', 'stalled', 'lost', 'forbidden', 'error');
+const status = choice(...STATUSES);
 
 type StoredDevice = Omit<BatchDevice, Metric> & Partial<Record<Metric, Maybe[]>>;
 

@@ -17,6 +17,9 @@ export interface DeviceInfo {
   powerSource: 'instant' | 'average' | null;
 }
 
+/** In the order of the addon's enum. */
+export const STATUSES: readonly Status[] = ['ok', 'stalled', 'lost', 'forbidden', 'error'];
+
 /** A card's health. A failed card stays in every list, with null values. */
 export type Status = 'ok' | 'stalled' | 'lost' | 'forbidden' | 'error';
 
@@ -66,18 +69,4 @@ export function unknownDevice(index: number): DeviceInfo {
   };
 }
 
-/** Copies just the fields of `DeviceInfo` out of a wider shape. */
-export function deviceInfoOf(device: DeviceInfo): DeviceInfo {
-  return {
-    index: device.index,
-    uuid: device.uuid,
-    name: device.name,
-    pciBusId: device.pciBusId,
-    driverVersion: device.driverVersion,
-    cudaIndex: device.cudaIndex,
-    memoryTotalBytes: device.memoryTotalBytes,
-    maxSmClockMhz: device.maxSmClockMhz,
-    maxLinkWidth: device.maxLinkWidth,
-    powerSource: device.powerSource,
-  };
-}
+export const DEVICE_FACTS = Object.keys(unknownDevice(0)) as (keyof DeviceInfo)[];

@@ -1,13 +1,11 @@
 import type { BatchDevice, ProcessList } from '../../model/batch.js';
-import { type DeviceInfo, type Status, unknownDevice } from '../../model/device.js';
+import { DEVICE_FACTS, type DeviceInfo, type Status, unknownDevice } from '../../model/device.js';
 import type { Measurement, Metric } from '../../model/metrics.js';
 import type { Frame } from './frame.js';
 import { FULL_EFFORT_PERCENT, Holder, WORKING_PERCENT } from './holder.js';
 import type { Job } from './job.js';
 import { type CardProcess, matchProcesses } from './process.js';
 import { Readings } from './readings.js';
-
-const FACTS = Object.keys(unknownDevice(0)) as (keyof DeviceInfo)[];
 
 /** One card as of the current frame: its readings, its processes and who holds its memory. It lasts for the whole run. */
 export class Card implements Record<Metric, Readings> {
@@ -115,7 +113,7 @@ export class Card implements Record<Metric, Readings> {
   describe(device: BatchDevice): void {
     this.columns = device;
     this.unavailable = device.unavailable;
-    for (const fact of FACTS) {
+    for (const fact of DEVICE_FACTS) {
       const value = device[fact];
       if (value != null && value !== this.info[fact]) Object.assign(this.info, { [fact]: value });
     }

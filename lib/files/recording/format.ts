@@ -1,5 +1,5 @@
 import type { Batch, BatchDevice } from '../../model/batch.js';
-import { deviceInfoOf, type ProcessSample } from '../../model/device.js';
+import { DEVICE_FACTS, type ProcessSample } from '../../model/device.js';
 import { METRICS } from '../../model/metrics.js';
 import { MIB } from '../../model/units.js';
 
@@ -33,9 +33,11 @@ export const HEADER_LINE = `${JSON.stringify({ format: 'gpuscope', version: RECO
 /** Tells a finished recording from a killed one, even once it is unzipped. */
 export const CLOSING_LINE = '{"closed":true}\n';
 
+const DEVICE_FIELDS = [...DEVICE_FACTS, 'status', 'unavailable', 'readEveryMs'] as const;
+
 function storedDevice(device: BatchDevice): object {
-  const { status, unavailable, readEveryMs } = device;
-  const stored: Record<string, unknown> = { ...deviceInfoOf(device), status, unavailable, readEveryMs };
+  const stored: Record<string, unknown> = {};
+  for (const field of DEVICE_FIELDS) stored[field] = device[field];
   for (const metric of METRICS) {
     const column = device[metric];
     if (column) stored[metric] = Array.from(column);

@@ -1,19 +1,39 @@
-import type { Attributes } from '@opentelemetry/api';
 import type { Status } from '../../model/device.js';
-import type { Maybe, Metric } from '../../model/metrics.js';
 import type { CardMetrics } from '../metrics/card-metrics.js';
-import type { MetricsStore } from '../metrics/store.js';
+import { type Labels, type Measure, perCard, perCardBy, single } from '../metrics/measure.js';
+import { MEASURES } from '../metrics/measures.js';
+import type { CardLeak } from '../metrics/store.js';
 
-export type Observation = [attributes: Attributes, value: Maybe];
-
-export interface Instrument {
-  name: string;
-  kind: 'Gauge' | 'Counter' | 'UpDownCounter';
+export interface Instrument extends Measure {
+  /** Default `Gauge`. */
+  kind?: 'Counter' | 'UpDownCounter';
   unit: string;
-  description: string;
-  read(store: MetricsStore): Observation[];
+  /** What all of its series have. */
+  attributes?: Labels;
   /** A series that ends is observed once more, at zero, since a cumulative reader repeats the last value. */
   endsAtZero?: true;
+}
+
+/** The attribute for each of the measures' labels. */
+export const ATTRIBUTE_NAMES: Record<string, string> = {
+  pid: 'process.pid',
+  process: 'process.executable.name',
+  name: 'gpuscope.counter.name',
+  allocator: 'gpuscope.allocator',
+  code: 'gpuscope.finding.code',
+  severity: 'gpuscope.finding.severity',
+  confidence: 'gpuscope.finding.confidence',
+};
+
+export function cardAttributes({ info }: CardMetrics): Labels {
+  return {
+    'hw.id': info.uuid ?? `gpu${info.index}`,
+    'hw.type': 'gpu',
+    'hw.name': `gpu${info.index}`,
+    'hw.vendor': 'NVIDIA',
+    'hw.model': info.name,
+    'hw.driver_version': info.driverVersion,
+  };
 }
 
 const HW_STATES: Record<Status, string | null> = {
@@ -24,200 +44,67 @@ const HW_STATES: Record<Status, string | null> = {
   forbidden: null,
 };
 
-function cardAttributes(card: CardMetrics | undefined): Attributes {
-  if (!card) return {};
-  const { index, uuid, name, driverVersion } = card.info;
+const states = perCardBy("1 for the card's state, 0 for the others.", 'hw.state', ({ info }) => {
+  const current = HW_STATES[info.status];
+  return current ? ['ok', 'degraded', 'failed'].map((state) => [state, Number(state === current)]) : [];
+});
+
+const errors = perCardBy(MEASURES.device_errors_total.help, 'error.type', ({ errorCounts }) => [
+  ['xid', errorCounts.xid],
+  ['uncorrected', errorCounts.ecc],
+]);
+
+const fullness = perCard(
+  'The share of memory that is occupied.',
+  (card) => (card.latest('memoryUsedBytes') ?? NaN) / (card.info.memoryTotalBytes ?? NaN),
+);
+
+const dropped = single(MEASURES.samples_dropped_total.help, (all) =>
+  all.ticks > 0 ? all.droppedTicks : null,
+);
+
+/** One series for each card, since a PID in the attributes would stay in the SDK for ever. */
+function leaksByCard(help: string, combine: (ofCard: CardLeak[]) => number): Measure {
   return {
-    'hw.id': uuid ?? `gpu${index}`,
-    'hw.type': 'gpu',
-    'hw.name': `gpu${index}`,
-    'hw.vendor': 'NVIDIA',
-    ...(name === null ? {} : { 'hw.model': name }),
-    ...(driverVersion === null ? {} : { 'hw.driver_version': driverVersion }),
+    help,
+    read: ({ cards, leaks }) =>
+      cards.map((card) => {
+        const ofCard = leaks.filter((leak) => leak.card === card);
+        return { card, value: ofCard.length > 0 ? combine(ofCard) : null };
+      }),
   };
 }
 
-function eachCard(read: (card: CardMetrics) => Observation[]): Instrument['read'] {
-  return ({ cards }) =>
-    cards.flatMap((card) =>
-      read(card).map(([attributes, value]): Observation => [
-        { ...cardAttributes(card), ...attributes },
-        value,
-      ]),
-    );
-}
+const leakRate = leaksByCard("How fast the card's open leaks grow.", (leaks) =>
+  leaks.reduce((sum, leak) => sum + leak.bytesPerSecond, 0),
+);
 
-function latest(metric: Metric): Instrument['read'] {
-  return eachCard((card) => [[{}, card.latest(metric)]]);
-}
-
-function share(part: Maybe, whole: Maybe): Maybe {
-  return part === null || whole === null ? null : part / whole;
-}
-
-function states({ status }: CardMetrics): Observation[] {
-  const current = HW_STATES[status];
-  if (current === null) return [];
-  return ['ok', 'degraded', 'failed'].map((state) => [{ 'hw.state': state }, Number(state === current)]);
-}
-
-/** One observation for each card, since a PID in the attributes would stay in the SDK for ever. */
-function leaksOf(
-  { cards, leaks }: MetricsStore,
-  combine: (ofCard: MetricsStore['leaks']) => Maybe,
-): Observation[] {
-  return cards.flatMap((card): Observation[] => {
-    const ofCard = leaks.filter((leak) => leak.card === card);
-    return ofCard.length > 0 ? [[cardAttributes(card), combine(ofCard)]] : [];
-  });
-}
+const timeToOom = leaksByCard(
+  'Time until a leak fills the card. It holds only while gpuscope.leak.rate is above zero.',
+  (leaks) => Math.min(...leaks.map((leak) => leak.secondsToOom ?? Infinity)),
+);
 
 /** The hardware conventions' instruments, then gpuscope's own for what those lack. */
-export const INSTRUMENTS: readonly Instrument[] = [
-  {
-    name: 'hw.gpu.utilization',
-    kind: 'Gauge',
+export const INSTRUMENTS: Record<string, Instrument> = {
+  'hw.gpu.utilization': {
+    ...MEASURES.utilization_ratio,
     unit: '1',
-    description: 'The share of time in which a kernel ran.',
-    read: eachCard((card) => [[{ 'hw.gpu.task': 'general' }, share(card.latest('utilizationPercent'), 100)]]),
+    attributes: { 'hw.gpu.task': 'general' },
   },
-  {
-    name: 'hw.gpu.memory.usage',
-    kind: 'UpDownCounter',
-    unit: 'By',
-    description: 'Memory in use, as nvidia-smi shows it.',
-    read: latest('memoryUsedBytes'),
-  },
-  {
-    name: 'hw.gpu.memory.limit',
-    kind: 'UpDownCounter',
-    unit: 'By',
-    description: "The size of the card's memory.",
-    read: eachCard(({ info }) => [[{}, info.memoryTotalBytes]]),
-  },
-  {
-    name: 'hw.gpu.memory.utilization',
-    kind: 'Gauge',
-    unit: '1',
-    description: 'The share of memory that is occupied.',
-    read: eachCard((card) => [[{}, share(card.latest('memoryUsedBytes'), card.info.memoryTotalBytes)]]),
-  },
-  { name: 'hw.power', kind: 'Gauge', unit: 'W', description: 'Power draw.', read: latest('powerWatts') },
-  {
-    name: 'hw.energy',
-    kind: 'Counter',
-    unit: 'J',
-    description: 'Energy used since the driver loaded.',
-    read: latest('energyJoules'),
-  },
-  {
-    name: 'hw.temperature',
-    kind: 'Gauge',
-    unit: 'Cel',
-    description: "The die's temperature.",
-    read: latest('temperatureCelsius'),
-  },
-  {
-    name: 'hw.errors',
-    kind: 'Counter',
-    unit: '{error}',
-    description: 'Xid and uncorrected ECC errors since sampling began.',
-    read: eachCard(({ errorCounts }) => [
-      [{ 'error.type': 'xid' }, errorCounts.xid],
-      [{ 'error.type': 'uncorrected' }, errorCounts.ecc],
-    ]),
-  },
-  {
-    name: 'hw.status',
-    kind: 'UpDownCounter',
-    unit: '1',
-    description: "1 for the card's state, 0 for the others.",
-    read: eachCard(states),
-    endsAtZero: true,
-  },
-  {
-    name: 'gpuscope.memory.peak',
-    kind: 'Gauge',
-    unit: 'By',
-    description: 'The highest memory use sampled in the peak window.',
-    read: eachCard((card) => [[{}, card.recentPeakBytes]]),
-  },
-  {
-    name: 'gpuscope.process.memory.usage',
-    kind: 'Gauge',
-    unit: 'By',
-    description: 'Memory that a process holds on a card.',
-    read: ({ processes }) =>
-      processes.map(({ card, pid, name, memoryBytes }) => [
-        {
-          ...cardAttributes(card),
-          'process.pid': pid,
-          ...(name === null ? {} : { 'process.executable.name': name }),
-        },
-        memoryBytes,
-      ]),
-    endsAtZero: true,
-  },
-  {
-    name: 'gpuscope.job.value',
-    kind: 'Gauge',
-    unit: '1',
-    description: "The latest value of one of the job's own counters.",
-    read: ({ counters }) =>
-      counters.map(({ card, name, allocator, last }) => [
-        {
-          ...cardAttributes(card),
-          'gpuscope.counter.name': name,
-          ...(allocator === null ? {} : { 'gpuscope.allocator': allocator }),
-        },
-        last,
-      ]),
-  },
-  {
-    name: 'gpuscope.findings.open',
-    kind: 'Gauge',
-    unit: '{finding}',
-    description: 'Open findings.',
-    read: ({ findingCounts }) =>
-      findingCounts.map(({ card, code, severity, confidence, count }) => [
-        {
-          ...cardAttributes(card),
-          'gpuscope.finding.code': code,
-          'gpuscope.finding.severity': severity,
-          'gpuscope.finding.confidence': confidence,
-        },
-        count,
-      ]),
-    endsAtZero: true,
-  },
-  {
-    name: 'gpuscope.leak.rate',
-    kind: 'Gauge',
-    unit: 'By/s',
-    description: "How fast the card's open leaks grow.",
-    read: (store) => leaksOf(store, (leaks) => leaks.reduce((sum, leak) => sum + leak.bytesPerSecond, 0)),
-    endsAtZero: true,
-  },
-  {
-    name: 'gpuscope.leak.time_to_oom',
-    kind: 'Gauge',
-    unit: 's',
-    description: 'Time until a leak fills the card. It holds only while gpuscope.leak.rate is above zero.',
-    read: (store) =>
-      leaksOf(store, (leaks) => Math.min(...leaks.map((leak) => leak.secondsToOom ?? Infinity))),
-  },
-  {
-    name: 'gpuscope.sample.age',
-    kind: 'Gauge',
-    unit: 's',
-    description: 'Time since the latest reading arrived.',
-    read: (store) => [[{}, store.sampleAgeSeconds]],
-  },
-  {
-    name: 'gpuscope.samples.dropped',
-    kind: 'Counter',
-    unit: '{sample}',
-    description: 'Ticks taken, then lost to a full buffer.',
-    read: (store) => (store.ticks > 0 ? [[{}, store.droppedTicks]] : []),
-  },
-];
+  'hw.gpu.memory.usage': { ...MEASURES.memory_used_bytes, unit: 'By', kind: 'UpDownCounter' },
+  'hw.gpu.memory.limit': { ...MEASURES.memory_capacity_bytes, unit: 'By', kind: 'UpDownCounter' },
+  'hw.gpu.memory.utilization': { ...fullness, unit: '1' },
+  'hw.power': { ...MEASURES.power_watts, unit: 'W' },
+  'hw.energy': { ...MEASURES.energy_joules_total, unit: 'J', kind: 'Counter' },
+  'hw.temperature': { ...MEASURES.temperature_celsius, unit: 'Cel' },
+  'hw.errors': { ...errors, unit: '{error}', kind: 'Counter' },
+  'hw.status': { ...states, unit: '1', kind: 'UpDownCounter', endsAtZero: true },
+  'gpuscope.memory.peak': { ...MEASURES.memory_peak_bytes, unit: 'By' },
+  'gpuscope.process.memory.usage': { ...MEASURES.process_memory_bytes, unit: 'By', endsAtZero: true },
+  'gpuscope.job.value': { ...MEASURES.job_value, unit: '1' },
+  'gpuscope.findings.open': { ...MEASURES.findings_open, unit: '{finding}', endsAtZero: true },
+  'gpuscope.leak.rate': { ...leakRate, unit: 'By/s', endsAtZero: true },
+  'gpuscope.leak.time_to_oom': { ...timeToOom, unit: 's' },
+  'gpuscope.sample.age': { ...MEASURES.sample_age_seconds, unit: 's' },
+  'gpuscope.samples.dropped': { ...dropped, unit: '{sample}', kind: 'Counter' },
+};

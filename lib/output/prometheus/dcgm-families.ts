@@ -2,84 +2,48 @@ import { hostname } from 'node:os';
 import type { Maybe } from '../../model/metrics.js';
 import { MIB } from '../../model/units.js';
 import type { CardMetrics } from '../metrics/card-metrics.js';
-import { CARD_LABELS, cardLabels, type Family, times } from './family.js';
+import { perCard } from '../metrics/measure.js';
+import type { Family } from './family.js';
 
-const LABEL_NAMES = [
-  ...CARD_LABELS,
-  'pci_bus_id',
-  'device',
-  'modelName',
-  'hostname',
-  'DCGM_FI_DRIVER_VERSION',
-];
-
-function field(
-  name: string,
-  help: string,
-  read: (card: CardMetrics) => Maybe,
-  type: Family['type'] = 'gauge',
-): Family {
-  return {
-    name: `DCGM_FI_DEV_${name}`,
-    help,
-    type,
-    labelNames: LABEL_NAMES,
-    read: ({ cards }) =>
-      cards.map((card) => [
-        {
-          ...cardLabels(card),
-          pci_bus_id: card.info.pciBusId,
-          device: `nvidia${card.info.index}`,
-          modelName: card.info.name,
-          hostname: hostname(),
-          DCGM_FI_DRIVER_VERSION: card.info.driverVersion,
-        },
-        read(card),
-      ]),
-  };
-}
-
-function wholeMib(bytes: Maybe): Maybe {
-  return bytes === null ? null : Math.floor(bytes / MIB);
-}
+const wholeMib = (bytes: number) => Math.floor(bytes / MIB);
+const wholeMillijoules = (joules: number) => Math.round(joules * 1000);
 
 // A driver that counts its reservation as used leaves nothing over, and then the reservation is unknown.
 function reservedBytes(card: CardMetrics): Maybe {
-  const [total, used, free] = [
-    card.info.memoryTotalBytes,
-    card.latest('memoryUsedBytes'),
-    card.latest('memoryFreeBytes'),
-  ];
-  return total !== null && used !== null && free !== null && total > used + free ? total - used - free : null;
+  const knownBytes = (card.latest('memoryUsedBytes') ?? NaN) + (card.latest('memoryFreeBytes') ?? NaN);
+  const restBytes = (card.info.memoryTotalBytes ?? NaN) - knownBytes;
+  return restBytes > 0 ? restBytes : null;
 }
 
-function energyMillijoules(card: CardMetrics): Maybe {
-  const millijoules = times(card.latest('energyJoules'), 1000);
-  return millijoules && Math.round(millijoules);
-}
+const FIELDS = {
+  SM_CLOCK: perCard('The SM clock, in MHz.', 'smClockMhz'),
+  MEM_CLOCK: perCard('The memory clock, in MHz.', 'memoryClockMhz'),
+  GPU_TEMP: perCard("The die's temperature, in degrees Celsius.", 'temperatureCelsius'),
+  POWER_USAGE: perCard('Power draw, in watts.', 'powerWatts'),
+  TOTAL_ENERGY_CONSUMPTION: perCard(
+    'Energy used since the driver loaded, in mJ.',
+    'energyJoules',
+    wholeMillijoules,
+  ),
+  GPU_UTIL: perCard('Time in which a kernel ran, in percent.', 'utilizationPercent'),
+  MEM_COPY_UTIL: perCard('Time in which memory was read or written, in percent.', 'memoryBusyPercent'),
+  XID_ERRORS: perCard('The number of the latest Xid error.', (card) => card.lastXid),
+  FB_FREE: perCard('Memory that can still be allocated, in MiB.', 'memoryFreeBytes', wholeMib),
+  FB_USED: perCard('Memory in use, in MiB.', 'memoryUsedBytes', wholeMib),
+  FB_RESERVED: perCard('Memory that the driver keeps, in MiB.', reservedBytes, wholeMib),
+};
 
 /** Those of dcgm-exporter's default metrics that gpuscope reads, with its names, units, types and labels. */
-export const DCGM_FAMILIES: readonly Family[] = [
-  field('SM_CLOCK', 'The SM clock, in MHz.', (card) => card.latest('smClockMhz')),
-  field('MEM_CLOCK', 'The memory clock, in MHz.', (card) => card.latest('memoryClockMhz')),
-  field('GPU_TEMP', "The die's temperature, in degrees Celsius.", (card) =>
-    card.latest('temperatureCelsius'),
-  ),
-  field('POWER_USAGE', 'Power draw, in watts.', (card) => card.latest('powerWatts')),
-  field(
-    'TOTAL_ENERGY_CONSUMPTION',
-    'Energy used since the driver loaded, in mJ.',
-    energyMillijoules,
-    'counter',
-  ),
-  field('GPU_UTIL', 'Time in which a kernel ran, in percent.', (card) => card.latest('utilizationPercent')),
-  field('MEM_COPY_UTIL', 'Time in which memory was read or written, in percent.', (card) =>
-    card.latest('memoryBusyPercent'),
-  ),
-  field('XID_ERRORS', 'The number of the latest Xid error.', (card) => card.lastXid),
-  field('FB_FREE', 'Memory that can still be allocated, in MiB.', (card) =>
-    wholeMib(card.latest('memoryFreeBytes')),
-  ),
-  field('FB_USED', 'Memory in use, in MiB.', (card) => wholeMib(card.latest('memoryUsedBytes'))),
-  field('FB_RESERVED', 'Memory that the driver keeps, in MiB.', (card) => wholeMib(reservedBytes(card))),
-];
+export const DCGM_FAMILIES = Object.entries(FIELDS).map(([name, measure]): Family => ({
+  ...measure,
+  name: `DCGM_FI_DEV_${name}`,
+  type: name.startsWith('TOTAL_') ? 'counter' : 'gauge',
+  labelNames: ['pci_bus_id', 'device', 'modelName', 'hostname', 'DCGM_FI_DRIVER_VERSION'],
+  cardLabels: ({ info }) => ({
+    pci_bus_id: info.pciBusId,
+    device: `nvidia${info.index}`,
+    modelName: info.name,
+    hostname: hostname(),
+    DCGM_FI_DRIVER_VERSION: info.driverVersion,
+  }),
+}));

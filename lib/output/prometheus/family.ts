@@ -1,49 +1,37 @@
-import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
 import type { CardMetrics } from '../metrics/card-metrics.js';
+import { knownSeries, type Labels, type Measure } from '../metrics/measure.js';
+import { MEASURES } from '../metrics/measures.js';
 import type { MetricsStore } from '../metrics/store.js';
 
-/** A label that is null or undefined is left out. */
-export type Labels = Record<string, string | number | null | undefined>;
-
 /** One metric name, and how to get its series. Both prom-client and `serve` are fed from these. */
-export interface Family {
+export interface Family extends Measure {
   name: string;
-  help: string;
   type: 'gauge' | 'counter';
-  labelNames: readonly string[];
-  read(store: MetricsStore): [labels: Labels, value: Maybe][];
+  /** What it says of a card, besides `gpu` and `UUID`. */
+  cardLabels?: (card: CardMetrics) => Labels;
 }
 
-export interface LabelledValue {
-  labels: Record<string, string>;
-  value: number;
-}
+/** What any series may have. The first two are spelt as dcgm-exporter does, so that its series and ours join. */
+export const COMMON_LABELS = ['gpu', 'UUID', 'simulated'];
 
-/** On every series from the simulator, and on no other. */
-export const SIMULATED_LABEL = 'simulated';
+export const OWN_FAMILIES = Object.entries(MEASURES).map(([name, measure]): Family => ({
+  ...measure,
+  name: `gpuscope_${name}`,
+  type: name.endsWith('_total') ? 'counter' : 'gauge',
+}));
 
-/** Spelt as dcgm-exporter spells them, so that its series and ours join. */
-export const CARD_LABELS = ['gpu', 'UUID'];
-
-export function cardLabels(card: CardMetrics | undefined): Labels {
-  return { gpu: card?.info.index, UUID: card?.info.uuid };
-}
-
-/** Converts a unit. Null stays null. */
-export function times(value: Maybe, factor: number): Maybe {
-  return value === null ? null : value * factor;
-}
-
-/** A family's series now. An unknown value has none. */
-export function seriesOf(family: Family, store: MetricsStore): LabelledValue[] {
-  return family.read(store).flatMap(([given, value]) => {
-    if (value === null || !Number.isFinite(value)) return [];
-    const labels: LabelledValue['labels'] = {};
-    for (const [name, text] of Object.entries(given)) {
-      if (text !== null && text !== undefined) labels[name] = printable(String(text));
-    }
-    if (store.simulated) labels[SIMULATED_LABEL] = 'true';
-    return [{ labels, value }];
+export function seriesOf(
+  family: Family,
+  store: MetricsStore,
+): { labels: Record<string, string>; value: number }[] {
+  const labelsOf = (card: CardMetrics) => ({
+    gpu: card.info.index,
+    UUID: card.info.uuid,
+    ...family.cardLabels?.(card),
+  });
+  return knownSeries(family, store, labelsOf).map(({ labels, value }) => {
+    const texts = Object.fromEntries(labels.map(([name, text]) => [name, printable(String(text))]));
+    return { labels: store.simulated ? { ...texts, simulated: 'true' } : texts, value };
   });
 }

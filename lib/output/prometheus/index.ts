@@ -5,7 +5,7 @@ import type { LiveSource } from '../../model/sampling.js';
 import { follow } from '../metrics/follow.js';
 import { aMonitor, type MetricsHandle, withMethods } from '../metrics/options.js';
 import type { MetricsStore } from '../metrics/store.js';
-import { type Family, seriesOf, SIMULATED_LABEL } from './family.js';
+import { COMMON_LABELS, type Family, seriesOf } from './family.js';
 import { familiesFor, PROMETHEUS_RULES, type PrometheusOptions } from './options.js';
 
 export type { MetricsHandle, MetricsOptions } from '../metrics/options.js';
@@ -21,7 +21,7 @@ function metricOf(family: Family, store: MetricsStore): Counter | Gauge {
   const metric = new (family.type === 'counter' ? Counter : Gauge)({
     name: family.name,
     help: family.help,
-    labelNames: [...family.labelNames, SIMULATED_LABEL],
+    labelNames: [...COMMON_LABELS, ...(family.labelNames ?? [])],
     registers: [],
     // The workers of a cluster all see the same cards, so a sum would count them again.
     aggregator: 'first',

@@ -1,8 +1,7 @@
 import { aBoolean, type Rules } from '../../model/options.js';
 import { METRICS_RULES, type MetricsOptions } from '../metrics/options.js';
 import { DCGM_FAMILIES } from './dcgm-families.js';
-import type { Family } from './family.js';
-import { OWN_FAMILIES } from './own-families.js';
+import { type Family, OWN_FAMILIES } from './family.js';
 
 /** The options of `registerMetrics`. `maxProcesses` defaults to 100. */
 export interface PrometheusOptions extends MetricsOptions {

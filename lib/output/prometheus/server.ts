@@ -37,7 +37,7 @@ function answer(
   if (path === '/metrics') return [200, exposition(families, store), { 'content-type': EXPOSITION_TYPE }];
   if (path !== '/health') return [path === '/' ? 200 : 404, 'gpuscope serves /metrics and /health.\n'];
   // One failed card is for an alert; restarting the exporter would not cure it.
-  const answering = store.cards.some(({ status }) => status === 'ok');
+  const answering = store.cards.some(({ info }) => info.status === 'ok');
   return answering ? [200, 'ok\n'] : [503, 'No card is answering.\n'];
 }
 
