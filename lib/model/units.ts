@@ -12,23 +12,24 @@ const BYTE_UNITS = [
   ['KiB', KIB],
 ] as const;
 
-function threeDigits(value: number): string {
+/** Three significant digits, but every whole one. */
+export function rounded(value: number): string {
   return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
 /** `1.5 GiB`, `512 MiB`. */
 export function formatBytes(bytes: number): string {
   const [unit, size] = BYTE_UNITS.find(([, least]) => Math.abs(bytes) >= least) ?? ['B', 1];
-  return `${threeDigits(bytes / size)} ${unit}`;
+  return `${rounded(bytes / size)} ${unit}`;
 }
 
 /** `250 ms`, `12.5 s`, `3 min`, `2.5 h`. */
 export function formatDuration(ms: number): string {
-  if (ms < 1000) return `${threeDigits(ms)} ms`;
-  if (ms < 120_000) return `${threeDigits(ms / 1000)} s`;
-  if (ms < 7_200_000) return `${threeDigits(ms / 60_000)} min`;
-  if (ms < 172_800_000) return `${threeDigits(ms / 3_600_000)} h`;
-  return `${threeDigits(ms / 86_400_000)} days`;
+  if (ms < 1000) return `${rounded(ms)} ms`;
+  if (ms < 120_000) return `${rounded(ms / 1000)} s`;
+  if (ms < 7_200_000) return `${rounded(ms / 60_000)} min`;
+  if (ms < 172_800_000) return `${rounded(ms / 3_600_000)} h`;
+  return `${rounded(ms / 86_400_000)} days`;
 }
 
 const MS_PER_UNIT = new Map([

@@ -2,7 +2,7 @@ import type { CallCheck, Checkup } from '../model/checkup.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { rounded } from './text/figures.js';
 import { type Style, styleOf, type TextOptions } from './text/style.js';
-import { type Column, table } from './text/table.js';
+import { type Column, fillColumns, table } from './text/table.js';
 import { SIMULATED_NOTICE } from './text/verdict.js';
 import { joinBlocks, wrap } from './text/wrap.js';
 
@@ -39,7 +39,7 @@ function cardLines(device: Checkup['devices'][number], style: Style): string[] {
   return [
     ...heading,
     ...facts.flatMap((fact) => wrap(fact, width, '  ')),
-    ...table(columns, calls, style, '  '),
+    ...table(fillColumns(columns, calls), style, '  '),
   ];
 }
 

@@ -6,7 +6,8 @@ import { findingScope } from '../text/finding.js';
 import { noteSections } from '../text/notes.js';
 import { oomFacts } from '../text/oom.js';
 import { gatherRepeats } from '../text/repeats.js';
-import { reportSections, type Section, section } from '../text/sections.js';
+import { reportSections } from '../text/sections.js';
+import type { FilledColumn } from '../text/table.js';
 import { findingTitle, OOM_TITLES, SIMULATED_NOTICE, verdictOf } from '../text/verdict.js';
 import { type Markup, markup } from './markup.js';
 
@@ -22,12 +23,11 @@ function prose(text: string): Markup[] {
   return text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? markup`<code>${part}</code>` : markup`${part}`));
 }
 
-function tableOf({ title, columns, rows }: Section): Markup {
-  const align = (at: number) => columns[at]?.align ?? 'left';
+function tableOf(title: string, columns: FilledColumn[]): Markup {
   const heads = columns.map((column) => markup`<th scope="col" class="${column.align}">${column.title}</th>`);
-  const body = rows.map(
-    (row) => markup`<tr>${row.map((cell, at) => markup`<td class="${align(at)}">${cell}</td>`)}</tr>`,
-  );
+  const cellsAt = (at: number) =>
+    columns.map(({ align, cells }) => markup`<td class="${align}">${cells[at] ?? ''}</td>`);
+  const body = (columns[0]?.cells ?? []).map((_, at) => markup`<tr>${cellsAt(at)}</tr>`);
   return markup`<div class="scroller"><table aria-label="${title}"><thead><tr>${heads}</tr></thead><tbody>${body}</tbody></table></div>`;
 }
 
@@ -36,8 +36,8 @@ function evidenceOf({ facts, tables }: EvidenceView): Markup {
     ({ label, value }) =>
       markup`<div class="${value.length > LONGEST_NARROW_FACT && 'wide'}"><dt>${label}</dt><dd>${value}</dd></div>`,
   );
-  const lists = tables.map(({ label, columns, rows, omittedRows }) => [
-    section(label, columns, rows, []).map(tableOf),
+  const lists = tables.map(({ label, columns, omittedRows }) => [
+    columns.length > 0 && tableOf(label, columns),
     omittedRows > 0 && markup`<p class="caption">${omittedRows} more are in the JSON report.</p>`,
   ]);
   return markup`${pairs.length > 0 && markup`<dl>${pairs}</dl>`}${lists}`;
@@ -108,7 +108,7 @@ export function bodyOf(report: Report, findings: readonly FindingOf[], title: st
   const { severity, headline, detail } = verdictOf(report);
   const tables = reportSections(report, MOST_ROWS).map(
     (each) =>
-      markup`<section class="panel figures"><h2>${each.title}</h2>${tableOf(each)}<p class="caption">${each.caption}</p></section>`,
+      markup`<section class="panel figures"><h2>${each.title}</h2>${tableOf(each.title, each.columns)}<p class="caption">${each.caption}</p></section>`,
   );
   return markup`<header>
 <p class="masthead"><b>gpuscope</b>${title !== undefined && markup`<span class="source">${title}</span>`}${report.simulated && markup`<span class="simulated">${SIMULATED_NOTICE}</span>`}</p>

@@ -3,7 +3,7 @@ import type { Finding } from '../../model/finding.js';
 import { counted } from '../../wording/phrasing.js';
 import * as figures from './figures.js';
 import { styleOf, type TextOptions } from './style.js';
-import { type Column, table, UNKNOWN } from './table.js';
+import { type Column, fillColumns, table, UNKNOWN } from './table.js';
 import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_PHASES = 24;
@@ -96,7 +96,7 @@ export function comparisonText(comparison: Comparison, options: TextOptions = {}
   const line = ({ severity, code, summary }: Finding) => `${severity.toUpperCase()} ${code}: ${summary}`;
   const block = (title: string, rows: ChangeRow[]) => [
     ...wrap(title, width).map(paint.bold),
-    ...table(COLUMNS, rows, style, '  '),
+    ...table(fillColumns(COLUMNS, rows), style, '  '),
   ];
   const omitted = phases.length - MOST_PHASES;
   return joinBlocks([

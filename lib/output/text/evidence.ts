@@ -1,14 +1,14 @@
 import type { FindingOf } from '../../model/finding.js';
 import * as figures from './figures.js';
 import { LABELS, VALUES } from './phrases.js';
-import type { Column } from './table.js';
+import { type Column, fillColumns, type FilledColumn } from './table.js';
 
 type EvidenceFields = Record<string, unknown>;
 
 /** A finding's evidence in words: single facts, and a table for each list of records. */
 export interface EvidenceView {
   facts: { label: string; value: string }[];
-  tables: { label: string; columns: Column<EvidenceFields>[]; rows: EvidenceFields[]; omittedRows: number }[];
+  tables: { label: string; columns: FilledColumn[]; omittedRows: number }[];
 }
 
 const MOST_ITEMS = 16;
@@ -132,7 +132,7 @@ export function viewEvidence(evidence: object, originMs?: number): EvidenceView 
         align: rows.some((row) => typeof row[key] === 'string') ? 'left' : 'right',
       }),
     );
-    view.tables.push({ label, columns, rows, omittedRows: value.length - rows.length });
+    view.tables.push({ label, columns: fillColumns(columns, rows), omittedRows: value.length - rows.length });
   }
   return view;
 }

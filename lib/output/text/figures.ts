@@ -1,5 +1,7 @@
 import type { Maybe } from '../../model/metrics.js';
-import { formatBytes, formatDuration } from '../../model/units.js';
+import { formatBytes, formatDuration, rounded } from '../../model/units.js';
+
+export { rounded };
 import { formatByteRate } from '../../wording/phrasing.js';
 
 /** A figure with its unit, or null when it is unknown. */
@@ -7,11 +9,6 @@ export type Format = (value: Maybe) => string | null;
 
 function known(format: (value: number) => string): Format {
   return (value) => (value === null || !Number.isFinite(value) ? null : format(value));
-}
-
-/** Three significant digits, but every whole one. */
-export function rounded(value: number): string {
-  return String(Math.abs(value) >= 100 ? Math.round(value) : Number(value.toPrecision(3)));
 }
 
 export const bytes = known(formatBytes);

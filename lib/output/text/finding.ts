@@ -33,11 +33,11 @@ export function findingLines(finding: FindingOf, style: Style, originMs?: number
     ...wrapItems(heading, width, `${finding.severity.toUpperCase()} `).map(paint[finding.severity]),
     ...wrap(finding.summary, width, '  '),
     ...wrapItems(pairs, width, '  ').map(paint.dim),
-    ...tables.flatMap(({ label, columns, rows, omittedRows }) => [
+    ...tables.flatMap(({ label, columns, omittedRows }) => [
       ...wrap(`${label}${omittedRows > 0 ? ` (${omittedRows} more not shown)` : ''}:`, width, '  ').map(
         paint.dim,
       ),
-      ...table(columns, rows, style, '    '),
+      ...table(columns, style, '    '),
     ]),
     ...adviceLines(finding.advice, width),
   ];

@@ -23,11 +23,10 @@ const aReport = satisfying(
     REPORT_LISTS.every((list) => Array.isArray(Reflect.get(value, list))),
 );
 
-function sectionLines({ title, columns, rows, caption }: Section, style: Style): string[] {
-  const cells = columns.map((column, at) => ({ ...column, cell: (row: string[]) => row[at] ?? null }));
+function sectionLines({ title, columns, caption }: Section, style: Style): string[] {
   return [
     style.paint.bold(title),
-    ...table(cells, rows, style, '  '),
+    ...table(columns, style, '  '),
     ...(caption === '' ? [] : wrap(caption, style.width, '  ').map(style.paint.dim)),
   ];
 }

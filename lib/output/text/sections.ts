@@ -9,34 +9,22 @@ import type {
 } from '../../model/report.js';
 import { cardList, indexRanges } from '../../wording/cards.js';
 import * as figures from './figures.js';
-import { type Column, fillColumns } from './table.js';
+import { type Column, fillColumns, type FilledColumn } from './table.js';
 
-/** A table of a report, in words, for the terminal and the page alike. */
+/** A table of a report. */
 export interface Section {
   title: string;
-  columns: { title: string; align: 'left' | 'right' }[];
-  rows: string[][];
+  columns: FilledColumn[];
   /** How to read the figures, and what was left out. */
   caption: string;
 }
 
-/** Puts rows into words. Empty when nothing is known about them. */
-export function section<Row>(
-  title: string,
-  columns: Column<Row>[],
-  rows: Row[],
-  caption: string[],
-): Section[] {
-  const filled = fillColumns(columns, rows);
-  if (filled.length === 0) return [];
-  return [
-    {
-      title,
-      columns: filled.map((column) => ({ title: column.title, align: column.align ?? 'right' })),
-      rows: rows.map((_, at) => filled.map((column) => column.cells[at] ?? '')),
-      caption: caption.filter(Boolean).join(' '),
-    },
-  ];
+function section<Row>(title: string, columns: Column<Row>[], rows: Row[], ...caption: string[]): Section {
+  return { title, columns: fillColumns(columns, rows), caption: caption.filter(Boolean).join(' ') };
+}
+
+function omitted(count: number): string {
+  return count > 0 ? `${count} more are in the JSON report.` : '';
 }
 
 function memoryColumns<Row>(usageOf: (row: Row) => MemoryUsage | null): Column<Row>[] {
@@ -84,25 +72,21 @@ function cardSections(devices: DeviceReport[]): Section[] {
   const ifKnown = (columns: Column<DeviceReport>[]) =>
     fillColumns(columns, devices).length > 0 ? [INDEX, NAME, ...columns] : [];
   const job = devices.filter((card) => card.subject);
+  const sampled = 'Peaks are sampled: a spike between two readings is missed.';
   return [
-    ...section('Memory by card', ifKnown(memory), devices, [
-      'Peaks are sampled: a spike between two readings is missed.',
-      'Retained is the end, less the baseline.',
-    ]),
-    ...section(
-      "The job's own memory",
-      [INDEX, ...memoryColumns((card: DeviceReport) => card.subject)],
-      job,
-      [],
-    ),
-    ...section('Work and power by card', ifKnown(work), devices, [
+    section('Memory by card', ifKnown(memory), devices, sampled, 'Retained is the end, less the baseline.'),
+    section("The job's own memory", [INDEX, ...memoryColumns((card: DeviceReport) => card.subject)], job),
+    section(
+      'Work and power by card',
+      ifKnown(work),
+      devices,
       'Means are weighted by time.',
       energyCaption(devices),
-    ]),
+    ),
   ];
 }
 
-function processSection(processes: readonly ProcessReport[], mostRows: number): Section[] {
+function processSection(processes: readonly ProcessReport[], mostRows: number): Section {
   const rows = processes
     .toSorted(
       (a, b) =>
@@ -117,17 +101,16 @@ function processSection(processes: readonly ProcessReport[], mostRows: number): 
     { title: 'Job', cell: (row) => (jobIsKnown ? (row.subject ? 'yes' : 'no') : null) },
     ...memoryColumns((row: ProcessReport) => row),
   ];
-  const omitted = processes.length - rows.length;
-  return section('Processes', columns, rows, [
-    rows.some((row) => row.peakMemoryBytes !== null) ? 'Peaks are sampled.' : 'Their memory is unknown.',
-    omitted > 0 ? `${omitted} more are in the JSON report.` : '',
-  ]);
+  const memory = rows.some((row) => row.peakMemoryBytes !== null)
+    ? 'Peaks are sampled.'
+    : 'Their memory is unknown.';
+  return section('Processes', columns, rows, memory, omitted(processes.length - mostRows));
 }
 
 type NumberField = Exclude<keyof Usage, 'subject' | 'energySource'>;
 
 /** A row for each phase and card of the job; when those are many, a row for each phase. */
-function phaseSection({ phases, startMs }: Report, mostRows: number): Section[] {
+function phaseSection({ phases, startMs }: Report, mostRows: number): Section {
   const together = phases.map((phase) => {
     const used = phase.devices.filter((card) => (card.subject?.peakMemoryBytes ?? 0) > 0);
     return used.length > 0 ? { ...phase, devices: used } : phase;
@@ -160,17 +143,15 @@ function phaseSection({ phases, startMs }: Report, mostRows: number): Section[] 
     across('Util', 'meanUtilizationPercent', (values) => sum(values) / values.length, figures.percent),
     across('Energy', 'energyJoules', sum, figures.joules),
   ];
-  return section('Phases', columns, rows, [
-    "Figures are the whole card's, and peaks are sampled.",
-    rows.some((row) => row.devices.length > 1)
-      ? 'Over several cards, the peak is the highest, utilisation the mean, and the others are sums.'
-      : '',
-    all.length > rows.length ? `${all.length - rows.length} more are in the JSON report.` : '',
-  ]);
+  const combined = rows.some((row) => row.devices.length > 1)
+    ? 'Over several cards, the peak is the highest, utilisation the mean, and the others are sums.'
+    : '';
+  const whose = "Figures are the whole card's, and peaks are sampled.";
+  return section('Phases', columns, rows, whose, combined, omitted(all.length - mostRows));
 }
 
 /** A report that was stored before there were counters has none. */
-function counterSection({ counters = [] }: Partial<Report>, mostRows: number): Section[] {
+function counterSection({ counters = [] }: Partial<Report>, mostRows: number): Section {
   const value = (title: string, field: 'first' | 'last' | 'max'): Column<CounterReport> => ({
     title,
     cell: (row) => (/bytes$/i.test(row.name) ? figures.bytes(row[field]) : figures.rounded(row[field])),
@@ -184,18 +165,15 @@ function counterSection({ counters = [] }: Partial<Report>, mostRows: number): S
     value('Peak', 'max'),
     value('Last', 'last'),
   ];
-  const omitted = counters.length - mostRows;
-  return section('Counters', columns, counters.slice(0, mostRows), [
-    omitted > 0 ? `${omitted} more are in the JSON report.` : '',
-  ]);
+  return section('Counters', columns, counters.slice(0, mostRows), omitted(counters.length - mostRows));
 }
 
-/** The report's tables. Those of processes and phases stop at `mostRows`, and say so. */
+/** The report's tables that have something to show. Those of processes and phases stop at `mostRows`, and say so. */
 export function reportSections(report: Report, mostRows: number): Section[] {
   return [
     ...cardSections(report.devices),
-    ...processSection(report.processes, mostRows),
-    ...phaseSection(report, mostRows),
-    ...counterSection(report, mostRows),
-  ];
+    processSection(report.processes, mostRows),
+    phaseSection(report, mostRows),
+    counterSection(report, mostRows),
+  ].filter(({ columns }) => columns.length > 0);
 }

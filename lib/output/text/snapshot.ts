@@ -2,7 +2,7 @@ import type { DeviceSnapshot, ProcessSample, Snapshot } from '../../model/device
 import { cardList } from '../../wording/cards.js';
 import * as figures from './figures.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
-import { type Column, table, UNKNOWN } from './table.js';
+import { type Column, fillColumns, table, UNKNOWN } from './table.js';
 import { SIMULATED_NOTICE } from './verdict.js';
 import { joinBlocks, wrap } from './wrap.js';
 
@@ -38,7 +38,7 @@ function cardLines(cards: DeviceSnapshot[], style: Style): string[] {
       paint: (card) => (card.status === 'ok' ? undefined : style.paint.critical),
     },
   ];
-  return table(columns, cards, style);
+  return table(fillColumns(columns, cards), style);
 }
 
 function processLines(cards: DeviceSnapshot[], style: Style): string[] {
@@ -58,7 +58,7 @@ function processLines(cards: DeviceSnapshot[], style: Style): string[] {
     { title: 'Util', cell: (row) => figures.percent(row.utilizationPercent) },
     { title: 'CPU', cell: (row) => figures.percent(row.cpuPercent) },
   ];
-  return table(columns, rows, style);
+  return table(fillColumns(columns, rows), style);
 }
 
 /** Why the figures above are missing: one line for each reason, however many cards share it. */

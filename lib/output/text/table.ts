@@ -16,20 +16,30 @@ export const UNKNOWN = '-';
 export const GAP = '  ';
 const LEAST_NAME_WIDTH = 12;
 
-interface FilledColumn<Row> extends Column<Row> {
+/** A column in words, made printable, for the terminal and the page alike. */
+export interface FilledColumn {
+  title: string;
+  align: Alignment;
   cells: string[];
+  paints: (Paint | undefined)[];
   width: number;
 }
 
 /** The columns that have a known value, with their cells. */
-export function fillColumns<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): FilledColumn<Row>[] {
+export function fillColumns<Row>(columns: readonly Column<Row>[], rows: readonly Row[]): FilledColumn[] {
   return columns.flatMap((column) => {
     const values = rows.map((row) => column.cell(row));
     if (values.every((value) => value === null)) return [];
     const cells = values.map((value) => printable(value ?? UNKNOWN));
     const title = printable(column.title);
     const width = cells.reduce((most, cell) => Math.max(most, displayWidth(cell)), displayWidth(title));
-    return [{ ...column, title, cells, width }];
+    return {
+      title,
+      align: column.align ?? 'right',
+      cells,
+      paints: rows.map((row) => column.paint?.(row)),
+      width,
+    };
   });
 }
 
@@ -39,7 +49,7 @@ export function widthOf(columns: readonly { width: number }[]): number {
 }
 
 /** Takes `excess` columns of width from the widest names. Changes nothing if they cannot spare it. */
-function shrinkNames<Row>(columns: FilledColumn<Row>[], excess: number): boolean {
+function shrinkNames(columns: FilledColumn[], excess: number): boolean {
   const names = columns.filter((column) => column.align === 'left' && column.width > LEAST_NAME_WIDTH);
   if (names.reduce((spare, column) => spare + column.width - LEAST_NAME_WIDTH, 0) < excess) return false;
   for (let left = excess; left > 0; left--) {
@@ -49,29 +59,22 @@ function shrinkNames<Row>(columns: FilledColumn<Row>[], excess: number): boolean
 }
 
 /**
- * Lays rows out under their titles, made printable, within the style's width. Names are cut first. Figures
+ * Lays rows out under their titles, within the style's width. Names are cut first. Figures
  * are never cut: when they do not fit, each row becomes a paragraph.
  */
-export function table<Row>(
-  columns: readonly Column<Row>[],
-  rows: readonly Row[],
-  { width, paint }: Style,
-  indent = '',
-): string[] {
-  const filled = fillColumns(columns, rows);
-  if (filled.length === 0) return [];
-  if (!shrinkNames(filled, widthOf(filled) - (width - indent.length))) {
-    return rows.flatMap((_, at) => {
-      const pairs = filled.map(({ title, cells }) => `${title} ${cells[at] ?? ''}`.trim());
+export function table(columns: FilledColumn[], { width, paint }: Style, indent = ''): string[] {
+  const rows = [...(columns[0]?.cells.keys() ?? [])];
+  if (!shrinkNames(columns, widthOf(columns) - (width - indent.length))) {
+    return rows.flatMap((at) => {
+      const pairs = columns.map(({ title, cells }) => `${title} ${cells[at] ?? ''}`.trim());
       return wrap(pairs.join(', '), width, `${indent}- `);
     });
   }
-  const heading = filled.map((column) => fit(column.title, column.width, column.align ?? 'right'));
-  const body = rows.map((row, at) =>
-    filled.map((column) => {
-      const text = fit(column.cells[at] ?? '', column.width, column.align ?? 'right');
-      return column.paint?.(row)?.(text) ?? text;
-    }),
+  const heading = columns.map((column) => fit(column.title, column.width, column.align));
+  const body = rows.map((at) =>
+    columns.map(({ cells, paints, width, align }) =>
+      (paints[at] ?? String)(fit(cells[at] ?? '', width, align)),
+    ),
   );
   return [
     indent + paint.dim(heading.join(GAP).trimEnd()),

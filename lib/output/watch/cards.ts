@@ -101,12 +101,8 @@ function columnsFor(
 
 function fitted(all: CardColumn[], room: number): CardColumn[] {
   let columns = all;
-  for (
-    let order = Math.max(...all.map(({ dropOrder }) => dropOrder));
-    order > 0 && widthOf(columns) > room;
-    order--
-  ) {
-    columns = columns.filter(({ dropOrder }) => dropOrder < order);
+  for (const order of all.map(({ dropOrder }) => dropOrder).sort((a, b) => b - a)) {
+    if (order > 0 && widthOf(columns) > room) columns = columns.filter(({ dropOrder }) => dropOrder < order);
   }
   const extra = Math.floor((room - widthOf(columns)) / columns.filter(({ grows }) => grows).length);
   return columns.map((column) =>

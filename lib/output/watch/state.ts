@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../model/device.js';
-import type { Finding, FindingEvent } from '../../model/finding.js';
+import { type Finding, type FindingEvent, SEVERITY_RANK } from '../../model/finding.js';
 import type { Maybe } from '../../model/metrics.js';
 
 /** A card's past, one value for each snapshot, oldest first. */
@@ -9,7 +9,6 @@ export interface History {
 }
 
 export const LONGEST_HISTORY = 60;
-const WORST_FIRST = ['critical', 'warning', 'info'];
 
 /** What the live view shows: the latest snapshot, a short history and the open findings. */
 export class WatchState {
@@ -25,8 +24,7 @@ export class WatchState {
 
   /** The worst first. */
   get findings(): Finding[] {
-    const rank = ({ severity }: Finding) => WORST_FIRST.indexOf(severity);
-    return [...this.#findings.values()].sort((a, b) => rank(a) - rank(b));
+    return [...this.#findings.values()].sort((a, b) => SEVERITY_RANK[b.severity] - SEVERITY_RANK[a.severity]);
   }
 
   historyOf(index: number): History {
