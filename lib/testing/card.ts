@@ -15,8 +15,8 @@ import type {
   ProcessScenario,
   Scenario,
 } from './scenario.js';
-import { anXidCode, aProcess, ARCHITECTURES, CARD_READINGS, DEFAULT_TOTAL_BYTES } from './scenario-rules.js';
-import { lookBackMsOf, sensorTimingOf } from './sensors.js';
+import { anXidCode, aProcess, CARD_READINGS, DEFAULT_TOTAL_BYTES } from './scenario-rules.js';
+import { ARCHITECTURES, lookBackMsOf, sensorTimingOf } from './sensors.js';
 import { SignalHistory } from './signal-history.js';
 
 type SignalName = Exclude<keyof CardReadings, 'status'>;
@@ -83,15 +83,10 @@ export class Card implements SimulatedCard {
     this.#lookBackMs = lookBackMsOf(timing);
     this.#encodeFacts = (out) => {
       out.text(name).text(this.uuid);
-      out.put(ARCHITECTURES[architecture]);
+      out.put(ARCHITECTURES[architecture][0]);
       out.put(memoryTotalBytes, driver.reservesMemory ? memoryReservedBytes : 0);
-      out.put(
-        maxSmClockMhz,
-        maxMemoryClockMhz,
-        maxLinkWidth,
-        hasPowerFields,
-        this.#utilizationFollowsProcesses,
-      );
+      out.put(maxSmClockMhz, maxMemoryClockMhz, maxLinkWidth);
+      out.put(hasPowerFields, this.#utilizationFollowsProcesses);
       out.put(timing.utilizationMs, timing.utilizationMs);
       out.put(timing.powerRefreshMs, timing.averagePowerWindowMs);
       out.put(timing.powerRefreshMs, timing.instantPowerWindowMs);

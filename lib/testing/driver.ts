@@ -1,4 +1,4 @@
-import { functionsOf, type NvmlFunction } from './calls.js';
+import { functionsOf, NVML_FUNCTIONS, type NvmlFunction } from './calls.js';
 import type { CallCosts, ContainerBehavior, DriverScenario, Scenario } from './scenario.js';
 
 const DEFAULT_VERSION = '580.82.07';
@@ -23,6 +23,9 @@ const PUBLISHED_COSTS_US: CallCosts = {
   power: 360,
   processes: 4500,
 };
+
+/** In the order of Container in native/simulator/world.h, after its first, which is none. */
+export const CONTAINERS = ['host-pids', 'no-processes', 'no-memory', 'host-utilization', 'own-pids'];
 
 /** What follows from a driver's version. */
 export interface Driver {
@@ -49,7 +52,7 @@ export function driverOf(driver: DriverScenario = {}, container: Scenario['conta
     if (from('565')) return from('570') ? 'own-pids' : 'host-utilization';
     return from('535.113') ? 'no-memory' : 'host-pids';
   };
-  const tooNew = functionsOf(undefined).filter((name) => !from(FIRST_VERSION_WITH[name] ?? '0'));
+  const tooNew = NVML_FUNCTIONS.filter((name) => !from(FIRST_VERSION_WITH[name] ?? '0'));
   return {
     version,
     wddm,
@@ -66,7 +69,7 @@ export function driverOf(driver: DriverScenario = {}, container: Scenario['conta
 export function costsUsOf(choice: Scenario['callCostsUs'] = {}): number[] {
   const costs = choice === 'published' ? PUBLISHED_COSTS_US : choice;
   const groups = Object.keys(costs) as (keyof CallCosts)[];
-  return functionsOf(undefined).map((name) => {
+  return NVML_FUNCTIONS.map((name) => {
     const group = groups.find((key) => key !== name && functionsOf(key).includes(name));
     return costs[name] ?? (group && costs[group]) ?? 0;
   });

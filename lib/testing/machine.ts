@@ -11,7 +11,7 @@ import type {
   SimulatedCard,
   SimulatedHostProcess,
 } from './controls.js';
-import { costsUsOf, driverOf, type Driver } from './driver.js';
+import { CONTAINERS, costsUsOf, driverOf, type Driver } from './driver.js';
 import type { Encoder } from './encoder.js';
 import { FaultList } from './faults.js';
 import { createLibraryCopy, removeLibraryCopy } from './library-copy.js';
@@ -26,16 +26,6 @@ import type {
   Scenario,
 } from './scenario.js';
 import { aCardOf, aDriverState, aFault, aHostProcess, aScenario } from './scenario-rules.js';
-
-// In the order of Container in native/simulator/world.h.
-const CONTAINERS: Driver['container'][] = [
-  null,
-  'host-pids',
-  'no-processes',
-  'no-memory',
-  'host-utilization',
-  'own-pids',
-];
 
 const FAULTS_OF_STATE: Record<DriverState, FailFault[]> = {
   ok: [],
@@ -162,7 +152,9 @@ class SimulatedMachine implements Machine {
   // In the order of World in native/simulator/world.h.
   #describe(out: Encoder, nowMs: number): void {
     const { version, wideV3Entries, wddm, container } = this.#driver;
-    out.text(version).put(wideV3Entries, wddm, CONTAINERS.indexOf(container), HOST_PID_OFFSET);
+    out
+      .text(version)
+      .put(wideV3Entries, wddm, container ? 1 + CONTAINERS.indexOf(container) : 0, HOST_PID_OFFSET);
     out.list(this.cards, (card) => card.encode(out, nowMs));
     this.#processTable.encode(out, nowMs);
     this.#faultList.encode(out, [

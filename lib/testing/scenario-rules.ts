@@ -19,8 +19,10 @@ import {
 import { GIB } from '../model/units.js';
 import { NO_CARD } from './simulator-client.js';
 import { CALL_NAMES, someCalls } from './calls.js';
+import { CONTAINERS } from './driver.js';
 import { NVML_ERRORS } from './faults.js';
 import type * as types from './scenario.js';
+import { ARCHITECTURES } from './sensors.js';
 import {
   aSeed,
   aSignalValue as signal,
@@ -30,17 +32,6 @@ import {
   timed,
   withField,
 } from './signal-rules.js';
-
-/** NVML's number for each. */
-export const ARCHITECTURES: Record<types.Architecture, number> = {
-  pascal: 4,
-  volta: 5,
-  turing: 6,
-  ampere: 7,
-  ada: 8,
-  hopper: 9,
-  blackwell: 10,
-};
 
 export const DEFAULT_TOTAL_BYTES = 24 * GIB;
 
@@ -201,10 +192,7 @@ const SCENARIO: Rules<types.Scenario> = {
   ),
   driver: optionsOf(DRIVER),
   hostProcesses: arrayOf(aHostProcess),
-  container: either(
-    aBoolean,
-    oneOf(['host-pids', 'no-processes', 'no-memory', 'host-utilization', 'own-pids']),
-  ),
+  container: either(aBoolean, oneOf(CONTAINERS)),
   sensors: plainOrNested(oneOf(['real', 'instant']), optionsOf(SENSORS)),
   callCostsUs: plainOrNested(oneOf(['published']), optionsOf(callCosts)),
   faults: arrayOf(anObject),

@@ -1,18 +1,24 @@
 import type { Driver } from './driver.js';
 import type { Architecture, Scenario, SensorTiming } from './scenario.js';
 
-type PowerTiming = readonly [refreshMs: number, averageWindowMs: number, instantWindowMs: number];
+/** NVML's number for it, and the timing of its power sensor. */
+type Generation = readonly [
+  code: number,
+  refreshMs: number,
+  averageWindowMs: number,
+  instantWindowMs: number,
+];
 
 // From Yang, Adamek and Armour (arXiv 2312.02741). They measured no instant window for Ada and nothing of
 // Blackwell, which take after their forerunners here. Ampere is as every model but the A100.
-const POWER_TIMING: Record<Architecture, PowerTiming> = {
-  pascal: [20, 10, 10],
-  volta: [20, 10, 10],
-  turing: [100, 100, 100],
-  ampere: [100, 1000, 100],
-  ada: [100, 1000, 100],
-  hopper: [100, 1000, 25],
-  blackwell: [100, 1000, 25],
+export const ARCHITECTURES: Record<Architecture, Generation> = {
+  pascal: [4, 20, 10, 10],
+  volta: [5, 20, 10, 10],
+  turing: [6, 100, 100, 100],
+  ampere: [7, 100, 1000, 100],
+  ada: [8, 100, 1000, 100],
+  hopper: [9, 100, 1000, 25],
+  blackwell: [10, 100, 1000, 25],
 };
 
 export function sensorTimingOf(
@@ -20,7 +26,8 @@ export function sensorTimingOf(
   driver: Driver,
   choice: Scenario['sensors'] = 'real',
 ): Required<SensorTiming> {
-  const [refreshMs, averageWindowMs, instantWindowMs] = POWER_TIMING[architecture];
+  const [, refreshMs, usualWindowMs, instantWindowMs] = ARCHITECTURES[architecture];
+  const averageWindowMs = driver.averagesPowerBriefly ? Math.min(usualWindowMs, 100) : usualWindowMs;
   const chosen = (name: keyof SensorTiming, realMs: number): number => {
     if (typeof choice === 'object') return choice[name] ?? realMs;
     return choice === 'real' ? realMs : 0;
@@ -28,10 +35,7 @@ export function sensorTimingOf(
   return {
     utilizationMs: chosen('utilizationMs', 1000 / 6),
     powerRefreshMs: chosen('powerRefreshMs', refreshMs),
-    averagePowerWindowMs: chosen(
-      'averagePowerWindowMs',
-      driver.averagesPowerBriefly ? Math.min(averageWindowMs, 100) : averageWindowMs,
-    ),
+    averagePowerWindowMs: chosen('averagePowerWindowMs', averageWindowMs),
     instantPowerWindowMs: chosen('instantPowerWindowMs', instantWindowMs),
     energyRefreshMs: chosen('energyRefreshMs', 100),
     statusRefreshMs: chosen('statusRefreshMs', 100),

@@ -24,13 +24,12 @@ export class Lookahead {
   /** How often the source has kept us waiting. */
   pauses = 0;
   readonly #prefix = new LinePrefix();
-  #lines: HeldLine[] = [];
-  #next = 0;
+  readonly #lines: HeldLine[] = [];
   #bytes = 0;
   #sniffBudget = (MAX_LAYOUTS + 1) * SNIFF_LINES;
 
   get length(): number {
-    return this.#lines.length - this.#next;
+    return this.#lines.length;
   }
 
   get isFull(): boolean {
@@ -44,7 +43,7 @@ export class Lookahead {
   }
 
   get first(): HeldLine | undefined {
-    return this.#lines[this.#next];
+    return this.#lines[0];
   }
 
   push(line: Buffer, lineNumber: number): void {
@@ -59,14 +58,11 @@ export class Lookahead {
   }
 
   shift(): void {
-    this.#bytes -= this.#lines[this.#next++]?.bytes.length ?? 0;
-    if (this.#next < this.length) return;
-    this.#lines = this.#lines.slice(this.#next);
-    this.#next = 0;
+    this.#bytes -= this.#lines.shift()?.bytes.length ?? 0;
   }
 
   *texts(from = 0): Generator<string> {
-    for (let at = this.#next + from; at < this.#lines.length; at++) {
+    for (let at = from; at < this.#lines.length; at++) {
       const text = this.#lines[at]?.text ?? '';
       this.#sniffBudget -= 1 + (text.length >> 10);
       yield text;

@@ -23,6 +23,8 @@ function takeBefore<Value>(pending: Pending<Value>, sample: number): Pending<Val
 export class Samples {
   /** Batches that are complete, for the caller to take. */
   readonly batches: Batch[] = [];
+  /** In order of index. */
+  readonly cards: CardSeries[] = [];
   /** The line being read, for messages. */
   lineNumber = 0;
   /** The number of the sample being read; -1 before the first. */
@@ -32,7 +34,6 @@ export class Samples {
   readonly #times: SampleTimes;
   readonly #byIndex: (CardSeries | undefined)[] = [];
   readonly #byIdentity = new Map<string, CardSeries>();
-  readonly #cards: CardSeries[] = [];
   readonly #lists: Pending<ProcessSample[]> = [];
   readonly #phases: Pending<string> = [];
   readonly #statuses: Pending<Status> = [];
@@ -47,15 +48,11 @@ export class Samples {
     this.#times = new SampleTimes(intervalMs, warnings);
   }
 
-  get cards(): readonly CardSeries[] {
-    return this.#cards;
-  }
-
   /** Starts the next sample. Its stamp is NaN if the log gives none. */
   begin(stamp: number): void {
     if (this.#heldProcesses >= MOST_HELD_PROCESSES) this.#times.stopWaiting();
     if (this.#times.ready >= BATCH_SAMPLES || this.#heldProcesses >= BATCH_PROCESSES) this.flush();
-    if (this.#sampleProcesses > 0) for (const card of this.#cards) card.processes.clear();
+    if (this.#sampleProcesses > 0) for (const card of this.cards) card.processes.clear();
     this.#sampleProcesses = 0;
     this.#times.push(stamp, this.lineNumber);
     this.current++;
@@ -73,8 +70,8 @@ export class Samples {
       );
     }
     const card = (this.#byIndex[index] = new CardSeries(index));
-    this.#cards.push(card);
-    this.#cards.sort((a, b) => a.info.index - b.info.index);
+    this.cards.push(card);
+    this.cards.sort((a, b) => a.info.index - b.info.index);
     return card;
   }
 
@@ -82,10 +79,10 @@ export class Samples {
   cardByIdentity(identity: string): CardSeries {
     let card = this.#byIdentity.get(identity);
     if (card) return card;
-    card = this.#cards.find(({ info }) => info.uuid === identity || info.pciBusId === identity);
+    card = this.cards.find(({ info }) => info.uuid === identity || info.pciBusId === identity);
     // A lone card that earlier rows did not identify is this one.
-    if (this.#byIdentity.size === 0 && this.#cards.length === 1 && !this.#cards[0]?.info.uuid)
-      card = this.#cards[0];
+    if (this.#byIdentity.size === 0 && this.cards.length === 1 && !this.cards[0]?.info.uuid)
+      card = this.cards[0];
     card ??= this.cardAt(this.#byIndex.length);
     this.#byIdentity.set(identity, card);
     return card;
@@ -167,7 +164,7 @@ export class Samples {
     }
     this.batches.push({
       timeMs,
-      devices: this.#cards.map((card) => card.take(count, this.#batchedStatus.get(card.info.index) ?? 'ok')),
+      devices: this.cards.map((card) => card.take(count, this.#batchedStatus.get(card.info.index) ?? 'ok')),
       processes: takeBefore(this.#lists, this.#firstHeld).map(({ sample, device, value }) => {
         return { timeMs: timeOf(sample), device, list: value };
       }),

@@ -48,17 +48,10 @@ export function unitNamed(name: string): Unit | undefined {
   return UNITS.get(name.toLowerCase());
 }
 
-const DIMENSION_BY_ENDING: [string, Dimension][] = [
-  ['Bytes', 'bytes'],
-  ['Percent', 'percent'],
-  ['Watts', 'watts'],
-  ['Joules', 'joules'],
-  ['Celsius', 'celsius'],
-  ['Mhz', 'megahertz'],
-];
-
+/** A quantity's name ends in its unit. */
 export function dimensionOf(quantity: Quantity): Dimension {
-  return DIMENSION_BY_ENDING.find(([ending]) => quantity.endsWith(ending))?.[1] ?? 'count';
+  const word = /[A-Z][a-z]+$/.exec(quantity)?.[0] ?? '';
+  return unitNamed(word)?.dimension ?? 'count';
 }
 
 /** Beyond these, a value is damage or one of a driver's stand-ins for "unknown". */

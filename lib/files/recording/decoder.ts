@@ -1,17 +1,13 @@
 import type { Batch } from '../../model/batch.js';
 import { GpuscopeError } from '../../model/errors.js';
 import { note, RECORDING_CUT } from '../../model/note.js';
-import { formatBytes } from '../../model/units.js';
 import { parseJson } from '../input/json.js';
 import type { Ending } from '../input/text.js';
-import { MAX_RECORDING_LINE_BYTES, RECORDING_VERSION } from './format.js';
+import { RECORDING_VERSION } from './format.js';
 import { sliceDevice } from './halve.js';
 import { readBatch } from './read-batch.js';
 
 function parseLine(text: string): Record<string, unknown> {
-  if (Buffer.byteLength(text) > MAX_RECORDING_LINE_BYTES) {
-    throw new GpuscopeError('TOO_LARGE', `it is longer than ${formatBytes(MAX_RECORDING_LINE_BYTES)}`);
-  }
   const parsed = parseJson(text);
   if (parsed === undefined) throw new GpuscopeError('BAD_INPUT', 'it is not JSON');
   return Object(parsed) as Record<string, unknown>;

@@ -32,16 +32,9 @@ export function splitNames(text: string, separator: Separator): string[] {
 
 /** Applies the `old=new` entries of `columns`. */
 function rename(names: string[], columns: Columns = []): string[] {
-  return names.map((name) => {
-    const entry = columns.find(
-      (each) =>
-        each
-          .slice(0, each.lastIndexOf('=') + 1)
-          .trim()
-          .toLowerCase() === `${name.toLowerCase()}=`,
-    );
-    return entry?.slice(entry.lastIndexOf('=') + 1).trim() ?? name;
-  });
+  const entries = columns.map((entry) => /^(.*)=(.*)$/s.exec(entry.trim()));
+  const renamed = (name: string) => entries.find((entry) => entry?.[1]?.toLowerCase() === name.toLowerCase());
+  return names.map((name) => renamed(name)?.[2]?.trim() ?? name);
 }
 
 /** The names in `columns`, if it lists every column in order. */
