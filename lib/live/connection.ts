@@ -54,10 +54,11 @@ export class Connection {
   readonly opening: RawOpening;
   readonly pidSpace: PidSpace;
   readonly handle: SamplerHandle;
+  /** The selected cards, as of the delivery that was last applied. A new array means that something changed. */
+  cards: CardView[] = [];
+  readEveryMs: number[] = [];
   readonly #lists: ListDecoder;
   readonly #endOnClose = new Set<() => void>();
-  #state: RawState;
-  #cards: CardView[];
   #closing: Promise<void> | undefined;
 
   private constructor(wakeups: Wakeups, opening: RawOpening, handle: SamplerHandle) {
@@ -67,8 +68,7 @@ export class Connection {
     this.handle = handle;
     this.pidSpace = new PidSpace(opening);
     this.#lists = new ListDecoder(this.pidSpace);
-    this.#state = opening.state;
-    this.#cards = this.#viewCards();
+    this.#applyState(opening.state);
   }
 
   /** Loads `library`, or the system's NVML when that is empty. The environment is the job's. */
@@ -101,15 +101,6 @@ export class Connection {
     return new Connection(wakeups, await wakeups.until(() => wakeups.native.opening()), handle);
   }
 
-  /** The selected cards, as of the delivery that was last applied. A new array means that something changed. */
-  get cards(): CardView[] {
-    return this.#cards;
-  }
-
-  get readEveryMs(): number[] {
-    return this.#state.readEveryMs;
-  }
-
   get closed(): boolean {
     return this.#closing !== undefined;
   }
@@ -121,10 +112,7 @@ export class Connection {
 
   /** Every delivery must pass through here at once, even an unwanted one: later ones build on it. */
   applyDelivery(delivery: RawDelivery, observe?: ProcessObserver): DecodedList[] {
-    if (delivery.state) {
-      this.#state = delivery.state;
-      this.#cards = this.#viewCards();
-    }
+    if (delivery.state) this.#applyState(delivery.state);
     return this.#lists.decode(delivery, observe);
   }
 
@@ -159,9 +147,10 @@ export class Connection {
     return this.#closing;
   }
 
-  #viewCards(): CardView[] {
+  #applyState(state: RawState): void {
     const { selected, cudaEnvironment } = this.handle;
-    return cardViews(this.#state, selected, this.opening.driverVersion, cudaEnvironment);
+    this.cards = cardViews(state, selected, this.opening.driverVersion, cudaEnvironment);
+    this.readEveryMs = state.readEveryMs;
   }
 
   async #threadsEnded(): Promise<void> {
