@@ -1,6 +1,7 @@
 import type { RawIdentity } from './addon-types.js';
 
-const MOST_MEMBERS = 4096;
+/** Every batch repeats the members, so those that were listed longest ago are let go. A `RunState` remembers them. */
+const MOST_MEMBERS = 256;
 
 /** Which listed processes belong to the job: its roots, their descendants, and any that carry its tag. */
 export class Job {
@@ -22,7 +23,12 @@ export class Job {
 
   readonly observe = ({ pid, startMs, ancestors, jobTag }: RawIdentity): void => {
     const knownStartMs = this.#members.get(pid);
-    if (knownStartMs === startMs) return;
+    if (knownStartMs === startMs) {
+      if (this.#members.size < MOST_MEMBERS) return;
+      this.#members.delete(pid);
+      this.#members.set(pid, startMs);
+      return;
+    }
     if (knownStartMs !== undefined && knownStartMs !== null && startMs !== null) {
       this.#members.delete(pid);
       this.#roots.delete(pid);
@@ -32,8 +38,6 @@ export class Job {
     if (!isKin(pid) && !ancestors.some(isKin) && jobTag !== this.#tag) return;
     this.#members.set(pid, startMs);
     this.#changed = true;
-    const [oldest] = this.#members.keys();
-    if (this.#members.size > MOST_MEMBERS && oldest !== undefined) this.#members.delete(oldest);
   };
 
   get isNamed(): boolean {
@@ -44,8 +48,12 @@ export class Job {
     return [...new Set([...this.#roots, ...this.#members.keys()])];
   }
 
-  /** Whether `pids` has changed since this was last asked. */
+  /** Whether `pids` has changed since this was last asked. Call it once a batch has them. */
   takeChange(): boolean {
+    for (const pid of this.#members.keys()) {
+      if (this.#members.size <= MOST_MEMBERS) break;
+      this.#members.delete(pid);
+    }
     const changed = this.#changed;
     this.#changed = false;
     return changed;

@@ -3,6 +3,9 @@ import type { Maybe, Metric } from './metrics.js';
 import type { Note } from './note.js';
 import type { OomExplanation } from './oom.js';
 
+/** The reason in `unavailable` for a column that a log does not have. */
+export const NOT_IN_LOG = 'not in the log';
+
 /** One card's columns. A metric that the source lacks has no column; an unknown value is NaN. */
 export interface BatchDevice extends DeviceInfo, Partial<Record<Metric, Float64Array>> {
   /** At the end of the batch. Changes are in `Batch.events`. */

@@ -22,7 +22,7 @@ export interface MemoryCoverage {
    * known to hold, or the whole card where there is no job to tell from the rest.
    */
   basis: 'subject' | 'counter' | 'rise' | 'device';
-  /** The sampled peak lies between these. Both are null when the card's memory was not read. */
+  /** The sampled peak lies between these. Both are null when the card's memory was not read, and `mostBytes` if only once. */
   leastBytes: Maybe;
   mostBytes: Maybe;
 }

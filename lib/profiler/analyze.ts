@@ -1,10 +1,12 @@
 import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
 import type { ReplayOptions } from '../files/replay.js';
+import { LiveStream } from '../live/live-stream.js';
 import type { Batch } from '../model/batch.js';
 import { GpuscopeError } from '../model/errors.js';
 import { checkOptions, checkValue, pickOptions, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { Session } from './session/session.js';
+import { endedEarly } from './session/subscription.js';
 
 /** A recording or log (a path, a file URL, or `-` for standard input), or batches from anywhere. */
 export type AnalyzeSource = string | URL | AsyncIterable<Batch> | Iterable<Batch>;
@@ -35,7 +37,11 @@ function checkBatch(batch: unknown): void {
 }
 
 /** Ends the batches when the signal aborts, even while waiting for the next one. */
-async function* untilAborted(source: AsyncIterable<Batch>, signal: AbortSignal): AsyncGenerator<Batch> {
+async function* untilAborted(
+  source: AsyncIterable<Batch>,
+  signal: AbortSignal,
+  ending: { isCut: boolean },
+): AsyncGenerator<Batch> {
   const iterator = source[Symbol.asyncIterator]();
   let giveUp: (() => void) | undefined;
   // A turn later, because a stream that the same signal ends first delivers what it holds.
@@ -49,6 +55,7 @@ async function* untilAborted(source: AsyncIterable<Batch>, signal: AbortSignal):
         if (last) onAbort();
         iterator.next().then(resolve, reject);
       });
+      ending.isCut = !next?.done;
       if (!next || next.done) return;
       yield next.value;
     }
@@ -70,16 +77,18 @@ export async function analyzeInto(
   checkValue('The source of analyze', source, aSource);
   checkOptions('analyze', options, { ...REPLAY_RULES, ...ANALYSIS_RULES });
   const session = new Session(options);
+  const { signal } = options;
+  const ending = { isCut: false };
   let batches: AsyncIterable<Batch> | Iterable<Batch>;
   if (typeof source === 'string' || source instanceof URL)
     batches = replay(source, pickOptions(options, REPLAY_RULES));
-  else
-    batches =
-      options.signal && Symbol.asyncIterator in source ? untilAborted(source, options.signal) : source;
+  else batches = signal && Symbol.asyncIterator in source ? untilAborted(source, signal, ending) : source;
   for await (const batch of batches) {
     checkBatch(batch);
     session.push(batch);
     await onBatch?.(batch);
   }
-  return session.finish();
+  // A live stream has no other end than an abort.
+  const isCut = ending.isCut && !(source instanceof LiveStream);
+  return session.finish(undefined, isCut ? [endedEarly('its signal aborted')] : []);
 }

@@ -1,13 +1,20 @@
 // What a report's data can vouch for, and what its gates say.
 import type { MemoryCoverage } from '../model/coverage.js';
 import type { FindingOf } from '../model/finding.js';
-import { formatBytes } from '../model/units.js';
+import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList } from './cards.js';
 
 export const NO_CARD_READ = 'No card was read.';
 export const DETECTOR_DID_NOT_RUN = 'Its detector did not run. Include it in `detectors`.';
 export const JOB_NEVER_SEEN =
   'The job was never seen on a GPU. Check that it uses one; if a daemon runs it, as with `docker run`, run gpuscope inside the container.';
+
+export const JOB_END_MISSING =
+  'The data stops before the job ended. Let the job or the profile finish, and read all of its recording.';
+
+export function longUnread(unreadMs: number): string {
+  return `Nothing was read for ${formatDuration(unreadMs)} of the run. Measure it again without a pause, or analyse each part of the log by itself.`;
+}
 
 export function cardsUnanswered(devices: readonly number[]): string {
   return `${cardList(devices)} stopped answering, so part of the run was not measured. Run it again on a healthy card, or leave that card out of the devices if the job does not use it.`;
@@ -54,7 +61,7 @@ export function peakNotCovered(reason: string, limitBytes: number): string {
 export function peakUnmeasured(device: number | undefined, limitBytes: number): string {
   return device === undefined
     ? `No memory was measured, so it cannot be held to ${limit(limitBytes)}. Sample memoryUsedBytes, or use a log with a memory column.`
-    : `The memory of GPU ${device} was not measured, so it cannot be held to ${limit(limitBytes)}. If the job does not use that card, leave it out of the devices.`;
+    : `The memory of GPU ${device} was not measured over time, so it cannot be held to ${limit(limitBytes)}. Record more of it or, if the job does not use that card, leave it out of the devices.`;
 }
 
 export function peakUnexplained(

@@ -1,3 +1,4 @@
+import type { Batch } from '../../model/batch.js';
 import type { EvidenceByCode, FindingCode } from '../../model/finding.js';
 import type { Measurement } from '../../model/metrics.js';
 import { HOLDER_METRICS, RunState } from '../state/run-state.js';
@@ -51,6 +52,13 @@ function frameContext<Code extends FindingCode>(
   };
 }
 
+/** A context that was made by hand says who the job is only through `isJob`. */
+function withJob(batch: Batch, context: DetectorContext): Batch {
+  if (batch.subjectPids.length > 0) return batch;
+  const listed = new Set(batch.processes.flatMap(({ list }) => list?.map(({ pid }) => pid) ?? []));
+  return { ...batch, subjectPids: [...listed].filter((pid) => context.isJob(pid)) };
+}
+
 /** A detector that judges a `RunState` frame by frame. */
 export function frameDetector<Code extends FindingCode>(definition: {
   code: Code;
@@ -72,7 +80,7 @@ export function frameDetector<Code extends FindingCode>(definition: {
       if (!shared) run.observe({ frame });
       return {
         push(batch) {
-          if (!shared) run.push(batch);
+          if (!shared) run.push(context.run ? batch : withJob(batch, context));
         },
         frame: shared && frame,
         finish() {

@@ -1,27 +1,36 @@
 import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
 import type { Finding } from '../../model/finding.js';
-import { INCOMPLETE_DATA_CODES, note, type Note } from '../../model/note.js';
+import { ENDED_EARLY, INCOMPLETE_DATA_CODES, note, type Note } from '../../model/note.js';
 import * as words from '../../wording/coverage.js';
 import type { DetectorOutcome } from '../detectors/runner.js';
 import type { RunState } from '../state/run-state.js';
 
 /** A card that fails to answer for less of the run than this has missed no more than sampling does anyway. */
 const UNANSWERED_SHARE = 0.02;
+/** A pause, such as a suspended machine, stops the job too, so more of that is allowed. */
+const UNREAD_SHARE = 0.25;
 
 /** These bear on the job whoever causes them: on its own cards, or on any. */
 const CODES_BY_CARD = ['other-process', 'memory-pressure', 'power-limit', 'thermal-limit'];
 const CODE_OF_MACHINE = 'device-fault';
 
+/** Whether the job was listed on a watched card or, where no list can name it, one of them rose. */
+function isJobWatched({ job, cards }: RunState): boolean {
+  return job.devices.size > 0 || cards.some(({ rose, processes }) => rose && (job.pidsForeign || !processes));
+}
+
 function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
-  const { cards, startMs, timeMs, jobStart } = run;
+  const { cards, startMs, timeMs, unreadMs, jobStart, jobEnd } = run;
   const silent = cards.filter(
     ({ status, unansweredMs }) => status !== 'ok' || unansweredMs > UNANSWERED_SHARE * (timeMs - startMs),
   );
   const devices = silent.map(({ index }) => index);
   const gaps = warnings.filter(({ code }) => INCOMPLETE_DATA_CODES.includes(code));
   if (gaps.length === 0 && cards.length === 0) gaps.push(note('not-measured', words.NO_CARD_READ));
+  if (gaps.length === 0 && jobStart && !jobEnd) gaps.push(note(ENDED_EARLY, words.JOB_END_MISSING));
+  if (unreadMs > UNREAD_SHARE * (timeMs - startMs)) gaps.push(note('gap', words.longUnread(unreadMs)));
   if (devices.length > 0) gaps.push(note('card-unanswered', words.cardsUnanswered(devices), devices));
-  if (jobStart?.unwatchedCards && run.jobUnseen) {
+  if (jobStart?.unwatchedCards && !isJobWatched(run)) {
     gaps.push(note('cards-unwatched', words.jobOnUnwatchedCard(cards.map(({ index }) => index))));
   }
   return gaps;

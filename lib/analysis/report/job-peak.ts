@@ -3,7 +3,6 @@ import { isDesktop } from '../../model/desktop.js';
 import { toMaybe } from '../../model/metrics.js';
 import type { Usage } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
-import { highest } from '../series/memory-span.js';
 import type { Card } from '../state/card.js';
 import type { RunState } from '../state/run-state.js';
 import type { Listed } from './process-table.js';
@@ -13,9 +12,9 @@ const OVERHEAD_BYTES = 32 * MIB;
 /** A list takes a while to read, so the first one after a row may still be older than it. */
 const LISTS_AWAITED = 2;
 
-/** The highest of some rows, and the most that strangers were listed with around then. */
+/** How far the highest of some rows was above the baseline, and the most that strangers were listed with around then. */
 interface Peak {
-  usedBytes: number;
+  riseBytes: number;
   strangersBytes: number;
   listsAwaited: number;
 }
@@ -28,16 +27,23 @@ export class JobPeak {
   readonly #card: Card;
   readonly #run: RunState;
   readonly #pending: Peak[] = [];
-  #unclaimedPeakBytes = -Infinity;
+  #unclaimedRiseBytes = NaN;
   #usedBytes = NaN;
-  /** What no listed process accounted for at the start, and whether the job may have held some of that. */
+  /** What no listed process accounted for at the start, or the card's lowest reading since. */
   #baselineBytes = NaN;
-  #baselineMayBeJobs = true;
+  /** How much of that may be the job's, where its memory is not listed. */
+  #jobsBaselineBytes = 0;
   #listed = false;
+  /** Whether the job was ever listed with its memory. In a container, a list without it then meant none. */
+  #sized = false;
   #strangersBytes = 0;
   #strangersSinceRowBytes = 0;
   /** Whether a stranger whose memory is listed has shared the card: a rise may then be its spike. */
   #shared = false;
+  /** Whether a stranger came whose memory is not listed, as on Windows: any rise may then be its own. */
+  #joined = false;
+  /** Whether anyone but the job and the desktop was listed. */
+  #hasOthers = false;
 
   constructor(card: Card, run: RunState) {
     this.#card = card;
@@ -47,16 +53,21 @@ export class JobPeak {
   addRows(from: number, to: number): void {
     const { memoryUsedBytes, peakMemoryBytes = memoryUsedBytes } = this.#card.columns ?? {};
     if (!memoryUsedBytes || !peakMemoryBytes) return;
-    // A row's peak reaches back to the row before.
-    const firstBytes = peakMemoryBytes[from] ?? NaN;
-    this.#await(Number.isFinite(firstBytes) ? firstBytes : NaN, this.#strangersSinceRowBytes);
-    this.#await(highest(peakMemoryBytes, from + 1, to), this.#strangersBytes);
-    this.#strangersSinceRowBytes = this.#strangersBytes;
     for (let row = from; row < to; row++) {
-      const bytes = memoryUsedBytes[row] ?? NaN;
+      const [bytes = NaN, peakBytes = NaN] = [memoryUsedBytes[row], peakMemoryBytes[row]];
       if (!Number.isFinite(bytes)) continue;
+      if (Number.isNaN(this.#baselineBytes)) this.#baselineBytes = bytes;
+      const riseBytes = (Number.isFinite(peakBytes) ? peakBytes : bytes) - this.#baselineBytes;
+      // A row's peak reaches back to the row before.
+      this.#await(riseBytes, this.#strangersSinceRowBytes);
+      this.#strangersSinceRowBytes = this.#strangersBytes;
+      if (bytes < this.#baselineBytes) {
+        // Others have let go, and the new low still holds whatever the job had.
+        const heldBytes = Math.min(this.#usedBytes - this.#baselineBytes, this.#baselineBytes - bytes);
+        this.#jobsBaselineBytes = Math.min(bytes, this.#jobsBaselineBytes + heldBytes);
+        this.#baselineBytes = bytes;
+      }
       this.#usedBytes = bytes;
-      if (!(bytes >= this.#baselineBytes)) this.#baselineBytes = bytes;
     }
   }
 
@@ -65,16 +76,22 @@ export class JobPeak {
     let strangersBytes = 0;
     let jobIsUnsized = false;
     for (const { process, bytes: memoryBytes } of list) {
-      const { stranger, inJob, name } = process;
+      const { stranger, inJob, name, preexisting } = process;
       listedBytes += memoryBytes || 0;
       if (stranger) strangersBytes += memoryBytes || 0;
-      this.#shared ||= stranger && memoryBytes > 0 && !isDesktop(name);
+      const isOther = stranger && !isDesktop(name);
+      this.#hasOthers ||= isOther;
+      this.#shared ||= isOther && memoryBytes > 0;
+      this.#joined ||= isOther && !preexisting && Number.isNaN(memoryBytes);
+      this.#sized ||= inJob && memoryBytes > 0;
       jobIsUnsized ||= inJob && Number.isNaN(memoryBytes);
     }
     // With the host's PIDs nobody is known to be a stranger, so all that is listed is part of the baseline.
     if (!this.#listed && !this.#run.job.pidsForeign) {
-      this.#baselineBytes = Math.min(this.#baselineBytes, Math.max(0, this.#usedBytes - listedBytes));
-      this.#baselineMayBeJobs = jobIsUnsized;
+      const unlistedBytes = Math.min(this.#baselineBytes, Math.max(0, this.#usedBytes - listedBytes));
+      for (const peak of this.#pending) peak.riseBytes += this.#baselineBytes - unlistedBytes;
+      this.#baselineBytes = unlistedBytes;
+      if (jobIsUnsized && !this.#run.jobStart?.spawned) this.#jobsBaselineBytes = unlistedBytes;
     }
     this.#listed = true;
     this.#strangersBytes = strangersBytes;
@@ -90,14 +107,26 @@ export class JobPeak {
   coverage({ subject, peakMemoryBytes }: Usage): MemoryCoverage {
     const { job, jobStart, counters } = this.#run;
     const device = this.#card.index;
+    // One reading shows what was held, but not that it was the most.
+    const isSampled = this.#card.readCount('memoryUsedBytes') > 1;
     const isApart = job.named && (jobStart?.spawned === true || (this.#listed && !job.pidsForeign));
-    if (!isApart) return { device, basis: 'device', leastBytes: peakMemoryBytes, mostBytes: peakMemoryBytes };
+    if (!isApart)
+      return {
+        device,
+        basis: 'device',
+        leastBytes: peakMemoryBytes,
+        mostBytes: isSampled ? peakMemoryBytes : null,
+      };
+
+    // A context stays listed for as long as its process lives, so others' rises on a card without one are theirs.
+    const isElsewhere = job.devices.size > 0 && !job.devices.has(device) && this.#card.processes !== null;
+    const isOthers = isElsewhere && (this.#hasOthers || job.pidsHidden);
 
     this.#settle(Infinity);
-    const listedBytes = subject?.peakMemoryBytes ?? NaN;
-    const riseBytes = Math.max(0, this.#unclaimedPeakBytes - this.#baselineBytes);
+    const listedBytes = isOthers ? 0 : (subject?.peakMemoryBytes ?? NaN);
+    const riseBytes = isOthers ? 0 : Math.max(0, this.#unclaimedRiseBytes);
     const isExplained = riseBytes <= (listedBytes || 0) + OVERHEAD_BYTES;
-    const baselineBytes = this.#baselineMayBeJobs && !jobStart?.spawned ? this.#baselineBytes : 0;
+    const baselineBytes = this.#sized || isOthers ? 0 : this.#jobsBaselineBytes;
     // Where no process's memory is given, the rise is the best that is known of the job's.
     const isJobs = Number.isNaN(listedBytes) || (!isExplained && !this.#shared && !job.pidsHidden);
     const onlyCard = job.devices.size === 1 && job.devices.has(device);
@@ -109,7 +138,7 @@ export class JobPeak {
           counter.device === device || (counter.device === null && counter.allocator === null && onlyCard),
       );
     const countedBytes = Math.max(...counted.map(({ max }) => max));
-    const sampledBytes = isJobs ? riseBytes : listedBytes;
+    const sampledBytes = !isJobs ? listedBytes : this.#joined ? 0 : riseBytes;
     const leastBytes = Math.max(sampledBytes, countedBytes);
     const mostBytes = Math.max(leastBytes, isExplained && !isJobs ? listedBytes : riseBytes + baselineBytes);
     return {
@@ -117,21 +146,20 @@ export class JobPeak {
       basis: countedBytes > sampledBytes ? 'counter' : isJobs ? 'rise' : 'subject',
       leastBytes: toMaybe(leastBytes),
       // A log of process lists alone has no card's memory to exceed them.
-      mostBytes: toMaybe(Number.isNaN(riseBytes) ? leastBytes : mostBytes),
+      mostBytes: isSampled ? toMaybe(Number.isNaN(riseBytes) ? leastBytes : mostBytes) : null,
     };
   }
 
-  #await(usedBytes: number, strangersBytes: number): void {
-    if (Number.isNaN(usedBytes)) return;
+  #await(riseBytes: number, strangersBytes: number): void {
     const last = this.#pending.at(-1);
     if (last?.listsAwaited === LISTS_AWAITED && last.strangersBytes === strangersBytes) {
-      last.usedBytes = Math.max(last.usedBytes, usedBytes);
-    } else this.#pending.push({ usedBytes, strangersBytes, listsAwaited: LISTS_AWAITED });
+      last.riseBytes = Math.max(last.riseBytes, riseBytes);
+    } else this.#pending.push({ riseBytes, strangersBytes, listsAwaited: LISTS_AWAITED });
   }
 
   #settle(count: number): void {
-    for (const { usedBytes, strangersBytes } of this.#pending.splice(0, count)) {
-      this.#unclaimedPeakBytes = Math.max(this.#unclaimedPeakBytes, usedBytes - strangersBytes);
+    for (const { riseBytes, strangersBytes } of this.#pending.splice(0, count)) {
+      this.#unclaimedRiseBytes = Math.max(this.#unclaimedRiseBytes || 0, riseBytes - strangersBytes);
     }
   }
 }

@@ -62,6 +62,11 @@ export class Card implements Record<Metric, Readings> {
   /** Whether the job was on the latest list, and what the card held just before it came; NaN if that was not seen. */
   hasJob = false;
   beforeJobBytes = NaN;
+  /** Whether any process was ever listed, and whether a stranger was. */
+  hadProcess = false;
+  hadStranger = false;
+  /** Whether its memory has risen, up to the end of the batch that is being read. */
+  rose = false;
 
   /** The last good list, and the one that `holders` were made from. */
   #lastListed: readonly CardProcess[] | null = null;
@@ -72,6 +77,7 @@ export class Card implements Record<Metric, Readings> {
   /** Whether the driver has shown one of them at work. Many never do, and every process then reads 0. */
   #sampled = false;
   #vacantBytes = NaN;
+  #lowestBytes = Infinity;
   #missedFrames = 0;
   readonly #fromLists = { processes: 0, memoryUsedBytes: 0, utilizationPercent: 0 };
 
@@ -117,6 +123,12 @@ export class Card implements Record<Metric, Readings> {
       const value = device[fact];
       if (value != null && value !== this.info[fact]) Object.assign(this.info, { [fact]: value });
     }
+    const { memoryUsedBytes = [], peakMemoryBytes = memoryUsedBytes } = device;
+    for (let row = 0; row < memoryUsedBytes.length && !this.rose; row++) {
+      const bytes = memoryUsedBytes[row] ?? NaN;
+      if (bytes < this.#lowestBytes) this.#lowestBytes = bytes;
+      this.rose = (peakMemoryBytes[row] ?? NaN) > this.#lowestBytes;
+    }
   }
 
   /** @internal */
@@ -129,6 +141,8 @@ export class Card implements Record<Metric, Readings> {
     let timed = false;
     for (const process of this.processes) {
       job.classify(process, this.index, timeMs);
+      this.hadProcess = true;
+      this.hadStranger ||= process.stranger;
       sized ||= process.memoryBytes > 0;
       timed ||= process.utilizationPercent >= 0;
     }

@@ -58,6 +58,8 @@ export class RunState {
   simulated = false;
   /** The log has no clock, so rates and durations rest on a guess. */
   intervalAssumed = false;
+  /** For how long no card was read. Ticks that a full buffer dropped are left out, since their peaks are kept. */
+  unreadMs = 0;
   /** Known when gpuscope itself measured the job, and once that has ended. */
   jobStart: JobStart | undefined;
   jobEnd: JobEnd | undefined;
@@ -86,11 +88,14 @@ export class RunState {
     this.#metrics = METRICS.filter((metric) => HOLDER_METRICS.includes(metric) || metrics.includes(metric));
   }
 
-  /** Whether the job has never been on a card, by lists that would have shown it. */
+  /** Whether the cards were listed, and show no sign of the job: not its PID, and no rise that may be its own. */
   get jobUnseen(): boolean {
-    const { job, cards } = this;
-    const listsAreWhole = cards.length > 0 && cards.every(({ processes }) => processes !== null);
-    return job.named && !job.pidsForeign && job.devices.size === 0 && listsAreWhole;
+    const { job, cards, jobStart } = this;
+    // With the host's PIDs, a job that was there from the start may be any of the processes.
+    const mayBeListed = job.pidsForeign && !jobStart?.spawned;
+    const showsNone = ({ processes, rose, hadStranger, hadProcess }: Card): boolean =>
+      processes !== null && (!rose || hadStranger) && !(mayBeListed && hadProcess);
+    return job.named && job.devices.size === 0 && cards.length > 0 && cards.every(showsNone);
   }
 
   /** The card with NVML's index, if the run has one. */
@@ -107,6 +112,9 @@ export class RunState {
   push(batch: Batch): void {
     this.#begin(batch);
     const { timeMs, events, processes, marks } = batch;
+    for (const { kind, device, value } of batch.dropped > 0 ? [] : events) {
+      if (kind === 'gap' && device === null) this.unreadMs += Number(value) || 0;
+    }
     let [row, nextEvent, nextList, nextMark] = [0, 0, 0, 0];
     while (true) {
       const event = events[nextEvent];

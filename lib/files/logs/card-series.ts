@@ -1,4 +1,4 @@
-import type { BatchDevice } from '../../model/batch.js';
+import { type BatchDevice, NOT_IN_LOG } from '../../model/batch.js';
 import { unknownDevice, type DeviceInfo, type ProcessSample, type Status } from '../../model/device.js';
 import { METRICS } from '../../model/metrics.js';
 import { LABEL, SLOT, type Row } from './row.js';
@@ -53,7 +53,7 @@ export class CardSeries {
     METRICS.forEach((metric, slot) => {
       const column = this.#columns[slot];
       if (!column) {
-        device.unavailable[metric] = 'not in the log';
+        device.unavailable[metric] = NOT_IN_LOG;
         return;
       }
       const held = Math.min(count, column.length);

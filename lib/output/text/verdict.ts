@@ -72,7 +72,13 @@ export function verdictOf(report: Report): ReportHeadline {
   const alarms = report.findings.filter(isAlarm);
   const informational = report.findings.length - alarms.length;
   const open = new Set(report.undecided.map((note) => note.code)).size;
+  // A report that was stored before these fields were added lacks them.
+  const { job, coverage } = report as Partial<Report>;
+  const failure = job?.signal
+    ? `The job was ended by ${job.signal}`
+    : job?.exitCode && `The job failed with exit code ${job.exitCode}`;
   const detail = [
+    failure && (report.oom || alarms.length > 0) ? `${failure}. ` : '',
     `${counted(report.devices.length, 'card')} over ${moment(report.durationMs, 0)}`,
     report.warnings.some(({ code }) => code === INTERVAL_ASSUMED) ? ' (assumed)' : '',
     isClockTime(report.startMs) ? ` from ${clockTime(report.startMs)}.` : '.',
@@ -83,8 +89,12 @@ export function verdictOf(report: Report): ReportHeadline {
   if (report.oom) return { severity: 'critical', headline: OOM_TITLES[report.oom.cause], detail };
   const first = alarms.find((finding) => finding.severity === 'critical') ?? alarms[0];
   if (first) return { severity: first.severity, headline: alarmHeadline(first, alarms), detail };
+  if (failure) return { severity: 'warning', headline: failure, detail };
   if (report.processes.length === 0 && report.devices.every((device) => device.samples === 0)) {
     return { severity: null, headline: 'No readings, so nothing can be judged', detail };
+  }
+  if (coverage?.gaps.length) {
+    return { severity: null, headline: 'Part of the run was not measured; no alarms in the rest', detail };
   }
   const headline =
     open > 0

@@ -13,6 +13,7 @@ import {
   type Rules,
   satisfying,
 } from '../../model/options.js';
+import { samplePeaks } from '../session/peak-sampling.js';
 import { Session } from '../session/session.js';
 import { Subscription } from '../session/subscription.js';
 import { type CardSeries, noteIteration } from './iteration-readings.js';
@@ -84,6 +85,8 @@ export async function checkLeak(
     noteIteration(run, cards);
   };
   let measured = 0;
+  // Where no list shows the job, the only sign of work that gives all back is a peak between two readings.
+  const stopPeaks = samplePeaks(connection);
   try {
     for (let call = 0; call < warmup && !signal?.aborted; call++) {
       await work();
@@ -97,6 +100,7 @@ export async function checkLeak(
     // Work that gives back all that it takes changes no reading, and so prompts no process list.
     if (run.jobUnseen) await freshSnapshot(connection).then(() => subscription.refresh());
   } finally {
+    stopPeaks();
     subscription.stop();
   }
   const judgement = judgeLeak(

@@ -1,3 +1,4 @@
+import { NOT_IN_LOG } from '../../../model/batch.js';
 import type { DeviceEvent } from '../../../model/batch.js';
 import type { DeviceFaultEvidence } from '../../../model/compute-evidence.js';
 import type { Card } from '../../state/card.js';
@@ -47,7 +48,8 @@ class FaultRun implements FrameRun {
 
   /** Only a source that asks the driver for the link is one that hears of its errors too. */
   lacks({ unavailable, linkWidth }: Card): string | undefined {
-    return linkWidth.runCount > 1 || unavailable.linkWidth ? undefined : 'errors and the link width';
+    const isRefused = (unavailable.linkWidth ?? NOT_IN_LOG) !== NOT_IN_LOG;
+    return linkWidth.runCount > 1 || isRefused ? undefined : 'errors and the link width';
   }
 
   finish(): void {

@@ -10,7 +10,7 @@ export const leak = frameDetector({
   metrics: MEMORY_METRICS,
   start(context) {
     const growth = MemoryGrowth.of(context.run, context.thresholds);
-    const undecided = new UndecidedLeaks(context.run, growth, context.thresholds);
+    const undecided = new UndecidedLeaks(context.run, growth);
 
     function report(leak: Leak): void {
       const { key, severity, confidence, startMs, devices, pids, evidence } = leak;

@@ -1,13 +1,17 @@
 import { type Note, note } from '../../../model/note.js';
+import { GIB } from '../../../model/units.js';
 import * as words from '../../../wording/leak.js';
+import type { Card } from '../../state/card.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { MemoryGrowth } from '../shared/memory-growth.js';
-import type { MemorySeries, OpenGrowth } from '../shared/memory-series.js';
-import type { Thresholds } from '../thresholds.js';
+import type { MemorySeries } from '../shared/memory-series.js';
+import { CONTEXT_LEAST_BYTES, type OpenGrowth } from '../shared/open-growth.js';
 
 /** JAX takes the least of the frameworks that take a pool up front: 75%. */
 const POOL_SHARE = 0.7;
+/** The most that a card with no job on it is taken to hold, where nothing says when the job came. */
+const DESKTOP_BYTES = GIB / 2;
 /** For each kind of owner, so that a crowd of strangers cannot push the job's out. */
 const MOST_REMEMBERED = 64;
 
@@ -41,20 +45,21 @@ function isStrangers({ holder }: Question): boolean {
 export class UndecidedLeaks {
   readonly #run: RunState;
   readonly #growth: MemoryGrowth;
-  readonly #thresholds: Thresholds;
   readonly #ended: Question[] = [];
 
-  constructor(run: RunState, growth: MemoryGrowth, thresholds: Thresholds) {
+  constructor(run: RunState, growth: MemoryGrowth) {
     this.#run = run;
     this.#growth = growth;
-    this.#thresholds = thresholds;
   }
 
   advance(): void {
-    for (const series of this.#growth.ended) {
-      const question = series.leaked ? undefined : this.#questionOn(series);
-      const alike = question && this.#ended.filter((other) => isStrangers(other) === isStrangers(question));
-      if (question && alike && alike.length < MOST_REMEMBERED) this.#ended.push(question);
+    for (const series of this.#growth.ended) this.#keep(series);
+    for (const card of this.#run.cards) {
+      // Where no process's memory is given, the card's series stands for it, and outlasts it.
+      const series = this.#growth.ofCard(card);
+      if (!series || series.trend.ramp || !this.#wasLeft(card, series)) continue;
+      this.#keep(series, false);
+      series.growth.forget();
     }
   }
 
@@ -73,6 +78,29 @@ export class UndecidedLeaks {
         note('leak', words.unlistedGrowth(index, bytes), [index]),
       ),
     ];
+  }
+
+  #keep(series: MemorySeries, pools = true): void {
+    const question = series.leaked ? undefined : this.#questionOn(series);
+    if (!question || (question.kind === 'pool' && !pools)) return;
+    const alike = this.#ended.filter((other) => isStrangers(other) === isStrangers(question));
+    if (alike.length < MOST_REMEMBERED) this.#ended.push(question);
+  }
+
+  /** Whether a process that may be the job's has just left the card. With no list, a card then falls back to empty. */
+  #wasLeft(card: Card, { trend, growth }: MemorySeries): boolean {
+    const { exited, timeMs, jobStart } = this.#run;
+    if (card.hadProcess) {
+      return exited.some(
+        ({ card: left, process, desktop }) =>
+          left === card && !desktop && !process?.stranger && Number.isNaN(process?.memoryBytes),
+      );
+    }
+    if (!growth.beforeFreeing(timeMs)) return false;
+    const emptyBytes = jobStart?.spawned
+      ? trend.floor.at(0).bytes
+      : Math.min(trend.floor.at(0).bytes, DESKTOP_BYTES);
+    return card.rest.bytes < emptyBytes + CONTEXT_LEAST_BYTES;
   }
 
   #questionOn(series: MemorySeries): Question | undefined {
@@ -94,13 +122,9 @@ export class UndecidedLeaks {
   }
 
   /** A job lets go of its memory a moment before it ends. */
-  #lastGrowth(series: MemorySeries): OpenGrowth | undefined {
-    const { timeMs, job } = this.#run;
-    const { beforeFall, leaked, holder } = series;
-    const isEnding = beforeFall && timeMs - beforeFall.timeMs <= this.#thresholds.leakSuspectMs / 4;
-    return (
-      series.openGrowth() ?? (isEnding && !leaked && (job.named || holder?.process) ? beforeFall : undefined)
-    );
+  #lastGrowth({ growth, leaked }: MemorySeries): OpenGrowth | undefined {
+    const { timeMs } = this.#run;
+    return growth.current(timeMs) ?? (leaked ? undefined : growth.beforeFreeing(timeMs));
   }
 
   /** Whether the counters show that a holder's growth is its allocator's cache. Live growth is judged in its own series. */

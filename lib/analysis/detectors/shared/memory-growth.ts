@@ -79,6 +79,11 @@ export class MemoryGrowth {
     ];
   }
 
+  /** The series of what no process on a card is known to hold. */
+  ofCard({ slot }: Card): MemorySeries | undefined {
+    return this.#cards[slot]?.series;
+  }
+
   isLeaking(holder: Holder | undefined): boolean {
     if (this.open.size === 0 || !holder) return false;
     for (const leak of this.open.values()) if (leak.holder === holder) return true;
@@ -247,8 +252,14 @@ export class MemoryGrowth {
       series.follow(trend.ramp, dataEnded);
       return;
     }
-    const ramp = this.isLeaking(series.holder) ? null : trend.search(this.#run.timeMs);
-    if (ramp && this.#isLeak(series, ramp)) series.open(ramp);
+    // A leak that overtakes a level sender moves from the counter's lows to its highs.
+    const lows = series.counter && this.#live.get(series.counter)?.lows;
+    const earlier = lows?.trend.ramp;
+    const ramp = !earlier && this.isLeaking(series.holder) ? null : trend.search(this.#run.timeMs);
+    if (!ramp || !this.#isLeak(series, ramp)) return;
+    if (earlier && ramp.toMs - earlier.toMs < this.#thresholds.leakSuspectMs) return;
+    if (earlier) lows.end(earlier, 'levelled');
+    series.open(ramp);
   }
 
   /** Weighs a ramp against the process list and the job's own counters. */

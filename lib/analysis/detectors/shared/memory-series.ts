@@ -1,12 +1,12 @@
 import type { LeakEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
-import { MIB } from '../../../model/units.js';
 import { grownBytesOf, type Ramp } from '../../series/ramp.js';
 import { Trend } from '../../series/trend.js';
 import type { Counter } from '../../state/counters.js';
 import { Holder, WORKING_PERCENT } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
+import { CONTEXT_LEAST_BYTES, GrowthWatch } from './open-growth.js';
 
 /** What is known of a leak. */
 export interface Leak {
@@ -29,24 +29,13 @@ export interface Leak {
 export type LeakChange =
   { type: 'opened' | 'grew' | 'withdrawn'; leak: Leak } | { type: 'ended'; leak: Leak; endMs: number };
 
-/** Growth that had not stopped at some moment, but was too short or too uneven to be called a leak. */
-export interface OpenGrowth {
-  timeMs: number;
-  sinceMs: number;
-  /** Since `sinceMs`, and since the series began. */
-  riseBytes: number;
-  totalBytes: number;
-}
-
 /** A card's total is noisier than a process's memory, and a counter is exact. */
 const LEAST_BYTES_SCALE = { process: 1, device: 3, counter: 1 / 12 };
-
-/** Less than any CUDA context: a card that falls this far below a ramp's start has lost a process. */
-const CONTEXT_LEAST_BYTES = 128 * MIB;
 
 /** One series of memory that could leak: a process's, a card's or a counter's. */
 export class MemorySeries {
   readonly trend: Trend;
+  readonly growth: GrowthWatch;
   readonly basis: LeakEvidence['basis'];
   readonly counter: Counter | undefined;
   /** For a counter, the holder that it speaks for, once that has been looked up. */
@@ -56,15 +45,12 @@ export class MemorySeries {
   discountedBytes = 0;
   /** Whether it ended in a leak. */
   leaked = false;
-  /** Its growth just before it last fell by half, as it does when the job is about to exit. */
-  beforeFall: OpenGrowth | undefined;
 
   readonly #key: string;
   readonly #run: RunState;
   readonly #thresholds: Thresholds;
   readonly #onChange: (change: LeakChange) => void;
   #leak: Leak | undefined;
-  #highestBytes = 0;
   /** At the latest reading: by the time that an exit is seen, the card is empty. */
   #headroomBytes = NaN;
 
@@ -94,34 +80,15 @@ export class MemorySeries {
       matureMs: thresholds.leakConfirmMs,
       withdrawFactor: thresholds.leakWithdrawFactor,
     });
+    const startsEmpty = this.basis === 'device' && run.jobStart?.spawned === true;
+    this.growth = new GrowthWatch(this.trend.floor, thresholds, startsEmpty);
   }
 
   /** Takes a reading, and says whether it is time to judge the series. */
   add(bytes: number, workMs: number): boolean {
-    const { top } = this.trend.floor;
-    // A cycle that has been this high before is not growth.
-    if (bytes < top.bytes / 2 && !this.trend.ramp) {
-      this.beforeFall = top.bytes > this.#highestBytes ? this.openGrowth() : undefined;
-      this.#highestBytes = Math.max(this.#highestBytes, top.bytes + this.#thresholds.leakMinBytes);
-    }
+    if (!this.trend.ramp) this.growth.add(this.#run.timeMs, bytes);
     this.#headroomBytes = this.#readHeadroom();
     return this.trend.add(this.#run.timeMs, bytes, workMs);
-  }
-
-  /** Its growth, if the floor has taken several steps and was still taking them in the last third of its life. */
-  openGrowth(): OpenGrowth | undefined {
-    const { floor } = this.trend;
-    const { timeMs } = this.#run;
-    const { leakMinBytes } = this.#thresholds;
-    const lifeMs = timeMs - floor.at(0).timeMs;
-    const sinceMs = floor.at(0).timeMs + lifeMs / 10;
-    const isOpen =
-      floor.stepsBetween(sinceMs, timeMs) >= 2 &&
-      floor.riseBetween(timeMs - lifeMs / 3, timeMs) > 0 &&
-      floor.riseBetween(sinceMs, timeMs, leakMinBytes) >= 2 * leakMinBytes;
-    if (!isOpen) return undefined;
-    const totalBytes = floor.top.bytes - floor.at(0).bytes;
-    return { timeMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, timeMs), totalBytes };
   }
 
   open(ramp: Ramp): void {
@@ -133,10 +100,10 @@ export class MemorySeries {
   follow(ramp: Ramp, dataEnded = false): void {
     const turn = this.trend.follow(ramp);
     if (turn === 'fell' || turn === 'dipped') {
-      if (this.#fellByExit(ramp)) this.#end(ramp, 'over', this.trend.fallenSinceMs);
-      else if (turn === 'fell' || dataEnded) this.#end(ramp, 'given-back');
+      if (this.#fellByExit(ramp)) this.end(ramp, 'over', this.trend.fallenSinceMs);
+      else if (turn === 'fell' || dataEnded) this.end(ramp, 'given-back');
     } else if (turn === 'loaded' || (turn === 'levelled' && !this.#leak?.full)) {
-      this.#end(ramp, 'levelled');
+      this.end(ramp, 'levelled');
     } else if (turn === 'rising') {
       this.#measure(this.trend.ramp ?? ramp);
     }
@@ -145,10 +112,10 @@ export class MemorySeries {
   /** Its process has gone: a leak is over, and stays in the report. */
   leave(): void {
     if (this.trend.ramp && Number.isNaN(this.trend.fallenSinceMs)) this.follow(this.trend.ramp);
-    if (this.trend.ramp) this.#end(this.trend.ramp, 'over');
+    if (this.trend.ramp) this.end(this.trend.ramp, 'over');
   }
 
-  #end(ramp: Ramp, outcome: Parameters<Trend['end']>[1], endMs = this.#run.timeMs): void {
+  end(ramp: Ramp, outcome: Parameters<Trend['end']>[1], endMs = this.#run.timeMs): void {
     const leak = this.#leak;
     this.trend.end(ramp, outcome);
     this.#leak = undefined;
