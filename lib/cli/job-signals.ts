@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { constants } from 'node:os';
 import { isatty } from 'node:tty';
 import type { JobExit } from '../profiler/run/job-process.js';
-import { Supervisor } from '../profiler/run/supervisor.js';
+import { type Receipt, Supervisor } from '../profiler/run/supervisor.js';
 
 const ON_WINDOWS = process.platform === 'win32';
 
@@ -92,17 +92,19 @@ export class JobSignals {
     counts[where]++;
     if (known) return;
     this.#arrivals.set(signal, counts);
-    const decide = (jobIsInOurGroup: boolean) => {
+    const decide = (jobIsInOurGroup: boolean, receipt?: Receipt) => {
       if (this.#arrivals.get(signal) !== counts) return;
       this.#arrivals.delete(signal);
       const { here, there } = counts;
-      // Some launchers, such as `timeout`, move to a group of their own.
-      if (here > 0 && there > 0 && jobIsInOurGroup) return;
-      for (let left = here || (ENDING_SIGNALS.includes(signal) ? there : 0); left > 0; left--)
-        supervisor.kill(signal);
+      const ends = ENDING_SIGNALS.includes(signal);
+      // Some launchers, such as `timeout`, move to a group of their own. `pkill -P` goes no deeper than the supervisor.
+      if (here > 0 && there > 0 && jobIsInOurGroup && !(ends && receipt === 'none')) return;
+      const copies = here || (ends ? there : 0);
+      for (let had = receipt === 'received' ? 1 : 0; had < copies; had++) supervisor.kill(signal);
     };
     // Our own handlers run after the reading of sockets in a turn of the event loop.
-    setTimeout(() => supervisor.sync((inGroup) => setImmediate(decide, inGroup)), BROADCAST_MS).unref();
+    const ask = () => supervisor.sync(signal, (...answer) => setImmediate(decide, ...answer));
+    setTimeout(ask, BROADCAST_MS).unref();
   }
 }
 

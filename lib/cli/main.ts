@@ -1,5 +1,6 @@
 #!/usr/bin/env node
-import { readFileSync } from 'node:fs';
+import { closeSync, readFileSync } from 'node:fs';
+import { isatty } from 'node:tty';
 import { Command, CommanderError } from 'commander';
 import { GpuscopeError } from '../model/errors.js';
 import { packageFile } from '../model/package-files.js';
@@ -50,6 +51,12 @@ const COMMANDS = [
 ];
 for (const add of COMMANDS) add(program);
 program.commands.forEach(keepRepeatedFlags);
+
+// Node aborts at exit if it cannot restore the modes of a terminal that has hung up.
+const terminals = [0, 1, 2].filter(isatty);
+process.on('exit', () => {
+  for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);
+});
 
 program.parseAsync().catch((error: unknown) => {
   if (error instanceof CommanderError) {

@@ -21,6 +21,7 @@ namespace {
 int OpenSignals() {
   sigset_t all;
   sigfillset(&all);
+  sigdelset(&all, SignalWatch::kKeptPending);
   const int fd = signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK);
   if (fd < 0) throw std::system_error(errno, std::generic_category());
   return fd;
@@ -60,6 +61,7 @@ Job::Job(Settings& settings, const Streams& streams, char** command)
   }
   pid_ = Fork();
   if (pid_ == 0) {
+    if (settings.stands_for_job) watch_.Attach();
     Execute(settings, streams, command);
     const char error = static_cast<char>(errno);
     WriteAll(failure.write_end, {&error, 1});
@@ -68,12 +70,16 @@ Job::Job(Settings& settings, const Streams& streams, char** command)
   close(failure.write_end);
   unsigned char error = 0;
   if (read(failure.read_end, &error, 1) > 0) throw std::system_error(error, std::generic_category());
+  watch_.Follow(pid_);
 }
 
 int Job::Wait() {
   while (!ended_) {
-    pollfd watched[] = {{signals_, POLLIN, 0}, {node_listens_ ? settings_.control : -1, POLLIN, 0}};
-    poll(watched, 2, -1);
+    pollfd watched[] = {{signals_, POLLIN, 0},
+                        {node_listens_ ? settings_.control : -1, POLLIN, 0},
+                        {watch_.epoll(), POLLIN, 0}};
+    poll(watched, 3, watch_.TimeoutMs());
+    watch_.Update();
     ReadSignals();
     ReadStatus();
     if (!ended_ && watched[1].revents != 0) Serve();
@@ -91,7 +97,9 @@ void Job::ReadSignals() {
     // The job was told of the new size when we were, and may have asked before its terminal had it.
     if ((number == SIGWINCH || number == SIGCONT) && CopyWindowSize(STDERR_FILENO, terminal_))
       kill(0, SIGWINCH);
-    if (settings_.stands_for_job && number != SIGCHLD) Tell(settings_.control, "signal", {number});
+    if (!settings_.stands_for_job || number == SIGCHLD) continue;
+    watch_.NoteOwn(number);
+    Tell(settings_.control, "signal", {number});
   }
 }
 
@@ -115,10 +123,11 @@ void Job::Serve() {
   if (!node_listens_) return;
   switch (static_cast<Request>(request[0])) {
     case Request::kKill:
-      kill(pid_, request[1]);
+      watch_.Send(request[1]);
       break;
     case Request::kSync:
-      Tell(settings_.control, "synced", {getpgid(pid_) == getpgrp() ? 1 : 0});
+      Tell(settings_.control, "synced",
+           {getpgid(pid_) == getpgrp() ? 1 : 0, static_cast<int>(watch_.Take(request[1]))});
       break;
     case Request::kStopNode:
       // Were Node to stop itself, the job could resume just before, and nothing would wake Node.

@@ -30,12 +30,17 @@ pid_t StartCleaner(const Settings& settings, char** argv, int job_ended) {
 }
 
 void Supervise(Settings& settings, char** argv, Pipe job_ended) {
+  // Until this is answered, Node may still do without us, or may have been told to stop.
+  Tell(settings.control, "ready");
+  char answer = 0;
+  if (read(settings.control, &answer, 1) <= 0) return;
   const Streams streams = ConnectStreams(settings, argv, job_ended.read_end);
   Job job(settings, streams, argv + 1);
   const int reader = streams.file ? streams.file->reader() : -1;
   const int tail = streams.file ? settings.stderr_tail : -1;
   const int errors = streams.file || streams.terminal >= 0 ? STDERR_FILENO : -1;
-  CloseAllBut({settings.control, job.signals(), job_ended.write_end, reader, tail, streams.terminal, errors});
+  CloseAllBut({settings.control, job.signals(), job.watch().epoll(), job.watch().signals(),
+               job_ended.write_end, reader, tail, streams.terminal, errors});
   Tell(settings.control, "started", {job.pid(), streams.mixes_buffered_output ? 1 : 0});
 
   const int status = job.Wait();

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <chrono>
 #include <climits>
 
@@ -74,7 +75,8 @@ bool Relay::Deliver(std::string_view bytes) const {
     const size_t line_end = piece.rfind('\n');
     if (piece.size() < bytes.size() && line_end != std::string_view::npos)
       piece = piece.substr(0, line_end + 1);
-    if (!WriteAll(destination_, piece)) return false;
+    // A full disk would not have ended the job, as the SIGPIPE from closing its pipe would.
+    if (!WriteAll(destination_, piece) && errno != ENOSPC && errno != EDQUOT) return false;
     bytes.remove_prefix(piece.size());
   }
   return true;

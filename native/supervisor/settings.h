@@ -1,4 +1,4 @@
-// What lib/profiler/run/supervised-job.ts asks for. It comes in the environment, which leaves the arguments
+// What lib/profiler/run/supervisor.ts asks for. It comes in the environment, which leaves the arguments
 // to the job's command line.
 #pragma once
 

@@ -45,6 +45,7 @@ test.each(
     "a peer's error": traceback(
       'RuntimeError: [../gloo/transport/tcp/pair.cc:534] Connection closed by peer',
     ),
+    'the end of its retries': traceback('RuntimeError: giving up after 3 attempts'),
     "a server's error": traceback('RuntimeError: Engine core initialization failed. See root cause above.'),
     "a destructor's error": `Exception ignored in: <function Loader.__del__ at 0x7f>\n${traceback("AttributeError: 'NoneType' object has no attribute 'close'")}`,
     "a thread's error": `Exception in thread Thread-2 (_pin_memory_loop):\n${traceback('FileNotFoundError: [Errno 2] No such file')}`,

@@ -98,6 +98,65 @@ sys.exit(7)`);
     );
   });
 
+  test.each(['command and job', 'job and command', 'command and its child'])(
+    'gets SIGTERM and SIGINT once when they are sent to the %s',
+    (whom) => {
+      // Python's own handlers run late, and could take two for one.
+      const argv =
+        python(`reader, writer = os.pipe(); os.set_blocking(writer, False); signal.set_wakeup_fd(writer)
+for name in 'TERM INT ALRM USR2'.split(): signal.signal(getattr(signal, 'SIG' + name), lambda *_: None)
+${READY}
+while (got := signal.Signals(os.read(reader, 1)[0])) != signal.SIGUSR2:
+    os.write(9, got.name.encode() + b' '); time.sleep(0.4); open(got.name, 'w').write('x')`);
+      const turn = (name: string) => [
+        ['send', name, whom],
+        ['await', name],
+      ];
+      const steps = [['await', 'ready'], ...turn('SIGTERM'), ...turn('SIGINT'), finish];
+      return expectNoDifference({ argv, streams: 'pipes', steps }, { fd9: 'SIGTERM SIGINT ' });
+    },
+  );
+
+  test.each([
+    ['its children keep ending', sh(`trap 'exit 5' TERM; echo $$ >ready; while :; do sleep 0.02; done`), []],
+    [
+      'its first child has just ended',
+      sh(`trap 'kill $!; exit 5' TERM; sleep 60 & /bin/echo $$ >ready; wait`),
+      [],
+    ],
+    [
+      'it has not reaped a child that has just ended',
+      python(`signal.signal(signal.SIGCHLD, lambda *_: open('ready', 'w').write('1')); signal.signal(signal.SIGTERM, lambda *_: os._exit(5))
+os.fork() or os._exit(0); time.sleep(60)`),
+      [],
+    ],
+    [
+      'it handles SIGCHLD only while it has children',
+      [
+        process.execPath,
+        '-e',
+        `process.on('SIGTERM', () => process.exit(5)); setInterval(() => child_process.spawn('true'), 30);
+        setTimeout(() => fs.writeFileSync('ready', '1'), 300)`,
+      ],
+      [],
+    ],
+    [
+      'its timer keeps firing',
+      python(`signal.signal(signal.SIGALRM, lambda *_: None); signal.signal(signal.SIGTERM, lambda *_: os._exit(5))
+signal.setitimer(signal.ITIMER_REAL, 0.01, 0.01); time.sleep(0.3)\n${READY}time.sleep(60)`),
+      [],
+    ],
+    [
+      'its group has just got another',
+      python(`signal.signal(signal.SIGUSR1, lambda *_: None); signal.signal(signal.SIGTERM, lambda *_: os._exit(5))
+${READY}time.sleep(60)`),
+      [['send', 'SIGUSR1', 'group']],
+    ],
+  ])('gets a SIGTERM for the command alone although %s', (_, argv, before) => {
+    const steps = [['await', 'ready'], ...before, ['send', 'SIGTERM', 'command']];
+    return expectNoDifference({ argv, streams: 'pipes', steps }, { status: 5 });
+  });
+
   test('gets one for the whole group after it has left the group', () => {
     const steps = [['await', 'ready'], ['send', 'SIGTERM', 'group'], ['await', 'SIGTERM'], finish];
     return expectNoDifference(
@@ -178,6 +237,12 @@ for turn in 'ab': signal.sigwait([signal.SIGUSR1]); open(turn, 'w').write('x')`)
       { argv, streams, steps },
       { fd9: 'got two\n', err: 'first\r\none\r\ngot one\r\ntwo\r\n' },
     );
+  });
+
+  test('that ignores hang-ups ends in its own way after the terminal has closed', () => {
+    const argv = sh(`trap '' HUP; echo $$ >ready; ${AWAIT_GO}; exit 3`);
+    const steps = [['await', 'ready'], ['hang up'], ['touch', 'go']];
+    return expectNoDifference({ argv, streams, steps }, { status: 3 });
   });
 
   test('learns of a new size', () => {

@@ -105,7 +105,7 @@ if pid == 0:
     for name in (signal.SIGTTOU, signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(name, signal.SIG_DFL)
     # With no terminal, the bare command is started as by nohup.
-    nohup = slave is None and request.get("nohup")
+    nohup = slave is None and request.get("bare")
     signal.signal(signal.SIGHUP, signal.SIG_IGN if nohup else signal.SIG_DFL)
     os.execvp(request["argv"][0], request["argv"])
 
@@ -148,9 +148,22 @@ def send(name, whom):
         "group": lambda: [-pid],
         "tree": lambda: tree_of(pid),
         "job": lambda: [job_pid()],
+        "command and job": lambda: [pid, job_pid()],
+        "job and command": lambda: [job_pid(), pid],
+        "command and its child": lambda: tree_of(pid)[:2],
     }
-    for target in targets[whom]():
+    # Bare, the command is the job.
+    for target in [pid] if request.get("bare") and whom != "group" else targets[whom]():
         os.kill(target, getattr(signal, name))
+
+
+def hang_up():
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    # The reader holds the terminal open until its read returns.
+    writer = os.open("/dev/tty", os.O_WRONLY)
+    os.dup2(null(), master)
+    os.write(writer, b".")
+    until(lambda: not os.isatty(writer))
 
 
 def await_stop():
@@ -169,6 +182,7 @@ STEPS = {
     "await output": lambda text: until(lambda: text.encode() in received["err"]),
     "await stop": await_stop,
     "await exit": await_exit,
+    "hang up": hang_up,
     "send": send,
     "touch": lambda name: open(name, "w").close(),
     "type": lambda text: os.write(master, text.encode()),

@@ -32,7 +32,7 @@ export interface Trial {
   earlier?: string;
 }
 
-async function inShell(request: Trial & { nohup?: boolean }, env = {}) {
+async function inShell(request: Trial & { bare?: boolean }, env = {}) {
   const cwd = scratchFolder();
   const options = { cwd, env: { ...process.env, ...env } };
   const { code, stdout, stderr } = await launch(PYTHON, [SHELL, JSON.stringify(request)], options).done;
@@ -41,7 +41,7 @@ async function inShell(request: Trial & { nohup?: boolean }, env = {}) {
 }
 
 export async function bare(trial: Trial) {
-  return (await inShell({ ...trial, nohup: true })).seen;
+  return (await inShell({ ...trial, bare: true })).seen;
 }
 
 export async function wrapped(trial: Trial, env = {}) {

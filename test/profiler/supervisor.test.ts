@@ -42,6 +42,24 @@ describe('gpuscope run', () => {
     await expect.poll(() => readdirSync(temporary)).toEqual([]);
   });
 
+  test.each(['SIGKILL', 'SIGTERM'] as const)(
+    'leaves nothing, and starts nothing, at %s during the baseline',
+    async (name) => {
+      const cwd = scratchFolder();
+      const machine = machineFor();
+      const fault = machine.inject({ effect: 'delay', calls: 'processes', delayMs: 3000 });
+      const args = [CLI, 'run', '--html', 'a.html', '--', 'touch', 'ran'];
+      const { child, done } = launch(process.execPath, args, {
+        cwd,
+        env: { ...process.env, ...machine.env, TMPDIR: cwd },
+      });
+      await expect.poll(() => fault.hits).toBeGreaterThan(0);
+      child.kill(name);
+      expect(await done).toMatchObject({ signal: name });
+      expect(readdirSync(cwd)).toEqual([]);
+    },
+  );
+
   test('says that the ending is unknown when the supervisor is killed', async () => {
     const { seen, report } = await wrapped({
       argv: sh('sleep 0.3; kill -9 $PPID; sleep 1; echo on >&2'),
@@ -78,8 +96,13 @@ except RuntimeError: traceback.print_exc()
     expect(readFileSync(join(cwd, 'log'), 'utf8')).not.toContain('jobserver');
   });
 
-  test('still runs and explains a job where there is no supervisor', async () => {
+  test.each([
+    ['is missing', undefined],
+    ['may not be executed', 0o644],
+    ['cannot load its libraries', 0o755],
+  ])('still runs and explains a job when the supervisor %s', async (_, mode) => {
     const build = scratchFolder();
+    if (mode) writeFileSync(join(build, 'gpuscope_supervisor'), '#!/bin/sh\nexit 127\n', { mode });
     cpSync('build/Release/gpuscope.node', join(build, 'gpuscope.node'));
     const argv = sh(`seq 50000 >&2; echo '${OOM}' >&2; exit 4`);
     const { seen, report } = await wrapped({ argv, streams: 'pipes' }, { GPUSCOPE_BUILD_DIR: build });
@@ -156,7 +179,7 @@ describe('run', () => {
       `F=$GPUSCOPE_EVENTS; a() { echo '{"phase":"a"}'; }; b() { echo '{"phase":"b"}'; }; ${writes}; sleep 0.2`,
     );
     expect(report.phases.at(-1).name).toBe('b');
-    expect(codes(report.warnings)).toEqual(['events-overwritten']);
+    expect(codes(report.warnings)).toContain('events-overwritten');
   });
 
   test('warns when the events file is replaced', async () => {

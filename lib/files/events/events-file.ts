@@ -31,34 +31,40 @@ export interface EventsPiece {
 /** A job's GPUSCOPE_EVENTS: a private temporary file, which is followed as it grows. */
 export class EventsFile {
   readonly path = resolve(tmpdir(), `gpuscope-events-${randomUUID()}.jsonl`);
-  readonly #descriptor = openSync(this.path, 'wx+', 0o600);
   readonly #decoder = new EventDecoder();
   readonly #buffer = Buffer.alloc(OVERLAP_BYTES + PIECE_BYTES);
+  #descriptor: number | undefined;
   #watcher: FSWatcher | undefined;
+  #onChange: (() => void) | undefined;
   #offset = FIRST_BYTES.length;
   /** What stood just before `#offset`. */
   #lastRead = FIRST_BYTES;
   #overwritten = false;
 
-  constructor() {
+  /** Call just before the job starts, so that being killed earlier leaves nothing behind. */
+  create(): void {
+    this.#descriptor = openSync(this.path, 'wx+', 0o600);
     try {
       writeSync(this.#descriptor, FIRST_BYTES);
     } catch (error) {
       this.remove();
       throw error;
     }
-  }
-
-  /** Calls back soon after a write, where the system can tell. Read on a timer too. */
-  onChange(listener: () => void): void {
     try {
-      this.#watcher = watch(this.path, { persistent: false }, listener).on('error', () => undefined);
+      this.#watcher = watch(this.path, { persistent: false }, this.#onChange).on('error', () => undefined);
     } catch {
       // The system is out of watches.
     }
   }
 
-  read(): EventsPiece {
+  /** Calls back soon after a write, where the system can tell. Call it before `create`, and read on a timer too. */
+  onChange(listener: () => void): void {
+    this.#onChange = listener;
+  }
+
+  /** Gives nothing while there is no file. */
+  read(): EventsPiece | undefined {
+    if (this.#descriptor === undefined) return undefined;
     const overlap = this.#lastRead.length;
     const filled = readSync(this.#descriptor, this.#buffer, 0, overlap + PIECE_BYTES, this.#offset - overlap);
     const bytes = this.#buffer.subarray(0, filled);
@@ -76,13 +82,13 @@ export class EventsFile {
     };
   }
 
-  #startOver(): EventsPiece {
+  #startOver(): EventsPiece | undefined {
     this.#overwritten = true;
     this.#offset = 0;
     this.#lastRead = Buffer.alloc(0);
     const unfinished = this.#decoder.end();
     const piece = this.read();
-    return { ...piece, events: [...unfinished, ...piece.events] };
+    return piece && { ...piece, events: [...unfinished, ...piece.events] };
   }
 
   /** What is left once the job has ended: an unfinished last line, and the warnings. */
@@ -91,10 +97,11 @@ export class EventsFile {
     return { events, warnings: [...this.#decoder.warnings(), ...(this.#overwritten ? [OVERWRITTEN] : [])] };
   }
 
-  /** Call once. */
   remove(): void {
+    if (this.#descriptor === undefined) return;
     this.#watcher?.close();
     closeSync(this.#descriptor);
+    this.#descriptor = undefined;
     try {
       rmSync(this.path, { force: true });
     } catch {

@@ -27,7 +27,7 @@ export class JobObserver {
   readonly #hooks: ObserverHooks;
   readonly #session: Session;
   readonly #warnings: Note[] = [];
-  #events: EventsFile | undefined;
+  readonly #events = new EventsFile();
   #connection: Connection | undefined;
   #writer: RecordingWriter | undefined;
   #source: EventSubscription | undefined;
@@ -41,8 +41,16 @@ export class JobObserver {
     this.#session = new Session(options, { onBatch: hooks.onBatch });
   }
 
-  get eventsPath(): string | undefined {
-    return this.#events?.path;
+  /** Makes the job's GPUSCOPE_EVENTS, if it can, and gives its path. */
+  createEvents(): string | undefined {
+    try {
+      this.#events.create();
+      return this.#events.path;
+    } catch (error) {
+      const message = `GPUSCOPE_EVENTS was not set (${messageOf(error)}). Point TMPDIR at a writable folder.`;
+      this.#warnings.push(note('events-unavailable', message));
+      return undefined;
+    }
   }
 
   /** Reads the baseline. Throws only for a mistake in the options, which is better known before the job starts. */
@@ -59,12 +67,6 @@ export class JobObserver {
     }
     if (recordTo !== undefined) {
       this.#session.store = this.#writer = await RecordingWriter.reserve(recordTo, { overwrite, inputs });
-    }
-    try {
-      this.#events = new EventsFile();
-    } catch (error) {
-      const message = `GPUSCOPE_EVENTS was not set (${messageOf(error)}). Point TMPDIR at a writable folder.`;
-      this.#warnings.push(note('events-unavailable', message));
     }
     const connection = this.#connection;
     if (!connection) return;
@@ -110,7 +112,7 @@ export class JobObserver {
   async close(): Promise<void> {
     this.#stopPeaks?.();
     this.#source?.abandon();
-    this.#events?.remove();
+    this.#events.remove();
     await Promise.allSettled([this.#writer?.close(), this.#connection?.close()]);
   }
 }

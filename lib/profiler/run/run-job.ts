@@ -80,7 +80,7 @@ export async function runJob(
   let job: JobProcess | undefined;
   try {
     await observer.start(jobInputs(command, args, options));
-    const { eventsPath } = observer;
+    const eventsPath = observer.createEvents();
     job = await startJob({
       command,
       args,

@@ -34,6 +34,10 @@ function exitOf(code: number, signalNumber: number): JobExit {
 const prefixed = (prefix: string, values: object) =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [prefix + name, value as string]));
 
+/** Whether the job was sent a signal, in the order of native/supervisor/signal_watch.h. */
+const RECEIPTS = ['none', 'unknown', 'received'] as const;
+export type Receipt = (typeof RECEIPTS)[number];
+
 interface SupervisorEvents {
   /** The supervisor, which is in our process group, got a signal. */
   signal: [SignalName];
@@ -45,6 +49,7 @@ interface SupervisorEvents {
 export class Supervisor extends EventEmitter<SupervisorEvents> {
   readonly #messages = new EventEmitter<Record<string, number[]>>();
   readonly #control: Socket;
+  readonly #syncing: Parameters<Supervisor['sync']>[1][] = [];
   /** Rejects with the system's error if the command cannot be run. */
   readonly job: Promise<JobProcess>;
 
@@ -68,6 +73,8 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const settings = {
       ...sockets,
       TAIL_BYTES,
+      // A compiler from a cluster's modules or from conda keeps its C++ library there.
+      LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH,
       STANDS_FOR_JOB: commandLine ? 1 : 0,
       IGNORES_HANGUP: commandLine?.ignoresHangup ? 1 : 0,
     };
@@ -82,6 +89,12 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     const [control, lifeline, ...tails] = Object.values(sockets).map((index) =>
       child.stdio[index]?.on('error', () => undefined),
     ) as [Socket, Socket, Socket, Socket | undefined];
+    const greeting = await new Promise((resolve) => control.once('data', resolve).once('close', resolve));
+    if (String(greeting) !== 'ready\n') {
+      control.destroy();
+      throw new Error(`${PROCESS_NAME} did not start.`);
+    }
+    control.write('g');
     return new Supervisor(child, control, lifeline, tails);
   }
 
@@ -97,6 +110,7 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.#messages
       .on('signal', (number) => this.emit('signal', nameOf(number)))
       .on('stopped', (number) => this.emit('stopped', nameOf(number)))
+      .on('synced', (inGroup, receipt) => this.#syncing.shift()?.(inGroup === 1, RECEIPTS[receipt]))
       .on('continued', () => this.emit('continued'));
 
     const gone = new Promise((resolve) => child.once('exit', resolve));
@@ -142,10 +156,10 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
     this.#request('k', constants.signals[signal]);
   }
 
-  /** Calls back, unless the job has ended, once `signal` has been emitted for all that came so far. */
-  sync(listener: (jobIsInOurGroup: boolean) => void): void {
-    this.#messages.once('synced', (inGroup) => listener(inGroup === 1));
-    this.#request('s', 0);
+  /** Asks about a signal. Calls back, unless the job has ended, once all that came so far have been emitted. */
+  sync(signal: NodeJS.Signals, listener: (jobIsInOurGroup: boolean, receipt?: Receipt) => void): void {
+    this.#syncing.push(listener);
+    this.#request('s', constants.signals[signal]);
   }
 
   /** Has this process stopped by that signal for as long as the job is stopped. */

@@ -21,7 +21,7 @@ const COARSE_CLOCK_MS = 10;
 export class EventSubscription implements BatchSource {
   readonly #readings: Subscription;
   readonly #connection: Connection;
-  readonly #events: EventsFile | undefined;
+  readonly #events: EventsFile;
   readonly #consume: (batch: Batch) => void;
   readonly #merger: MarkMerger;
   readonly #held: Batch[] = [];
@@ -36,7 +36,7 @@ export class EventSubscription implements BatchSource {
     connection: Connection,
     sampling: SamplingOptions,
     tuning: FeedTuning,
-    events: EventsFile | undefined,
+    events: EventsFile,
     consume: (batch: Batch) => void,
   ) {
     this.#connection = connection;
@@ -44,10 +44,10 @@ export class EventSubscription implements BatchSource {
     this.#consume = consume;
     this.#caughtUpMs = connection.nowMs();
     this.#merger = new MarkMerger(this.#caughtUpMs);
-    const tagged = { ...tuning, jobTag: events?.path, patienceMs: 250 };
+    const tagged = { ...tuning, jobTag: events.path, patienceMs: 250 };
     this.#readings = new Subscription(connection, sampling, tagged, (batch) => this.#held.push(batch));
     this.#timer = setInterval(this.#look, LOOK_EVERY_MS).unref();
-    events?.onChange(this.#look);
+    events.onChange(this.#look);
   }
 
   get interruption(): Note | null {
@@ -77,9 +77,9 @@ export class EventSubscription implements BatchSource {
         await nextTurn();
         left -= this.#read()?.readBytes || left;
       }
-      const rest = this.#events?.rest();
-      this.#stamp(rest?.events ?? [], Date.now());
-      warnings.push(...(rest?.warnings ?? []));
+      const rest = this.#events.rest();
+      this.#stamp(rest.events, Date.now());
+      warnings.push(...rest.warnings);
       await this.#readings.refresh();
       this.#readings.stop();
       const last = this.#held.pop();
@@ -122,7 +122,7 @@ export class EventSubscription implements BatchSource {
 
   #read(): EventsPiece | undefined {
     const beforeMs = this.#connection.nowMs();
-    const piece = this.#events?.read();
+    const piece = this.#events.read();
     if (!piece) return undefined;
     this.#stamp(piece.events, piece.writtenMs);
     if (piece.unreadBytes === 0) this.#caughtUpMs = beforeMs;

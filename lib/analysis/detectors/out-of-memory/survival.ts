@@ -18,7 +18,7 @@ const PROGRAMMING_ERROR =
   /^\s*(?:Uncaught )?(?:Key|Index|Type|Name|Attribute|ZeroDivision|UnboundLocal|Import|ModuleNotFound|FileNotFound|Reference|Range|Syntax)Error\b/;
 /** What launchers, peers and GPU libraries raise because a process, or its allocation, has failed. */
 const CONSEQUENCE =
-  /exit|(?<![a-z])di(?:ed|es)|dead|kill|terminat|abort|crash|signal|interrupt|cancel|shut.?down|worker|child|process|command|rank|actor|engine|runner|remote|connect|socket|pipe\b|pipeerror|eof|timed?.?out|nccl|gloo|c10d|distributed|cuda|cublas|cudnn|memory|alloc|(?:training|run|job|task|trial|initiali[sz]ation) failed|(?:failed|unable) to (?:load|create|init|start)|see (?:\w+ ){0,2}above/i;
+  /exit|(?<![a-z])di(?:ed|es)|dead|kill|terminat|abort|crash|signal|interrupt|cancel|shut.?down|worker|child|process|command|rank|actor|engine|runner|remote|connect|socket|pipe\b|pipeerror|eof|timed?.?out|nccl|gloo|c10d|distributed|cuda|cublas|cudnn|memory|alloc|\boom\b|retries|attempts|giving up|executable batch|(?:training|run|job|task|trial|initiali[sz]ation) failed|(?:failed|unable) to (?:load|create|init|start)|see (?:\w+ ){0,2}above/i;
 const PROGRESS =
   /\b(?:step|epoch|iter(?:ation)?|batch|sample|request|processed|loss)\b\W{0,4}\d|\d ?(?:it|tok(?:en)?s?|samples)\/s|\ds\/it/i;
 /** Stack frames, and the summaries that trackers print on their way out. */
