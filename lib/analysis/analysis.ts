@@ -16,11 +16,11 @@ import {
 import type { Report } from '../model/report.js';
 import type { Detector } from './detectors/detector.js';
 import { defaultDetectors } from './detectors/index.js';
+import { explainWithReadings } from './detectors/out-of-memory/from-readings.js';
+import { CardHistory } from './detectors/out-of-memory/history.js';
 import { bySeverity, DetectorRunner } from './detectors/runner.js';
 import { MemoryGrowth } from './detectors/shared/memory-growth.js';
 import { DEFAULT_THRESHOLDS, THRESHOLD_RULES, type Thresholds } from './detectors/thresholds.js';
-import { CardHistory } from './detectors/out-of-memory/history.js';
-import { settleOom } from './detectors/out-of-memory/settle.js';
 import { coverageOf } from './report/coverage.js';
 import { Figures } from './report/figures.js';
 import { RunState } from './state/run-state.js';
@@ -115,7 +115,11 @@ export class Analysis {
   /** Joins what the text of an error says to what the cards have held so far. `pids` adds to the job. */
   explain(oom: OomExplanation, pids: readonly number[] = []): OomExplanation {
     if (!this.#past) return oom;
-    return settleOom(oom, { history: this.#past.history, leaks: this.#past.growth.leaks, jobPids: pids });
+    return explainWithReadings(oom, {
+      history: this.#past.history,
+      leaks: this.#past.growth.leaks,
+      jobPids: pids,
+    });
   }
 
   /** Ends the data, and gives all that is known of the run. Later calls give the same report. */

@@ -15,6 +15,11 @@ export interface NamedHolder {
   process: NamedProcess | null;
 }
 
+/** A holder whose card's other processes are known. */
+export interface PlacedHolder extends NamedHolder {
+  card: { index: number; holders: readonly NamedHolder[] };
+}
+
 /** A list of processes names this many, and counts the rest. */
 export const MOST_NAMED = 3;
 
@@ -40,4 +45,9 @@ export function nameHolder({ process, card }: NamedHolder): string {
 /** The settings for a remedy, in the frameworks that these holders may be running. */
 export function adviseHolders(remedy: Remedy, holders: readonly NamedHolder[]): string[] {
   return frameworkAdvice(remedy, likelyFrameworks(holders.map(({ process }) => process?.name ?? null)));
+}
+
+/** The same for one holder. A whole card may be running the framework of any of its processes. */
+export function adviseHolder(remedy: Remedy, holder: PlacedHolder | undefined): string[] {
+  return adviseHolders(remedy, holder?.process ? [holder] : (holder?.card.holders ?? []));
 }

@@ -2,12 +2,11 @@ import type { FindingOf } from '../model/finding.js';
 import type { LeakEvidence } from '../model/memory-evidence.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList } from './cards.js';
-import { adviseHolders, MOST_NAMED, type NamedHolder, nameHolder } from './holders.js';
+import { adviseHolder, MOST_NAMED, type NamedHolder, nameHolder, type PlacedHolder } from './holders.js';
 import { formatByteRate, joinList, sentences, type Words } from './phrasing.js';
 
 interface LeakFacts {
-  /** `card.holders` are all the processes on its card. */
-  holder: (NamedHolder & { card: { holders: readonly NamedHolder[] } }) | undefined;
+  holder: PlacedHolder | undefined;
   evidence: LeakEvidence;
   confidence: FindingOf['confidence'];
   startMs: number;
@@ -32,7 +31,6 @@ function summarise({ holder, evidence, startMs, full, stranger, confidence }: Le
 }
 
 function advise({ holder, evidence, confidence }: LeakFacts): string[] {
-  const holders = holder?.process ? [holder] : (holder?.card.holders ?? []);
   if (evidence.inLiveBytes === false) {
     return [
       'The growth is not in live tensors. Look at what allocates by itself: a native extension, a graphics or video library, or streams, handles and sessions made inside the loop.',
@@ -46,7 +44,7 @@ function advise({ holder, evidence, confidence }: LeakFacts): string[] {
     evidence.basis === 'device' &&
       !holder?.process &&
       "Only the card's total is known here. Per-process memory or a liveBytes counter would show whose it is.",
-    ...adviseHolders('fix-leak', holders),
+    ...adviseHolder('fix-leak', holder),
   );
 }
 

@@ -91,11 +91,12 @@ export function judgeGrowth(readings: readonly number[], toleranceBytes: number)
   if (readings.length <= FEWEST_ITERATIONS) return { shape: 'unclear', ...whole };
   const half = (readings.length - 1) >> 1;
   const secondHalf = readings.slice(half);
-  // A leak may start late, or hide behind a long warm-up. A collector's last, unfinished cycle sets no record.
-  const setsRecords = quantile(secondHalf.slice(half >> 1), 0) > quantile(readings.slice(0, half + 1), 1);
+  // A leak may start late, or hide behind a long warm-up, so the second half is judged alone too. It must end above
+  // all of the first half: otherwise its rise may only be garbage that has yet to be collected.
+  const endsHigher = quantile(secondHalf.slice(half >> 1), 0) > quantile(readings.slice(0, half + 1), 1);
   const rising = keepsRising(readings)
     ? whole
-    : setsRecords && keepsRising(secondHalf)
+    : endsHigher && keepsRising(secondHalf)
       ? fit(secondHalf)
       : null;
   const line = rising ?? whole;

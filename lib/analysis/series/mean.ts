@@ -27,6 +27,26 @@ export class Mean {
   }
 }
 
+/** Several means over the same time, which are merged and faded together. */
+export abstract class Means {
+  readonly #all: Mean[] = [];
+
+  /** Makes one of them. */
+  protected mean(): Mean {
+    const mean = new Mean();
+    this.#all.push(mean);
+    return mean;
+  }
+
+  merge(other: this): void {
+    other.#all.forEach((mean, place) => this.#all[place]?.merge(mean));
+  }
+
+  fade(share: number): void {
+    for (const mean of this.#all) mean.fade(share);
+  }
+}
+
 /** A figure for evidence: to one decimal place, or null when unknown. */
 export function rounded(value: number): Maybe {
   return Number.isFinite(value) ? Math.round(value * 10) / 10 : null;

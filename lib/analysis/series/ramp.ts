@@ -10,7 +10,7 @@ export interface Ramp {
   /** The size of a typical step. */
   stepBytes: number;
   /** The floor is made of the troughs of a sawtooth. */
-  toothed: boolean;
+  sawtooth: boolean;
 }
 
 export interface RampLimits {
@@ -37,9 +37,9 @@ interface Stretch {
   mostGapMs: number;
   /** The least blur of its troughs. */
   blurBytes: number;
-  toothed: boolean;
-  /** Its peaks have risen with its troughs, which chance does not bring about. */
-  lifted: boolean;
+  sawtooth: boolean;
+  /** Its peaks have risen with its troughs, so the troughs' rise is not due to sampling. */
+  peaksRose: boolean;
 }
 
 /** How far a ramp has risen, leaving out any jumps along the way. */
@@ -66,18 +66,18 @@ export function findRamp(floor: Floor, nowMs: number, limits: RampLimits): Ramp 
     const stretch =
       straight && hasOnset(floor, straight, limits)
         ? straight
-        : (relentlessStretch(floor, last, nowMs, limits) ?? settledStretch(floor, last, nowMs, limits));
-    if (stretch && !isBlur(stretch, limits)) return rampOf(stretch);
+        : (sustainedStretch(floor, last, nowMs, limits) ?? lateStretch(floor, last, nowMs, limits));
+    if (stretch && !isAliasing(stretch, limits)) return rampOf(stretch);
   }
   return null;
 }
 
-/** Readings that beat against a sawtooth's period catch each trough a little higher, by less than one reading's worth. */
-function isBlur({ from, to, toothed, blurBytes }: Stretch, limits: RampLimits): boolean {
-  return toothed && to.bytes - from.bytes < Math.min(1.1 * blurBytes, 8 * limits.leastBytes);
+/** Whether the rise may be aliasing: sampling that drifts against a sawtooth catches each trough a little higher. */
+function isAliasing({ from, to, sawtooth, blurBytes }: Stretch, limits: RampLimits): boolean {
+  return sawtooth && to.bytes - from.bytes < Math.min(1.1 * blurBytes, 8 * limits.leastBytes);
 }
 
-function rampOf({ from, to, steps, toothed }: Stretch): Ramp {
+function rampOf({ from, to, steps, sawtooth }: Stretch): Ramp {
   const riseBytes = to.bytes - from.bytes;
   return {
     fromMs: from.timeMs,
@@ -86,7 +86,7 @@ function rampOf({ from, to, steps, toothed }: Stretch): Ramp {
     toBytes: to.bytes,
     bytesPerMs: riseBytes / (to.timeMs - from.timeMs),
     stepBytes: riseBytes / steps,
-    toothed,
+    sawtooth,
   };
 }
 
@@ -130,30 +130,30 @@ function strayOf(point: FloorPoint, from: FloorPoint, to: FloorPoint): number {
   return risen - (point.timeMs - from.timeMs) / (to.timeMs - from.timeMs);
 }
 
-function stepsNeeded(floor: Floor, { from, to, base, even, lifted }: Stretch, limits: RampLimits): number {
+function stepsNeeded(floor: Floor, { from, to, base, even, peaksRose }: Stretch, limits: RampLimits): number {
   // Readings that miss most troughs leave few and uneven steps.
-  if (lifted) return limits.leastSteps - 0.5;
+  if (peaksRose) return limits.leastSteps - 0.5;
   const spanMs = to.timeMs - from.timeMs;
   const halfway = (from.bytes + to.bytes) / 2;
   // Memory that has lately swung this high can string a few rises together by chance.
   const swings = [base, from].some(
     ({ peakBytes, fellMs }) => peakBytes > halfway && from.timeMs - fellMs < spanMs,
   );
-  // So can a cache that has been taking steps all along.
+  // So can a cache that has been growing in steps all along.
   const stairs = floor.stepsBetween(from.timeMs - 3 * spanMs, base.timeMs) > limits.leastSteps;
-  // Its steps come early, though: it does not keep one pace for nearly all of its life.
-  const lifelong = !swings && from.timeMs - floor.at(0).timeMs < spanMs / 3;
-  const factor = even && (lifelong || !(swings || stairs)) ? 1 : lifelong ? 1.6 : 2;
+  // But a cache grows mostly at first, so one pace over nearly the whole series is no cache.
+  const throughout = !swings && from.timeMs - floor.at(0).timeMs < spanMs / 3;
+  const factor = even && (throughout || !(swings || stairs)) ? 1 : throughout ? 1.6 : 2;
   return factor * limits.leastSteps - 0.5;
 }
 
 /**
- * Any smooth curve has a straight piece. A leak's piece has a beginning: before it the floor was quiet, or in
+ * Any smooth curve has a straight piece, so a leak must also have a clear start: before it the floor was level, or in
  * a warm-up that was short beside it or that ended in a sharp knee.
  */
 function hasOnset(
   floor: Floor,
-  { from, to, steps, bend, bulge, lifted }: Stretch,
+  { from, to, steps, bend, bulge, peaksRose }: Stretch,
   limits: RampLimits,
 ): boolean {
   const spanMs = to.timeMs - from.timeMs;
@@ -164,14 +164,14 @@ function hasOnset(
     floor.riseBetween(from.timeMs - far * spanMs, from.timeMs - near * spanMs - 1, mostStepBytes) /
     (riseBytes * (far - near));
 
-  if (paceBefore(1, 0, 1.5 * stepBytes) < 0.2) return bulge < (lifted ? 0.07 : 0.035);
+  if (paceBefore(1, 0, 1.5 * stepBytes) < 0.2) return bulge < (peaksRose ? 0.07 : 0.035);
   const lead = paceBefore(0.4, 0, Infinity);
   if (lead > 0.9 && bulge < 0.025 && paceBefore(1, 0.4, 1.5 * stepBytes) < 0.15) return true;
   return bend < 0.03 && steps >= 2 * limits.leastSteps && paceBefore(0.25, 0, Infinity) > 2.5;
 }
 
 /** The longest stretch of many steps that grows in every quarter and is not slowing, however uneven. */
-function relentlessStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
+function sustainedStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
   const to = floor.at(last < 0 ? 0 : last);
   for (let first = 0; first <= last - 3 * limits.leastSteps; first++) {
     const from = floor.at(first);
@@ -191,12 +191,12 @@ function relentlessStretch(floor: Floor, last: number, nowMs: number, limits: Ra
   return null;
 }
 
-/** The later part of a life, if it is dead straight: a warm-up that fades has no knee, but leaves no slope either. */
-function settledStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
+/** The later part of the series, if it is very straight. This finds a leak behind a warm-up that fades with no knee. */
+function lateStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
   if (last < 0) return null;
   const to = floor.at(last);
-  const bornMs = floor.at(0).timeMs;
-  const first = floor.indexAt(bornMs + 0.4 * (to.timeMs - bornMs));
+  const firstMs = floor.at(0).timeMs;
+  const first = floor.indexAt(firstMs + 0.4 * (to.timeMs - firstMs));
   const from = floor.at(first);
   if (to.timeMs - from.timeMs < limits.matureMs || !qualifies(from, to, nowMs, limits)) return null;
   const stretch = measure(floor, first, last, limits);
@@ -256,8 +256,8 @@ function measure(floor: Floor, first: number, last: number, limits: RampLimits):
     even: mostGapMs <= 1.6 * leastGapMs && mostStep <= 1.6 * leastStep,
     mostGapMs,
     blurBytes,
-    toothed: troughs >= 3,
-    lifted:
+    sawtooth: troughs >= 3,
+    peaksRose:
       troughs >= 3 &&
       latePeakBytes - earlyPeakBytes > 0.35 * riseBytes &&
       riseBytes > Math.max(6 * limits.leastBytes, (earlyPeakBytes - from.bytes) / 4),

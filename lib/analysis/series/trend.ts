@@ -29,7 +29,8 @@ export class Trend {
   /** The holder's time at work, at each end of the ramp. */
   #fromWorkMs = 0;
   #toWorkMs = 0;
-  #fallenSinceMs = NaN;
+  /** Since when memory has been back below the ramp's middle; NaN while it is not. */
+  fallenSinceMs = NaN;
   /** The least that it has held since. */
   fallenBytes = NaN;
   /** The last fall that ended a ramp, and the longest such fall that memory came straight back from. */
@@ -37,7 +38,7 @@ export class Trend {
   #dipMs = 0;
   /** The last ramp that levelled off, while its memory is still held. */
   #levelled: Ramp | null = null;
-  /** The longest and highest ramps that were given back: the teeth of a sawtooth, which the next must outdo. */
+  /** The longest and highest ramps that were given back: the teeth of a sawtooth, which the next ramp must exceed. */
   #toothMs = 0;
   #toothBytes = -Infinity;
   /** The same, for a ramp of troughs. */
@@ -58,12 +59,12 @@ export class Trend {
     if (this.#levelled && bytes < middleOf(this.#levelled)) this.#levelled = null;
     if (this.ramp && bytes < middleOf(this.ramp)) {
       // Kept from the floor, which would forget the ramp, until it is clear that this is no passing dip.
-      if (Number.isNaN(this.#fallenSinceMs)) [this.#fallenSinceMs, this.fallenBytes] = [timeMs, bytes];
+      if (Number.isNaN(this.fallenSinceMs)) [this.fallenSinceMs, this.fallenBytes] = [timeMs, bytes];
       this.fallenBytes = Math.min(this.fallenBytes, bytes);
       return true;
     }
-    if (this.ramp && this.#fallenSinceMs < timeMs && !isBack(this.ramp, beforeBytes, bytes)) {
-      floor.add(this.#fallenSinceMs, this.fallenBytes, workMs);
+    if (this.ramp && this.fallenSinceMs < timeMs && !isBack(this.ramp, beforeBytes, bytes)) {
+      floor.add(this.fallenSinceMs, this.fallenBytes, workMs);
     } else if (this.#fall && bytes >= middleOf(this.#fall.ramp)) {
       const { ramp, sinceMs } = this.#fall;
       if (isBack(ramp, beforeBytes, bytes)) {
@@ -79,7 +80,7 @@ export class Trend {
         Math.max(bytes, this.ramp.fromBytes + grownBytesOf(this.ramp)),
       );
     }
-    this.#fallenSinceMs = NaN;
+    this.fallenSinceMs = NaN;
     if (timeMs < this.#judgeAtMs) return false;
     if (!this.ramp && (floor.version === this.#judgedVersion || floor.length < this.#limits.leastSteps)) {
       return false;
@@ -96,8 +97,8 @@ export class Trend {
   /** A ramp that the series is on, unless it is no more than the ones that it gave back. */
   search(nowMs: number): Ramp | null {
     const ramp = findRamp(this.floor, nowMs, this.#limits);
-    if (!ramp || (!ramp.toothed && ramp.toMs - ramp.fromMs > 2.5 * this.#toothMs)) return ramp;
-    const highBytes = ramp.toothed ? this.#troughBytes : this.#toothBytes;
+    if (!ramp || (!ramp.sawtooth && ramp.toMs - ramp.fromMs > 2.5 * this.#toothMs)) return ramp;
+    const highBytes = ramp.sawtooth ? this.#troughBytes : this.#toothBytes;
     return ramp.toBytes - highBytes > (ramp.toBytes - ramp.fromBytes) / 2 ? ramp : null;
   }
 
@@ -112,11 +113,11 @@ export class Trend {
     const { floor } = this;
     const nowMs = this.#latestMs;
     const { leastMs, withdrawFactor } = this.#limits;
-    if (!Number.isNaN(this.#fallenSinceMs)) {
+    if (!Number.isNaN(this.fallenSinceMs)) {
       // A process that is exiting frees its memory a moment before it leaves the list, and one that
       // empties its cache for validation takes it all again.
-      const fallenMs = nowMs - this.#fallenSinceMs;
-      if (ramp.toothed && isAtStart(ramp, this.fallenBytes)) return 'fell';
+      const fallenMs = nowMs - this.fallenSinceMs;
+      if (ramp.sawtooth && isAtStart(ramp, this.fallenBytes)) return 'fell';
       if (fallenMs < Math.max(leastMs / 4, 2 * this.#dipMs)) return 'none';
       return fallenMs < Math.min((ramp.toMs - ramp.fromMs) / 20, 2.5 * leastMs) ? 'dipped' : 'fell';
     }
@@ -131,33 +132,28 @@ export class Trend {
       ramp.bytesPerMs >= LOADING_BYTES_PER_MS &&
       grownWorkMs < LOADING_EFFORT_SHARE * (ramp.toMs - ramp.fromMs);
     const stepMs = ramp.stepBytes / ramp.bytesPerMs;
-    // The work began as the growth ended, so it is not the work that takes memory.
+    // Fast growth while nearly idle, and then work with no growth, is a model being loaded.
     const worked = levelWorkMs >= Math.max(leastMs / 2, 3 * stepMs, LOADING_EFFORT_SHARE * levelMs);
     if (loading && worked && nowMs - floor.top.timeMs >= leastMs / 4) return 'loaded';
     if (levelMs < neededMs || this.#awaitsBurst(ramp, nowMs, neededMs)) return 'none';
-    // A leak pauses when its job does, so only time at work counts in the job's favour.
+    // A leak pauses when its job does, so only level time at work counts against it.
     if (!loading && levelWorkMs < (withdrawFactor / 2) * grownWorkMs) return 'none';
     return floor.riseBetween(ramp.toMs, nowMs, 6 * ramp.stepBytes) < (ramp.bytesPerMs * levelMs) / 3
       ? 'levelled'
       : 'none';
   }
 
-  /** Since when memory has been back below the ramp's middle; NaN while it is not. */
-  get fallenSinceMs(): number {
-    return this.#fallenSinceMs;
-  }
-
   end(ramp: Ramp, outcome: 'levelled' | 'given-back' | 'over'): void {
-    if (!Number.isNaN(this.#fallenSinceMs)) {
-      this.floor.add(this.#fallenSinceMs, this.fallenBytes, this.#workMs);
+    if (!Number.isNaN(this.fallenSinceMs)) {
+      this.floor.add(this.fallenSinceMs, this.fallenBytes, this.#workMs);
       this.floor.add(this.#latestMs, this.#latestBytes, this.#workMs);
-      this.#fall = { sinceMs: this.#fallenSinceMs, ramp };
+      this.#fall = { sinceMs: this.fallenSinceMs, ramp };
     }
     this.ramp = null;
-    this.#fallenSinceMs = NaN;
+    this.fallenSinceMs = NaN;
     if (outcome === 'levelled') this.#levelled = ramp;
     if (outcome !== 'given-back') return;
-    if (ramp.toothed) this.#troughBytes = Math.max(this.#troughBytes, ramp.toBytes);
+    if (ramp.sawtooth) this.#troughBytes = Math.max(this.#troughBytes, ramp.toBytes);
     this.#toothMs = Math.max(this.#toothMs, ramp.toMs - ramp.fromMs);
     this.#toothBytes = Math.max(this.#toothBytes, ramp.toBytes);
   }
@@ -170,7 +166,7 @@ export class Trend {
       this.begin(found);
       return true;
     }
-    let last = ramp.toothed ? lastTrough(floor, this.#limits) : floor.length - 1;
+    let last = ramp.sawtooth ? lastTrough(floor, this.#limits) : floor.length - 1;
     while (last > 0 && isJump(floor, last, ramp)) last--;
     const latest = floor.at(Math.max(0, last));
     const sinceMs = latest.timeMs - ramp.toMs;
@@ -181,7 +177,7 @@ export class Trend {
     );
     if (riseBytes < 0.55 * ramp.bytesPerMs * sinceMs) return false;
     const grownBytes = steadyRise(floor, ramp, ramp.fromMs, latest.timeMs);
-    // A shallow dip wipes the floor's record of growth that is still there.
+    // After a shallow dip the floor has lost points, and understates the growth so far.
     const knownBytes = grownBytesOf(ramp) + riseBytes;
     ramp.bytesPerMs =
       (grownBytes < 0.9 * knownBytes ? knownBytes : grownBytes) / (latest.timeMs - ramp.fromMs);
@@ -191,7 +187,7 @@ export class Trend {
     return true;
   }
 
-  /** A leak that comes in bursts would flap, so after a second ramp the floor must outwait the pause before it. */
+  /** After a second ramp the floor must stay level for longer than the pause between the two, or bursts would flap. */
   #awaitsBurst(ramp: Ramp, nowMs: number, neededMs: number): boolean {
     if (!this.#levelled) return false;
     const waitMs = Math.min(1.3 * (ramp.fromMs - this.#levelled.toMs), 4 * neededMs);

@@ -1,6 +1,7 @@
 import type { BatchDevice, ProcessList } from '../../model/batch.js';
 import { DEVICE_FACTS, type DeviceInfo, type Status, unknownDevice } from '../../model/device.js';
 import type { Measurement, Metric } from '../../model/metrics.js';
+import { CardLoad } from './card-load.js';
 import type { Frame } from './frame.js';
 import { FULL_EFFORT_PERCENT, Holder, WORKING_PERCENT } from './holder.js';
 import type { Job } from './job.js';
@@ -33,6 +34,8 @@ export class Card implements Record<Metric, Readings> {
   /** Only `last` is a mask: it samples the reasons about as often as the driver refreshes them. */
   readonly clockReasons = new Readings();
   readonly linkWidth = new Readings();
+  /** @internal */
+  readonly load = new CardLoad();
   /** How much of the time before this frame is a gap in the card's data; nearly always 0. */
   gapMs = 0;
   /** For how long in all it has failed to answer. */
@@ -169,6 +172,7 @@ export class Card implements Record<Metric, Readings> {
       this.#missedFrames = missed ? this.#missedFrames + 1 : 0;
       if (this.status !== 'ok' || this.#missedFrames > 1) this.unansweredMs += frame.spanMs;
     }
+    this.load.read(timeMs, this);
     const seenMs = Math.max(0, elapsedMs - this.gapMs);
     this.#readHolders(seenMs);
     if (this.listed && this.processes) this.#awaitJob(frame);

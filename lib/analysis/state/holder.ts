@@ -1,4 +1,5 @@
 import { isDesktop } from '../../model/desktop.js';
+import { MIB } from '../../model/units.js';
 import type { Card } from './card.js';
 import type { CardProcess } from './process.js';
 
@@ -7,6 +8,9 @@ export const WORKING_PERCENT = 3;
 
 /** From this utilisation on, all of a holder's time counts as effort. */
 export const FULL_EFFORT_PERCENT = 50;
+
+/** Every CUDA context takes more memory than this. */
+export const LEAST_CONTEXT_BYTES = 128 * MIB;
 
 /** Something that holds memory on a card: a process, or all that no process is known to hold. */
 export class Holder {
@@ -43,4 +47,8 @@ export class Holder {
     this.workMs += seenMs;
     this.effortMs += percent < FULL_EFFORT_PERCENT ? (seenMs * percent) / FULL_EFFORT_PERCENT : seenMs;
   }
+}
+
+export function pidsOf(holders: readonly Holder[]): number[] {
+  return [...new Set(holders.flatMap(({ process }) => process?.pid ?? []))];
 }

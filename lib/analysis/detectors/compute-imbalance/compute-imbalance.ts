@@ -1,168 +1,167 @@
-import type { RunState } from '../../state/run-state.js';
-import { frameDetector, type FrameContext, type FrameRun } from '../frame-detector.js';
-import { likelyFrameworks } from '../../../wording/frameworks.js';
-import { doubtNotes, type Doubt } from '../shared/card-doubts.js';
+import type { Note } from '../../../model/note.js';
+import type { OpenQuestion } from '../../../wording/cards.js';
+import * as words from '../../../wording/compute-imbalance.js';
 import { rounded } from '../../series/mean.js';
+import type { Card } from '../../state/card.js';
+import type { Certainty } from '../../state/ranks.js';
+import type { RunState } from '../../state/run-state.js';
+import { frameDetector } from '../frame-detector.js';
+import { BuiltInRun } from '../shared/built-in-run.js';
+import { MOST_PATIENCE } from '../shared/card-findings.js';
 import { needing } from '../shared/needs.js';
-import { bondOf, crewsOf, type Crew } from './crews.js';
-import { oddOneOf, type OddOne } from './odd-one.js';
-import { DOUBTS, imbalanceAdvice, imbalanceSummary } from './wording.js';
-import { Work, Worker, WORKING_PERCENT } from './work.js';
+import { questionNotes } from '../shared/open-questions.js';
+import { ACTIVE_PERCENT, CardWork, WorkMeans } from './card-work.js';
+import { type CardGroup, certaintyOf, groupByJob } from './jobs.js';
+import { findStraggler, SPINNING_PERCENT, type Straggler } from './straggler.js';
 
 const WINDOW_READINGS = 3;
 const LEAST_WINDOWS = 3;
 /** How many standard errors of the means a gap in utilisation must span. */
 const LEAST_ERRORS = 4;
 /** One rank may evaluate or save for this long while the others wait. Past it, a straggler is confirmed. */
-const ERRAND_MS = 60_000;
+const SOLO_WORK_MS = 60_000;
 const FULL_PERCENT = 97;
 
 /** The windows in which one card has stood out. */
 interface Streak {
-  odd: OddOne;
-  bond: Crew['bond'];
-  work: Map<Worker, Work>;
+  straggler: Straggler;
+  certainty: Certainty;
+  work: Map<CardWork, WorkMeans>;
   startMs: number;
   seenMs: number;
   windows: number;
-  oddMs: number;
+  straggledMs: number;
   quietMs: number;
-  told?: 'suspected' | 'confirmed';
+  reported?: 'suspected' | 'confirmed';
 }
 
-class ImbalanceRun implements FrameRun {
+class ComputeImbalanceRun extends BuiltInRun<'compute-imbalance'> {
   readonly lacks = needing('utilisation');
-  readonly #context: FrameContext<'compute-imbalance'>;
-  readonly #workers: Worker[] = [];
-  readonly #streaks = new Map<Worker, Streak>();
-  /** For each card, the longest that it stood out without being a straggler, or how long it must now stay in line. */
-  readonly #errandMs = new Map<Worker, number>();
-  readonly #recoveryMs = new Map<Worker, number>();
-  readonly #doubts = new Map<Worker, Doubt>();
+  readonly #byCard: CardWork[] = [];
+  readonly #streaks = new Map<CardWork, Streak>();
+  /** For each card, how long its last withdrawn finding lasted: the next must last twice as long. */
+  readonly #withdrawnMs = new Map<CardWork, number>();
+  /** For each card, how long it must match the others before its finding closes. */
+  readonly #recoveryMs = new Map<CardWork, number>();
+  readonly #questions = new Map<Card, OpenQuestion>();
   #windowStartMs = NaN;
   #readings = 0;
-
-  constructor(context: FrameContext<'compute-imbalance'>) {
-    this.#context = context;
-  }
 
   frame(run: RunState): void {
     if (run.cards.length < 2) return;
     let read = false;
-    for (const card of run.cards) read = (this.#workers[card.slot] ??= new Worker(card)).add(run) || read;
+    for (const card of run.cards) read = (this.#byCard[card.slot] ??= new CardWork(card)).add(run) || read;
     if (Number.isNaN(this.#windowStartMs)) this.#windowStartMs = run.timeMs;
     if (!read || ++this.#readings < WINDOW_READINGS) return;
-    if (run.timeMs - this.#windowStartMs < this.#context.thresholds.loadWindowMs) return;
+    if (run.timeMs - this.#windowStartMs < this.thresholds.loadWindowMs) return;
     this.#judge(run.timeMs);
-    for (const { window } of this.#workers) window.clear();
+    for (const { window } of this.#byCard) window.fade(0);
     this.#windowStartMs = run.timeMs;
     this.#readings = 0;
   }
 
   finish(): void {
-    for (const streak of this.#streaks.values()) if (streak.told) this.#report(streak);
+    for (const streak of this.#streaks.values()) if (streak.reported) this.#report(streak);
   }
 
-  undecided(): ReturnType<typeof doubtNotes> {
-    const cards = this.#workers.map((worker) => ({
-      index: worker.card.index,
-      doubt: () => (worker.everRead ? this.#doubts.get(worker) : DOUBTS.unmeasured),
-    }));
-    return doubtNotes('compute-imbalance', cards);
+  undecided(): Note[] {
+    const cards = this.#byCard.map(({ card }) => card);
+    return questionNotes('compute-imbalance', cards, (card) =>
+      Number.isNaN(card.load.timeMs) ? words.UNDECIDED.unmeasured : this.#questions.get(card),
+    );
   }
 
   #judge(nowMs: number): void {
-    const workers = this.#workers.filter(
-      ({ window, lead }) => window.utilization.value >= WORKING_PERCENT || (lead && window.readings > 0),
+    const members = this.#byCard.filter(
+      ({ percent, window, mainProcess }) =>
+        percent >= ACTIVE_PERCENT || (mainProcess && window.readings.weight > 0),
     );
-    if (this.#mayDiffer(workers)) {
-      for (const crew of crewsOf(workers)) {
-        const odd = oddOneOf(crew.workers, this.#context.thresholds.stragglerGapPercent);
-        if (odd) this.#extend(crew, odd, nowMs);
-        else if (crew.workers.every(isFullWithoutPower)) this.#doubt(crew, DOUBTS.spinning);
+    if (this.#mayDiffer(members)) {
+      for (const group of groupByJob(members)) {
+        const straggler = findStraggler(group.members, this.thresholds.stragglerGapPercent);
+        if (straggler) this.#extend(group, straggler, nowMs);
+        else if (group.members.every(isFullWithoutPower)) this.#leaveOpen(group, words.UNDECIDED.spinning);
       }
     }
     for (const streak of this.#streaks.values()) if (streak.seenMs < nowMs) this.#quiet(streak, nowMs);
   }
 
   /** Spares the sorting in the usual case, where every card does much the same. */
-  #mayDiffer(workers: Worker[]): boolean {
-    const first = workers[0];
-    if (!first || workers.length < 2) return false;
-    const share = this.#context.thresholds.stragglerGapPercent / 300;
+  #mayDiffer(members: CardWork[]): boolean {
+    const first = members[0];
+    if (!first || members.length < 2) return false;
+    const share = this.thresholds.stragglerGapPercent / 300;
     const differs = (a: number, b: number): boolean => Math.abs(a - b) > share * b;
-    return workers.some(
-      (worker) =>
-        Math.abs(worker.window.utilization.value - first.window.utilization.value) > 100 * share ||
-        differs(worker.window.watts.value, first.window.watts.value) ||
-        differs(worker.limitWatts, first.limitWatts) ||
-        differs(worker.window.clockMhz.value, first.window.clockMhz.value) ||
-        (isFullWithoutPower(worker) && !this.#doubts.has(worker)),
+    return members.some(
+      (member) =>
+        Math.abs(member.percent - first.percent) > 100 * share ||
+        differs(member.window.watts.value, first.window.watts.value) ||
+        differs(member.limitWatts, first.limitWatts) ||
+        differs(member.window.clockMhz.value, first.window.clockMhz.value) ||
+        (isFullWithoutPower(member) && !this.#questions.has(member.card)),
     );
   }
 
-  #doubt({ workers }: Pick<Crew, 'workers'>, doubt: Doubt): void {
-    for (const worker of workers) this.#doubts.set(worker, doubt);
+  #leaveOpen({ members }: CardGroup, question: OpenQuestion): void {
+    for (const { card } of members) this.#questions.set(card, question);
   }
 
-  #extend(crew: Crew, odd: OddOne, nowMs: number): void {
-    const bond = bondOf(crew, odd);
-    const streak = this.#streaks.get(odd.worker) ?? {
-      odd,
-      bond,
-      work: new Map<Worker, Work>(),
+  #extend(group: CardGroup, straggler: Straggler, nowMs: number): void {
+    const certainty = certaintyOf(group, straggler);
+    const streak = this.#streaks.get(straggler.member) ?? {
+      straggler,
+      certainty,
+      work: new Map<CardWork, WorkMeans>(),
       startMs: this.#windowStartMs,
       seenMs: nowMs,
       windows: 0,
-      oddMs: 0,
+      straggledMs: 0,
       quietMs: 0,
     };
-    this.#streaks.set(odd.worker, streak);
-    Object.assign(streak, { odd, bond, seenMs: nowMs, quietMs: 0 });
+    this.#streaks.set(straggler.member, streak);
+    Object.assign(streak, { straggler, certainty, seenMs: nowMs, quietMs: 0 });
     streak.windows++;
-    streak.oddMs += odd.worker.window.utilization.weight;
-    for (const worker of crew.workers) {
-      const work = streak.work.get(worker) ?? new Work();
-      work.merge(worker.window);
-      streak.work.set(worker, work);
+    streak.straggledMs += straggler.member.window.utilization.weight;
+    for (const member of group.members) {
+      const work = streak.work.get(member) ?? new WorkMeans();
+      work.merge(member.window);
+      streak.work.set(member, work);
     }
 
-    const neededMs = Math.max(
-      this.#context.thresholds.stragglerMs,
-      2 * (this.#errandMs.get(odd.worker) ?? 0),
-    );
-    if (!streak.told && (streak.windows < LEAST_WINDOWS || streak.oddMs < neededMs || !isBeyondNoise(streak)))
-      return;
-    if (!streak.told && bond === 'unknown') {
-      this.#doubt(crew, DOUBTS.strangers);
-      return;
-    }
-    if (streak.told !== confidenceOf(streak) || this.#context.isDue(keyOf(streak))) this.#report(streak);
+    if (!streak.reported && !this.#isLasting(streak)) return;
+    if (!streak.reported && certainty === 'possible') this.#leaveOpen(group, words.UNDECIDED.separateJobs);
+    else if (streak.reported !== confidenceOf(streak) || this.context.isDue(keyOf(streak)))
+      this.#report(streak);
+  }
+
+  #isLasting(streak: Streak): boolean {
+    const withdrawnMs = this.#withdrawnMs.get(streak.straggler.member) ?? 0;
+    const neededMs = Math.max(this.thresholds.stragglerMs, 2 * withdrawnMs);
+    return streak.windows >= LEAST_WINDOWS && streak.straggledMs >= neededMs && isBeyondNoise(streak);
   }
 
   #quiet(streak: Streak, nowMs: number): void {
-    const { worker } = streak.odd;
+    const { member } = streak.straggler;
     const windowMs = nowMs - this.#windowStartMs;
-    const recoveryMs =
-      this.#recoveryMs.get(worker) ?? Math.max(this.#context.thresholds.recoveryMs, 3 * windowMs);
+    const recoveryMs = this.#recoveryMs.get(member) ?? Math.max(this.thresholds.recoveryMs, 3 * windowMs);
     streak.quietMs += windowMs;
-    // Before it is reported, a streak survives one odd window in four.
-    const allowedMs = streak.told ? recoveryMs : Math.min(recoveryMs, streak.oddMs / 3);
+    // Before it is reported, a streak survives one window in four without a straggler.
+    const allowedMs = streak.reported ? recoveryMs : Math.min(recoveryMs, streak.straggledMs / 3);
     if (streak.quietMs < allowedMs) return;
-    this.#streaks.delete(worker);
-    if (!streak.told) return;
-    if (streak.oddMs < ERRAND_MS && worker.window.utilization.value >= WORKING_PERCENT) {
-      this.#errandMs.set(worker, streak.oddMs);
-      this.#context.withdraw(keyOf(streak));
+    this.#streaks.delete(member);
+    if (!streak.reported) return;
+    if (streak.straggledMs < SOLO_WORK_MS && member.percent >= ACTIVE_PERCENT) {
+      this.#withdrawnMs.set(member, streak.straggledMs);
+      this.context.withdraw(keyOf(streak));
       return;
     }
-    this.#recoveryMs.set(worker, Math.min(2 * recoveryMs, 64 * this.#context.thresholds.recoveryMs));
+    this.#recoveryMs.set(member, Math.min(2 * recoveryMs, MOST_PATIENCE * this.thresholds.recoveryMs));
     this.#report(streak);
-    this.#context.close(keyOf(streak), streak.seenMs);
+    this.context.close(keyOf(streak), streak.seenMs);
   }
 
   #report(streak: Streak): void {
-    const { odd, work, startMs } = streak;
+    const { straggler, work, startMs } = streak;
     const cards = [...work]
       .map(([{ card }, { utilization, watts, clockMhz }]) => ({
         index: card.index,
@@ -171,39 +170,44 @@ class ImbalanceRun implements FrameRun {
         smClockMhz: rounded(Math.round(clockMhz.value)),
       }))
       .sort((a, b) => a.index - b.index);
-    const evidence = { straggler: odd.worker.card.index, pattern: odd.pattern, cards };
-    const { lead } = odd.worker;
-    for (const worker of work.keys()) this.#doubts.delete(worker);
-    streak.told = confidenceOf(streak);
-    this.#context.report(keyOf(streak), {
+    const evidence = { straggler: straggler.member.card.index, pattern: straggler.pattern, cards };
+    const { mainProcess } = straggler.member;
+    for (const { card } of work.keys()) this.#questions.delete(card);
+    streak.reported = confidenceOf(streak);
+    this.context.report(keyOf(streak), {
       severity: 'warning',
-      confidence: streak.told,
+      confidence: streak.reported,
       devices: cards.map(({ index }) => index),
-      pids: lead && [lead.pid],
+      pids: mainProcess && [mainProcess.pid],
       startMs,
-      summary: imbalanceSummary(evidence, streak.bond === 'certain'),
       evidence,
-      advice: imbalanceAdvice(evidence, likelyFrameworks([lead?.name ?? null])),
+      ...words.finding(evidence, {
+        isOneJob: streak.certainty === 'certain',
+        allSpinning: cards.every(({ utilizationPercent }) => utilizationPercent >= SPINNING_PERCENT),
+        processName: mainProcess?.name ?? null,
+      }),
     });
   }
 }
 
-function keyOf({ odd }: Streak): string {
-  return `gpu${odd.worker.card.index}`;
+function keyOf({ straggler }: Streak): string {
+  return `gpu${straggler.member.card.index}`;
 }
 
-function confidenceOf({ told, bond, oddMs }: Streak): 'suspected' | 'confirmed' {
-  return told === 'confirmed' || (bond === 'certain' && oddMs >= ERRAND_MS) ? 'confirmed' : 'suspected';
+function confidenceOf({ reported, certainty, straggledMs }: Streak): 'suspected' | 'confirmed' {
+  return reported === 'confirmed' || (certainty === 'certain' && straggledMs >= SOLO_WORK_MS)
+    ? 'confirmed'
+    : 'suspected';
 }
 
-function isFullWithoutPower({ window }: Worker): boolean {
-  return window.utilization.value >= FULL_PERCENT && window.watts.weight === 0;
+function isFullWithoutPower({ percent, window }: CardWork): boolean {
+  return percent >= FULL_PERCENT && window.watts.weight === 0;
 }
 
 /** Cards that take turns, sampled coarsely, can differ for a while by chance. */
-function isBeyondNoise({ odd, work }: Streak): boolean {
-  const own = work.get(odd.worker);
-  if (!own || !odd.byUtilization) return true;
+function isBeyondNoise({ straggler, work }: Streak): boolean {
+  const own = work.get(straggler.member);
+  if (!own || !straggler.byUtilization) return true;
   const peers = [...work.values()].filter((other) => other !== own);
   const clear = peers.filter(
     (peer) =>
@@ -224,5 +228,5 @@ export const computeImbalance = frameDetector({
     'memoryUsedBytes',
     'processes',
   ],
-  start: (context) => new ImbalanceRun(context),
+  start: (context) => new ComputeImbalanceRun(context),
 });

@@ -2,11 +2,11 @@ import { type Note, note } from '../../../model/note.js';
 import { GIB } from '../../../model/units.js';
 import * as words from '../../../wording/leak.js';
 import type { Card } from '../../state/card.js';
-import type { Holder } from '../../state/holder.js';
+import { type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { MemoryGrowth } from '../shared/memory-growth.js';
 import type { MemorySeries } from '../shared/memory-series.js';
-import { CONTEXT_LEAST_BYTES, type OpenGrowth } from '../shared/open-growth.js';
+import type { OpenGrowth } from '../shared/open-growth.js';
 
 /** JAX takes the least of the frameworks that take a pool up front: 75%. */
 const POOL_SHARE = 0.7;
@@ -100,7 +100,7 @@ export class UndecidedLeaks {
     const emptyBytes = jobStart?.spawned
       ? trend.floor.at(0).bytes
       : Math.min(trend.floor.at(0).bytes, DESKTOP_BYTES);
-    return card.rest.bytes < emptyBytes + CONTEXT_LEAST_BYTES;
+    return card.rest.bytes < emptyBytes + LEAST_CONTEXT_BYTES;
   }
 
   #questionOn(series: MemorySeries): Question | undefined {

@@ -1,23 +1,19 @@
 import type { MemoryCachedEvidence } from '../../../model/memory-evidence.js';
-import { formatBytes } from '../../../model/units.js';
-import { cardList } from '../../../wording/cards.js';
-import { adviseHolders, nameHolder } from '../../../wording/holders.js';
-import type { Holder } from '../../state/holder.js';
+import * as words from '../../../wording/memory-cached.js';
+import { type Holder, pidsOf } from '../../state/holder.js';
 import { areRanks, ARRIVAL_MS } from '../../state/ranks.js';
 import type { FindingDraft } from '../detector.js';
 import type { FrameContext } from '../frame-detector.js';
-
-export type CachedContext = FrameContext<'memory-cached'>;
 
 /** One finding: the plateaus of one job, a card each. */
 interface Cache {
   key: string;
   startMs: number;
-  /** Those that have let go stay, so that the finding ends with all of its cards. */
+  /** Those that have freed their memory are kept, so that the finding ends with all of its cards. */
   plateaus: Map<Holder, MemoryCachedEvidence>;
 }
 
-/** Ranks fill their caches together, unless they are the named job's, or one process. */
+/** Processes that may be ranks are one job if their memory rose together. The named job's, or one process's, need not have. */
 function isOneJob({ process: a }: Holder, { process: b }: Holder, apartMs: number): boolean {
   if (!a || !b) return a === b && apartMs <= ARRIVAL_MS;
   return areRanks(a, b) !== false && (a.inJob || a.pid === b.pid || apartMs <= ARRIVAL_MS);
@@ -25,42 +21,25 @@ function isOneJob({ process: a }: Holder, { process: b }: Holder, apartMs: numbe
 
 function describe({ startMs, plateaus }: Cache): FindingDraft<MemoryCachedEvidence> {
   const [largest, evidence] = [...plateaus].reduce((a, b) => (b[1].heldBytes > a[1].heldBytes ? b : a));
-  const { risenBytes, heldBytes, liveBytes, filledCard } = evidence;
   const holders = [...plateaus.keys()].sort((a, b) => a.card.index - b.card.index);
-  const devices = holders.map(({ card }) => card.index);
-  const [who, upTo] =
-    holders.length > 1 ? [`Memory on ${cardList(devices)}`, 'up to '] : [nameHolder(largest), ''];
-  const live = liveBytes === null ? '' : `, of which ${formatBytes(liveBytes)} is live`;
-  const like =
-    liveBytes === null
-      ? "the model plus its allocator's cache or pool"
-      : "the allocator's cache or pool on top";
-  const verdict =
-    filledCard && liveBytes === null
-      ? `this may be ${like}, which returns when the process exits, but it stopped only at a full card, as a leak would too`
-      : `this looks like ${like}, not a leak, and returns when the process exits`;
   return {
     severity: 'info',
-    confidence: liveBytes === null ? 'suspected' : 'confirmed',
-    devices,
-    pids: [...new Set(holders.flatMap(({ process }) => process?.pid ?? []))],
+    confidence: evidence.liveBytes === null ? 'suspected' : 'confirmed',
+    devices: holders.map(({ card }) => card.index),
+    pids: pidsOf(holders),
     startMs,
-    summary: `${who} rose by ${upTo}${formatBytes(risenBytes)} and levelled at ${upTo}${formatBytes(heldBytes)}${upTo && ' a card'}${live}: ${verdict}.`,
     evidence,
-    advice: [
-      'Nothing needs fixing unless something else needs the card: the allocator keeps freed blocks for reuse, so this figure is not what the model needs.',
-      ...adviseHolders('limit-pool', largest.process ? [largest] : largest.card.holders),
-    ],
+    ...words.finding(evidence, largest, holders),
   };
 }
 
 /** Gathers holders' plateaus into findings, so that a job on eight cards is explained once. */
 export class Caches {
-  readonly #context: CachedContext;
+  readonly #context: FrameContext<'memory-cached'>;
   readonly #byHolder = new Map<Holder, Cache>();
   #made = 0;
 
-  constructor(context: CachedContext) {
+  constructor(context: FrameContext<'memory-cached'>) {
     this.#context = context;
   }
 

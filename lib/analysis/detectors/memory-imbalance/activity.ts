@@ -1,8 +1,8 @@
 import { MIB } from '../../../model/units.js';
 import type { Card } from '../../state/card.js';
-import type { RunState } from '../../state/run-state.js';
-import { COARSEST_MS } from '../../state/ranks.js';
 import { WORKING_PERCENT } from '../../state/holder.js';
+import { COARSEST_MS } from '../../state/ranks.js';
+import type { RunState } from '../../state/run-state.js';
 
 /** A card is occupied once it holds this much above its lowest: more than a desktop drifts by. */
 const OCCUPIED_BYTES = 400 * MIB;
@@ -79,7 +79,7 @@ export class CardActivity {
       squares += percent * percent;
       changes += change * change;
     }
-    // Pure noise gives twice the variance; a rhythm of eight readings or more, less than the variance.
+    // Pure noise gives twice the variance; a period of eight readings or more, less than the variance.
     return changes >= squares - (sum * sum) / count;
   }
 
@@ -100,7 +100,7 @@ export class CardActivity {
     const varianceA = sumAA / count - (sumA / count) ** 2;
     const varianceB = sumBB / count - (sumB / count) ** 2;
     const [least, most] = [Math.min(varianceA, varianceB), Math.max(varianceA, varianceB)];
-    // Under 15 points of deviation is jitter. One card swinging while the other holds steady is no team.
+    // Under 15 points of deviation is noise. If one card swings while the other is steady, they do not work together.
     if (count < 8 || !(most > 15 ** 2)) return NaN;
     return least < 3 ** 2
       ? 0

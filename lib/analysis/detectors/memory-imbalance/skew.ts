@@ -1,11 +1,11 @@
 import type { MemoryImbalanceEvidence } from '../../../model/memory-evidence.js';
-import type { Holder } from '../../state/holder.js';
+import { toMaybe } from '../../../model/metrics.js';
+import { type Holder, pidsOf } from '../../state/holder.js';
 import type { Thresholds } from '../thresholds.js';
-import type { Seat, Team } from './teams.js';
+import type { JobCards, JobShare } from './jobs.js';
 
 /** A job's load on one card. */
-export interface Load {
-  seat: Seat;
+export interface MemoryLoad extends JobShare {
   device: number;
   bytes: number;
   capacityBytes: number;
@@ -14,66 +14,63 @@ export interface Load {
 /** How a job's memory is uneven at one moment. */
 export interface Skew {
   cause: MemoryImbalanceEvidence['cause'];
-  loads: Load[];
-  heaviest: Load;
-  lightest: Load;
+  loads: MemoryLoad[];
+  heaviest: MemoryLoad;
+  lightest: MemoryLoad;
   strays: Holder[];
   excessBytes: number;
   /** Whether the cards are known to be one job, rather than inferred to be. */
   certain: boolean;
-  /** Nothing but the skew itself suggests that they are one job, and its shape does not. */
-  doubtful: boolean;
+  /** Too little shows that the cards are one job, so the skew is left undecided. */
+  undecided: boolean;
 }
 
-function loadOf(seat: Seat): Load {
-  const { card, vacantBytes, smoothedBytes } = seat.activity;
-  let bytes = seat.holders.length > 0 ? 0 : NaN;
-  for (const holder of seat.holders) bytes += holder.bytes;
+function loadOf({ activity, holders }: JobShare): MemoryLoad {
+  const { card, vacantBytes, smoothedBytes } = activity;
+  let bytes = holders.length > 0 ? 0 : NaN;
+  for (const holder of holders) bytes += holder.bytes;
   // After a failed read of the list, the card's total could be anyone's.
-  const listFailed = seat.holders.length > 0 && card.processes === null;
+  const listFailed = holders.length > 0 && card.processes === null;
   if (Number.isNaN(bytes) && !listFailed && card.usedBytes >= 0) bytes = smoothedBytes - vacantBytes;
-  return { seat, device: card.index, bytes, capacityBytes: card.capacityBytes };
+  return { activity, holders, device: card.index, bytes, capacityBytes: card.capacityBytes };
 }
 
 /** Contexts that the job's other ranks, or its loader workers, have opened on one rank's card. */
-function findStrays(loads: Load[], thresholds: Thresholds): { load: Load; strays: Holder[] } | null {
-  if (loads.every(({ seat }) => seat.holders.length < 2)) return null;
+function findStrays(loads: MemoryLoad[], thresholds: Thresholds) {
+  if (loads.every(({ holders }) => holders.length < 2)) return null;
   const mostByPid = new Map<number | undefined, number>();
-  for (const { process, bytes } of loads.flatMap(({ seat }) => seat.holders)) {
+  for (const { process, bytes } of loads.flatMap(({ holders }) => holders)) {
     mostByPid.set(process?.pid, Math.max(mostByPid.get(process?.pid) ?? 0, bytes));
   }
   const perCard = loads.map((load) => {
-    const { holders } = load.seat;
+    const { holders } = load;
     const mainBytes = holders.reduce((most, { bytes }) => Math.max(most, bytes), 0);
     const small = holders.filter(
       ({ bytes }) => bytes > 0 && bytes <= thresholds.contextMaxBytes && bytes < mainBytes / 1.5,
     );
     const ranks = small.filter(({ process, bytes }) => (mostByPid.get(process?.pid) ?? 0) > 1.5 * bytes);
-    // One or two small helpers may be meant; a crowd of them is a loader's workers.
+    // One or two small helpers may be meant; three or more are a data loader's workers.
     const strays = small.length - ranks.length >= 3 ? small : ranks;
     return { load, strays, bytes: strays.reduce((sum, { bytes }) => sum + bytes, 0) };
   });
   const [most, next] = perCard.sort((a, b) => b.bytes - a.bytes);
   // Contexts on every card alike waste memory, but do not unbalance it.
-  return most &&
-    next &&
-    most.bytes - next.bytes >= thresholds.imbalanceMinBytes / 2 &&
-    most.bytes > 1.5 * next.bytes
+  if (!most || !next) return null;
+  return most.bytes - next.bytes >= thresholds.imbalanceMinBytes / 2 && most.bytes > 1.5 * next.bytes
     ? most
     : null;
 }
 
 /** The job's skew, if it has one. `slack` below 1 lowers the bar, so that an open finding does not flap. */
-export function findSkew(team: Team, thresholds: Thresholds, slack: number): Skew | null {
-  const all = team.seats.map(loadOf).filter(({ bytes }) => !Number.isNaN(bytes));
+export function findSkew(job: JobCards, thresholds: Thresholds, slack: number): Skew | null {
+  const all = job.shares.map(loadOf).filter(({ bytes }) => !Number.isNaN(bytes));
   const stray = findStrays(all, thresholds);
   // A card that only holds a context, or never works while others do, is idle rather than light.
-  const waiting = all.every(({ seat }) => seat.holders.length > 0 && seat.activity.works === false);
+  const waiting = all.every(({ holders, activity }) => holders.length > 0 && activity.works === false);
   const loads = all.filter(
     (load) =>
       load === stray?.load ||
-      (load.bytes > 0 &&
-        ((waiting ? null : load.seat.activity.works) ?? load.bytes > thresholds.contextMaxBytes)),
+      (load.bytes > 0 && ((waiting ? null : load.activity.works) ?? load.bytes > thresholds.contextMaxBytes)),
   );
   const byBytes = (stray ? all : loads).toSorted((a, b) => b.bytes - a.bytes);
   const [heaviest, second] = byBytes;
@@ -81,19 +78,9 @@ export function findSkew(team: Team, thresholds: Thresholds, slack: number): Ske
   if (!heaviest || !second || !lightest) return null;
 
   const excessBytes = heaviest.bytes - lightest.bytes;
-  const strayBytes = stray?.strays.reduce((sum, { bytes }) => sum + bytes, 0) ?? 0;
-  if (stray && (stray.load !== heaviest || strayBytes > (heaviest.bytes - second.bytes) / 3)) {
-    const { load, strays } = stray;
-    return {
-      cause: 'stray-contexts',
-      loads: all,
-      heaviest: load,
-      lightest,
-      strays,
-      excessBytes: strayBytes,
-      certain: true,
-      doubtful: false,
-    };
+  if (stray && (stray.load !== heaviest || stray.bytes > (heaviest.bytes - second.bytes) / 3)) {
+    const found = { heaviest: stray.load, strays: stray.strays, excessBytes: stray.bytes };
+    return { cause: 'stray-contexts', ...found, loads: all, lightest, certain: true, undecided: false };
   }
 
   const kept = 1 - (slack * thresholds.imbalancePercent) / 100;
@@ -102,18 +89,17 @@ export function findSkew(team: Team, thresholds: Thresholds, slack: number): Ske
   // A larger card may rightly carry more, as long as it is no fuller.
   if (lightest.bytes / lightest.capacityBytes > (kept * heaviest.bytes) / heaviest.capacityBytes) return null;
 
-  const correlation =
-    team.bond === 'certain' ? 1 : heaviest.seat.activity.correlationWith(lightest.seat.activity);
-  const isFirst = heaviest === loads[0] || heaviest.seat.activity.card.info.cudaIndex === 0;
+  const correlation = job.certainty === 'certain' ? 1 : heaviest.activity.correlationWith(lightest.activity);
+  const isFirst = heaviest === loads[0] || heaviest.activity.card.info.cudaIndex === 0;
   const gathered = isFirst && second.bytes - lightest.bytes < excessBytes / 3;
-  // Each card's utilisation is read at its own instant, so ranks that jitter need not do so together.
+  // Each card is read at its own instant, so a low correlation between noisy cards does not show separate jobs.
   const apart = correlation < 0.4 * slack ** 2;
-  const isJitter = apart && heaviest.seat.activity.jitters && lightest.seat.activity.jitters;
-  const { works, coarse } = heaviest.seat.activity;
+  const isJitter = apart && heaviest.activity.jitters && lightest.activity.jitters;
+  const { works, coarse } = heaviest.activity;
   // DataParallel is one process, so two cards with a process each do not show its pattern.
-  const unlisted = heaviest.seat.holders.length === 0;
+  const unlisted = heaviest.holders.length === 0;
   const hasPattern = gathered && loads.length > 2;
-  if (apart && !isJitter && !(hasPattern && team.bond === 'likely')) return null;
+  if (apart && !isJitter && !(hasPattern && job.certainty === 'likely')) return null;
   return {
     cause: gathered ? 'gathered-on-first' : 'uneven-split',
     loads,
@@ -121,10 +107,25 @@ export function findSkew(team: Team, thresholds: Thresholds, slack: number): Ske
     lightest,
     strays: [],
     excessBytes,
-    certain: team.bond === 'certain' || (team.bond === 'likely' && correlation > 0.6),
-    doubtful:
-      team.bond === 'possible' &&
+    certain: job.certainty === 'certain' || (job.certainty === 'likely' && correlation > 0.6),
+    undecided:
+      job.certainty === 'possible' &&
       !(correlation > 0.6) &&
       !(hasPattern || (gathered && !apart && works === true && !coarse && unlisted)),
+  };
+}
+
+export function evidenceOf({ cause, loads, heaviest, strays, excessBytes }: Skew): MemoryImbalanceEvidence {
+  return {
+    cause,
+    heaviestDevice: heaviest.device,
+    cards: loads.map(({ device, bytes, capacityBytes }) => ({
+      device,
+      memoryBytes: bytes,
+      capacityBytes: toMaybe(capacityBytes),
+    })),
+    excessBytes,
+    strayPids: pidsOf(strays),
+    basis: loads.some(({ holders }) => holders.length > 0) ? 'process' : 'device',
   };
 }

@@ -1,5 +1,5 @@
-import type { RunState } from '../../state/run-state.js';
 import { type Holder, WORKING_PERCENT } from '../../state/holder.js';
+import type { RunState } from '../../state/run-state.js';
 
 /** A process that keeps this much of a core busy is preparing its next step, whatever the card shows. */
 const BUSY_CPU_PERCENT = 20;
@@ -13,7 +13,7 @@ const COPYING_MS = 10_000;
 
 /** How long a holder has done nothing, and how it worked before. */
 export class Idleness {
-  /** Time seen idle in the current spell, and the readings in it. */
+  /** Time seen idle since it last worked, and the readings in that time. */
   idleMs = 0;
   readings = 0;
   sinceMs = NaN;
@@ -22,6 +22,7 @@ export class Idleness {
   pauses = 0;
   workMs = 0;
 
+  #pausedMs = 0;
   #lastMs = NaN;
   #bytes = NaN;
   #loadedMs = -Infinity;
@@ -31,14 +32,12 @@ export class Idleness {
     return this.pauses >= 2 && this.workMs < this.#pausedMs;
   }
 
-  #pausedMs = 0;
-
-  /** Takes a reading; true if that ends a spell of idleness. */
+  /** Takes a reading; true if that ends its idleness. */
   advance(holder: Holder, run: RunState): boolean {
     const { utilizationPercent, bytes, process, card } = holder;
     const elapsedMs = Math.max(0, run.timeMs - this.#lastMs - card.gapMs) || 0;
     this.#lastMs = run.timeMs;
-    // Work that the driver pins on nobody may be this holder's, unless it came with a newcomer.
+    // When the driver does not say whose work keeps the card busy, it may be this holder's, unless a process has arrived since.
     const unknown = Number.isNaN(utilizationPercent);
     if (unknown && !(card.busyPercent >= 3 * WORKING_PERCENT && card.arrivalMs <= this.sinceMs)) {
       return false;

@@ -1,122 +1,124 @@
-import { note, type Note } from '../../../model/note.js';
-import { formatBytes } from '../../../model/units.js';
+import type { JobEnd } from '../../../model/batch.js';
+import { type Note, note } from '../../../model/note.js';
+import * as words from '../../../wording/not-released.js';
 import type { Card } from '../../state/card.js';
-import type { Holder } from '../../state/holder.js';
+import { type Holder, pidsOf } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
-import { type FrameContext, frameDetector, type FrameRun, MEMORY_METRICS } from '../frame-detector.js';
+import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
+import { BuiltInRun } from '../shared/built-in-run.js';
 import { needing } from '../shared/needs.js';
 import { Idleness } from './idleness.js';
-import { describeOrphan, type Orphan, orphanNote } from './orphans.js';
-import { BUSY_ORPHAN, describeHeld, judge, type Verdict } from './verdict.js';
-
-type Context = FrameContext<'not-released'>;
+import { BUSY_ORPHAN, type IdleVerdict, judge } from './verdict.js';
 
 /** Without a process to name, less than this share of a card may be only its desktop. */
 const DESKTOP_SHARE = 0.15;
 
-interface Watch {
+interface HeldMemory {
   idleness: Idleness;
   heldBytes: number;
   /** As last reported; null unless the finding is open. */
-  verdict: Verdict | null;
+  verdict: IdleVerdict | null;
 }
 
-class NotReleasedRun implements FrameRun {
+class NotReleasedRun extends BuiltInRun<'not-released'> {
   readonly lacks = needing('memory', 'utilisation');
-  readonly #context: Context;
-  readonly #watches = new Map<Holder, Watch>();
+  readonly #held = new Map<Holder, HeldMemory>();
 
-  constructor(context: Context) {
-    this.#context = context;
-  }
-
-  frame(run: RunState): void {
-    const { cards, exited } = run;
-    const leastBytes = this.#context.thresholds.notReleasedMinBytes;
-    for (const holder of exited) this.#release(holder, run);
+  frame({ cards, exited }: RunState): void {
+    const leastBytes = this.thresholds.notReleasedMinBytes;
+    for (const holder of exited) this.#release(holder);
     for (const card of cards) {
-      for (const holder of card.holders) if (!holder.desktop) this.#observe(holder, leastBytes, run);
+      for (const holder of card.holders) if (!holder.desktop) this.#observe(holder, leastBytes);
       // A failed read of the list says nothing of who holds the card.
       if (card.processes === null && card.holders.length > 0) continue;
       const share = card.attributed ? DESKTOP_SHARE / 5 : DESKTOP_SHARE;
-      this.#observe(card.rest, Math.max(leastBytes, share * card.capacityBytes || 0), run);
+      this.#observe(card.rest, Math.max(leastBytes, share * card.capacityBytes || 0));
     }
   }
 
   finish(): void {
-    const { run } = this.#context;
-    for (const [holder, watch] of this.#watches) this.#report(holder, watch, run);
+    for (const [holder, held] of this.#held) this.#report(holder, held);
     for (const orphan of this.#unreportedOrphans()) {
-      const { device, pid, memoryBytes } = orphan;
-      if (memoryBytes !== null)
-        this.#context.report(`orphan ${device} ${pid}`, describeOrphan(orphan, memoryBytes));
+      const { device, pid, memoryBytes: heldBytes, utilizationPercent } = orphan;
+      if (heldBytes === null) continue;
+      this.context.report(`orphan ${device} ${pid}`, {
+        severity: 'warning',
+        devices: [device],
+        pids: [pid],
+        evidence: { holder: 'orphan', heldBytes, idleMs: 0, worked: (utilizationPercent ?? 0) > 0 },
+        ...words.outlivedJob(orphan),
+      });
     }
   }
 
   undecided(): Note[] {
-    const { run } = this.#context;
-    const unsized = this.#unreportedOrphans().filter(({ memoryBytes }) => memoryBytes === null);
-    return [...run.cards.flatMap((card) => this.#doubtOn(card, run)), ...unsized.map(orphanNote)];
+    const unsized = this.#unreportedOrphans().flatMap((orphan) => {
+      if (orphan.memoryBytes !== null) return [];
+      const { summary, advice } = words.outlivedJob(orphan);
+      return note('not-released', [summary, ...advice].join(' '), [orphan.device], [orphan.pid]);
+    });
+    return [...this.run.cards.flatMap((card) => this.#unlistedOn(card)), ...unsized];
   }
 
   /** The job's descendants that outlived it, apart from those that have a finding already. */
-  #unreportedOrphans(): Orphan[] {
-    const reported = [...this.#watches].flatMap(([holder, { verdict }]) => (verdict ? holder : []));
-    return (this.#context.run.jobEnd?.orphans ?? []).filter(
+  #unreportedOrphans(): JobEnd['orphans'] {
+    const reported = [...this.#held].flatMap(([holder, { verdict }]) => (verdict ? holder : []));
+    return (this.run.jobEnd?.orphans ?? []).filter(
       ({ pid, device }) =>
         !reported.some(({ process, card }) => process?.pid === pid && card.index === device),
     );
   }
 
-  #doubtOn(card: Card, run: RunState): Note[] {
-    const { rest, attributed, listedBytes, usedBytes } = card;
-    const watch = this.#watches.get(rest);
-    const unlistedBytes = usedBytes - listedBytes;
-    if (
-      !attributed ||
-      !watch ||
-      watch.verdict ||
-      !(unlistedBytes >= this.#context.thresholds.notReleasedMinBytes)
-    )
-      return [];
-    const why = run.job.pidsHidden
-      ? "Only this container's processes are listed"
-      : 'It may belong to a hidden process, or be managed memory';
-    const message = `GPU ${card.index} holds ${formatBytes(unlistedBytes)} that no listed process accounts for. ${why}: list the processes from the host to see whose it is.`;
-    return [note('not-released', message, [card.index])];
+  /** Memory that no listed process holds, unless it has a finding. */
+  #unlistedOn({ index, rest, attributed, listedBytes, usedBytes }: Card): Note[] {
+    const bytes = usedBytes - listedBytes;
+    const isUnreported = attributed && this.#held.get(rest)?.verdict === null;
+    if (!(isUnreported && bytes >= this.thresholds.notReleasedMinBytes)) return [];
+    return [note('not-released', words.unlisted(index, bytes, this.run.job.pidsHidden), [index])];
   }
 
-  #observe(holder: Holder, leastBytes: number, run: RunState): void {
+  #observe(holder: Holder, leastBytes: number): void {
     const { bytes } = holder;
     if (Number.isNaN(bytes)) return;
-    let watch = this.#watches.get(holder);
-    if (bytes < (watch?.verdict ? leastBytes / 2 : leastBytes)) {
-      if (watch) this.#release(holder, run);
+    let held = this.#held.get(holder);
+    if (bytes < (held?.verdict ? leastBytes / 2 : leastBytes)) {
+      if (held) this.#release(holder);
       return;
     }
-    if (!watch)
-      this.#watches.set(holder, (watch = { idleness: new Idleness(), heldBytes: bytes, verdict: null }));
-    if (watch.idleness.advance(holder, run) && watch.verdict && watch.verdict !== BUSY_ORPHAN) {
+    if (!held) this.#held.set(holder, (held = { idleness: new Idleness(), heldBytes: bytes, verdict: null }));
+    if (held.idleness.advance(holder, this.run) && held.verdict && held.verdict !== BUSY_ORPHAN) {
       // It was only between steps, or waiting for a request.
-      this.#context.withdraw(holder.key);
-      watch.verdict = null;
+      this.context.withdraw(holder.key);
+      held.verdict = null;
     }
-    watch.heldBytes = bytes;
-    const verdict = judge(holder, watch.idleness, run, this.#context.thresholds);
-    if (!verdict || (verdict === watch.verdict && !this.#context.isDue(holder.key))) return;
-    if (verdict.severity === 'warning' || watch.verdict?.severity !== 'warning') watch.verdict = verdict;
-    this.#report(holder, watch, run);
+    held.heldBytes = bytes;
+    const verdict = judge(holder, held.idleness, this.run, this.thresholds);
+    if (!verdict || (verdict === held.verdict && !this.context.isDue(holder.key))) return;
+    if (verdict.severity === 'warning' || held.verdict?.severity !== 'warning') held.verdict = verdict;
+    this.#report(holder, held);
   }
 
-  #release(holder: Holder, run: RunState): void {
-    const watch = this.#watches.get(holder);
-    if (watch) this.#report(holder, watch, run);
-    this.#context.close(holder.key);
-    this.#watches.delete(holder);
+  #release(holder: Holder): void {
+    const held = this.#held.get(holder);
+    if (held) this.#report(holder, held);
+    this.context.close(holder.key);
+    this.#held.delete(holder);
   }
 
-  #report(holder: Holder, { idleness, verdict, heldBytes }: Watch, run: RunState): void {
-    if (verdict) this.#context.report(holder.key, describeHeld(holder, idleness, verdict, heldBytes, run));
+  #report(holder: Holder, { idleness, verdict, heldBytes }: HeldMemory): void {
+    if (!verdict) return;
+    const { kind, severity, confidence } = verdict;
+    const evidence = { holder: kind, heldBytes, idleMs: idleness.idleMs, worked: idleness.workMs > 0 };
+    const readings = this.run.intervalAssumed ? idleness.readings : null;
+    this.context.report(holder.key, {
+      severity,
+      confidence,
+      devices: [holder.card.index],
+      pids: pidsOf([holder]),
+      startMs: verdict === BUSY_ORPHAN ? undefined : idleness.sinceMs,
+      evidence,
+      ...words.finding(evidence, holder, { severity, confidence, readings }),
+    });
   }
 }
 

@@ -1,126 +1,118 @@
 import type { OtherProcessEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
-import { note, type Note } from '../../../model/note.js';
+import { type Note, note } from '../../../model/note.js';
+import * as words from '../../../wording/other-process.js';
 import type { Card } from '../../state/card.js';
 import type { Holder } from '../../state/holder.js';
 import { launchedTogether } from '../../state/ranks.js';
 import type { RunState } from '../../state/run-state.js';
-import { type FrameContext, frameDetector, type FrameRun, MEMORY_METRICS } from '../frame-detector.js';
+import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
+import { BuiltInRun } from '../shared/built-in-run.js';
+import { MOST_PATIENCE } from '../shared/card-findings.js';
 import { needing } from '../shared/needs.js';
-import { describeStrangers } from './describe.js';
-
-type Context = FrameContext<'other-process'>;
 
 const MOST_LISTED = 16;
 /** On a card this full, half the usual share is enough to be the reason. */
 const CROWDED_SHARE = 0.9;
 
-/** The job's stay on one card, and its company there. */
-class Stay {
+/** What others have held on one card while the job was on it. */
+class Sharing {
   /** The job has been on the card with others whose memory is unknown, and its arrival was not seen. */
-  unsettled = false;
+  othersUnknown = false;
   busyReadings = 0;
-  /** The worst that was seen; null unless the finding is open. */
-  evidence: OtherProcessEvidence | null = null;
+  /** What was last reported as held; NaN unless the finding is open. */
+  heldBytes = NaN;
   severity: 'info' | 'warning' = 'info';
   sinceMs = NaN;
   lastMs = NaN;
-  /** Grows each time that company leaves, so that a neighbour who comes and goes does not flap. */
+  /** Grows each time that the others leave. */
   patience = 1;
 }
 
-class OtherProcessRun implements FrameRun {
-  readonly #context: Context;
-  readonly #stays: Stay[] = [];
+class OtherProcessRun extends BuiltInRun<'other-process'> {
+  readonly #sharing: Sharing[] = [];
 
-  constructor(context: Context) {
-    this.#context = context;
-  }
-
-  frame(run: RunState): void {
-    const { cards } = run;
-    for (const card of cards) {
-      if (card.listed && card.processes) this.#observe(card, cards, run);
-    }
+  frame({ cards }: RunState): void {
+    for (const card of cards) if (card.listed && card.processes) this.#observe(card);
   }
 
   lacks(card: Card): string | undefined {
-    return this.#context.run.job.named
-      ? needing('memory', 'the process list')(card)
-      : 'a job to tell others from';
+    return this.run.job.named ? needing('memory', 'the process list')(card) : words.NO_JOB_NAMED;
   }
 
   undecided(): Note[] {
-    const { run } = this.#context;
-    if (!run.job.named) return [];
-    const { cards } = run;
-    const indices = (some: Card[]): number[] => some.map(({ index }) => index);
-    if (run.job.pidsForeign) {
-      const message =
-        "The driver lists the host's PIDs, so the job cannot be told from strangers. Run the container with --pid=host.";
-      return [note('other-process', message, indices(cards.filter(({ holders }) => holders.length > 0)))];
-    }
-    const devices = indices(cards.filter(({ slot }) => this.#stays[slot]?.unsettled));
-    const message = `The driver does not say what others hold on GPU ${devices.join(', ')}, and the job was there from the first reading. Start measuring before the job, as \`gpuscope run\` does.`;
-    return devices.length > 0 ? [note('other-process', message, devices)] : [];
+    const { job, cards } = this.run;
+    if (!job.named) return [];
+    const devices = cards
+      .filter(({ holders, slot }) =>
+        job.pidsForeign ? holders.length > 0 : this.#sharing[slot]?.othersUnknown,
+      )
+      .map(({ index }) => index);
+    if (job.pidsForeign) return [note('other-process', words.HOST_PIDS, devices)];
+    return devices.length > 0 ? [note('other-process', words.othersUnknown(devices), devices)] : [];
   }
 
-  #observe(card: Card, cards: Card[], run: RunState): void {
-    const stay = (this.#stays[card.slot] ??= new Stay());
-    if (!card.hasJob) {
-      this.#lapse(card, stay, run.timeMs);
-      return;
-    }
-    const strangers = card.holders.filter(
-      (holder) => holder.process?.stranger && !this.#isStrayRank(holder, cards),
-    );
+  #observe(card: Card): void {
+    const sharing = (this.#sharing[card.slot] ??= new Sharing());
+    if (!card.hasJob || !this.#hasOthers(card, sharing)) this.#closeIfOver(card, sharing);
+  }
+
+  /** Whether others take enough of the card to matter. Reports them if so. */
+  #hasOthers(card: Card, sharing: Sharing): boolean {
+    const { run } = this;
+    const strangers = card.holders.filter((holder) => holder.process?.stranger && !this.#isStrayRank(holder));
     // Hidden processes are missing from a list that otherwise looks whole.
     const byProcess = card.attributed && !run.job.pidsHidden;
     const listedBytes = strangers.reduce((sum, { bytes }) => sum + (bytes || 0), 0);
     const basis =
       byProcess || (listedBytes > 0 && !(card.beforeJobBytes > 1.5 * listedBytes)) ? 'process' : 'before-job';
     const heldBytes = basis === 'process' ? listedBytes : card.beforeJobBytes;
-    if (Number.isNaN(heldBytes) && strangers.length > 0) stay.unsettled = true;
+    if (Number.isNaN(heldBytes) && strangers.length > 0) sharing.othersUnknown = true;
 
-    const { otherProcessMinBytes, otherProcessPercent } = this.#context.thresholds;
+    const { otherProcessMinBytes, otherProcessPercent } = this.thresholds;
     const busyPercent = strangers.reduce((sum, { process }) => sum + (process?.utilizationPercent || 0), 0);
-    stay.busyReadings = busyPercent >= otherProcessPercent ? stay.busyReadings + 1 : 0;
-    const competes = basis === 'process' && stay.busyReadings >= 3;
-    if (!(heldBytes >= otherProcessMinBytes) && !competes) {
-      this.#lapse(card, stay, run.timeMs);
-      return;
-    }
+    sharing.busyReadings = busyPercent >= otherProcessPercent ? sharing.busyReadings + 1 : 0;
+    const competes = basis === 'process' && sharing.busyReadings >= 3;
+    if (!(heldBytes >= otherProcessMinBytes) && !competes) return false;
     const crowded = card.usedBytes >= CROWDED_SHARE * card.capacityBytes;
     const large = (100 * heldBytes) / card.capacityBytes >= otherProcessPercent / (crowded ? 2 : 1);
-    const severity = large || competes || (stay.evidence && stay.severity === 'warning') ? 'warning' : 'info';
-    stay.lastMs = run.timeMs;
-    if (!stay.evidence) stay.sinceMs = run.timeMs;
-    else if (severity === stay.severity && heldBytes <= 1.02 * stay.evidence.heldBytes) return;
-    stay.severity = severity;
-    stay.evidence = {
-      heldBytes,
-      capacityBytes: toMaybe(card.capacityBytes),
-      basis,
-      processes: largest(strangers),
-    };
-    this.#context.report(card.rest.key, describeStrangers(card.index, severity, stay.sinceMs, stay.evidence));
+    const isOpen = sharing.heldBytes >= 0;
+    const severity = large || competes || (isOpen && sharing.severity === 'warning') ? 'warning' : 'info';
+    sharing.lastMs = run.timeMs;
+    if (!isOpen) sharing.sinceMs = run.timeMs;
+    else if (severity === sharing.severity && heldBytes <= 1.02 * sharing.heldBytes) return true;
+    sharing.severity = severity;
+    sharing.heldBytes = heldBytes;
+    const processes = largest(strangers);
+    const evidence = { heldBytes, capacityBytes: toMaybe(card.capacityBytes), basis, processes } as const;
+    this.context.report(card.rest.key, {
+      severity,
+      devices: [card.index],
+      pids: processes.map(({ pid }) => pid),
+      startMs: sharing.sinceMs,
+      evidence,
+      ...words.finding(evidence, card.index),
+    });
+    return true;
   }
 
-  /** A bare context of a sibling of the job's process, whose own card is another: a rank that was not named. */
-  #isStrayRank({ process, bytes, card }: Holder, cards: Card[]): boolean {
-    if (!process?.firstParentPid || !(bytes <= this.#context.thresholds.contextMaxBytes)) return false;
+  /** Whether it is only a context, opened here by a rank that works on another card and was not named as the job's. */
+  #isStrayRank({ process, bytes, card }: Holder): boolean {
+    if (!process?.firstParentPid || !(bytes <= this.thresholds.contextMaxBytes)) return false;
     return (
       card.processes?.some((other) => other.inJob && launchedTogether(process, other) !== false) === true &&
-      cards.some((other) => other !== card && other.processes?.some(({ pid }) => pid === process.pid))
+      this.run.cards.some(
+        (other) => other !== card && other.processes?.some(({ pid }) => pid === process.pid),
+      )
     );
   }
 
-  #lapse({ rest }: Card, stay: Stay, nowMs: number): void {
-    if (!stay.evidence || nowMs - stay.lastMs < this.#context.thresholds.memoryClearMs * stay.patience)
-      return;
-    this.#context.close(rest.key, stay.lastMs);
-    stay.evidence = null;
-    stay.patience = Math.min(64, 4 * stay.patience);
+  #closeIfOver({ rest }: Card, sharing: Sharing): void {
+    const waitMs = this.thresholds.memoryClearMs * sharing.patience;
+    if (Number.isNaN(sharing.heldBytes) || this.run.timeMs - sharing.lastMs < waitMs) return;
+    this.context.close(rest.key, sharing.lastMs);
+    sharing.heldBytes = NaN;
+    sharing.patience = Math.min(MOST_PATIENCE, 4 * sharing.patience);
   }
 }
 
@@ -128,16 +120,13 @@ function largest(strangers: Holder[]): OtherProcessEvidence['processes'] {
   return strangers
     .toSorted((a, b) => b.bytes - a.bytes || Number(a.desktop) - Number(b.desktop))
     .slice(0, MOST_LISTED)
-    .flatMap(({ process, bytes }) =>
-      process
-        ? {
-            pid: process.pid,
-            name: process.name,
-            memoryBytes: toMaybe(bytes),
-            utilizationPercent: toMaybe(process.utilizationPercent),
-          }
-        : [],
-    );
+    .flatMap(({ process }) => process ?? [])
+    .map(({ pid, name, memoryBytes, utilizationPercent }) => ({
+      pid,
+      name,
+      memoryBytes: toMaybe(memoryBytes),
+      utilizationPercent: toMaybe(utilizationPercent),
+    }));
 }
 
 /** Strangers on the job's cards. */

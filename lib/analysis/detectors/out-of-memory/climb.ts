@@ -1,9 +1,10 @@
-import { formatBytes, formatDuration } from '../../../model/units.js';
+import * as words from '../../../wording/out-of-memory.js';
+import type { OomFacts } from '../../../wording/out-of-memory-advice.js';
 import { Floor } from '../../series/floor.js';
 import { findRamp } from '../../series/ramp.js';
-import type { OomFacts, Verdict } from './advice.js';
+import type { OomVerdict } from './conclude.js';
+import type { FailedCard } from './failed-card.js';
 import { heldBytes, type Moment } from './history.js';
-import type { Scene } from './scene.js';
 
 /** One pass through a model climbs evenly too, layer by layer, but is over sooner than this. */
 const LEAST_MS = 3000;
@@ -12,10 +13,10 @@ const LEAST_SHARE = 0.2;
 /** A job takes a moment to die. One that stayed level for longer had stopped growing. */
 const DYING_MS = 5000;
 
-/** The doubt that a steady climb up to the failure raises, when it was too short for a `leak` finding. */
-export function climbedSteadily({ stage }: OomFacts, scene: Scene): Verdict | null {
+/** Suggests a leak when memory climbed steadily up to the failure, but too briefly for a `leak` finding. */
+export function climbedSteadily({ stage }: OomFacts, failed: FailedCard): OomVerdict | null {
   if (stage === 'loading' || stage === 'reserving') return null;
-  const { moments, capacityBytes, others } = scene;
+  const { moments, capacityBytes, others } = failed;
   const floor = new Floor();
   const fullest = moments.reduce((a, b) => ((b.usedBytes ?? 0) > (a.usedBytes ?? 0) ? b : a));
   for (const { timeMs, usedBytes } of moments) {
@@ -34,9 +35,6 @@ export function climbedSteadily({ stage }: OomFacts, scene: Scene): Verdict | nu
     heldBytes(moment?.holders?.filter(({ pid }) => others.some((other) => other.pid === pid)) ?? []);
   const onset = moments.find(({ timeMs }) => timeMs >= ramp.fromMs);
   if (othersAt(fullest) - othersAt(onset) > grownBytes / 2) return null;
-  return {
-    cause: 'unknown',
-    likelyCauses: ['leak', 'workload-too-large'],
-    reason: `its memory had climbed steadily, by ${formatBytes(grownBytes)} in ${formatDuration(ramp.toMs - ramp.fromMs)}, so a leak is likely, though that is too short to be sure`,
-  };
+  const reason = words.climbed(grownBytes, ramp.toMs - ramp.fromMs);
+  return { cause: 'unknown', likelyCauses: ['leak', 'workload-too-large'], ...reason };
 }

@@ -1,29 +1,29 @@
-import { LIBRARY_WORDINGS } from './messages/libraries.js';
-import { LLM_SERVER_WORDINGS } from './messages/llm-servers.js';
-import { PYTORCH_WORDINGS } from './messages/pytorch.js';
-import { RUNTIME_WORDINGS } from './messages/runtime.js';
-import { TENSORFLOW_WORDINGS } from './messages/tensorflow.js';
-import { matches, says, type Statement, type Wording } from './messages/wording.js';
+import { LIBRARY_PATTERNS } from './messages/libraries.js';
+import { LLM_SERVER_PATTERNS } from './messages/llm-servers.js';
+import { matches, type MessagePattern, says, type Statement } from './messages/pattern.js';
+import { PYTORCH_PATTERNS } from './messages/pytorch.js';
+import { RUNTIME_PATTERNS } from './messages/runtime.js';
+import { TENSORFLOW_PATTERNS } from './messages/tensorflow.js';
 import { stageOf } from './stage.js';
 
 /** How much squashed text a message needs before its key phrase, and from it on. */
 export const CHARACTERS_BEFORE = 24_000;
 export const CHARACTERS_AFTER = 4000;
 
-/** Only the last few uses of a wording in a stretch are read, so that a flood of them costs no more. */
-const READS_PER_WORDING = 8;
+/** Only the last few uses of a pattern in a stretch are read, so that a flood of them costs no more. */
+const READS_PER_PATTERN = 8;
 
-const ANY_WORDING = /memory|alloc|vram|kvcache|maxseqlen|tacticdevice|dsttensor/;
+const ANY_PATTERN = /memory|alloc|vram|kvcache|maxseqlen|tacticdevice|dsttensor/;
 
-const SPECIFIC_WORDINGS = [
-  PYTORCH_WORDINGS,
-  TENSORFLOW_WORDINGS,
-  LLM_SERVER_WORDINGS,
-  LIBRARY_WORDINGS,
+const SPECIFIC_PATTERNS = [
+  PYTORCH_PATTERNS,
+  TENSORFLOW_PATTERNS,
+  LLM_SERVER_PATTERNS,
+  LIBRARY_PATTERNS,
 ].flat();
 
-const WORDINGS = [...RUNTIME_WORDINGS, ...SPECIFIC_WORDINGS];
-const ANY_KEY = WORDINGS.map(({ key }) => key).join('|');
+const PATTERNS = [...RUNTIME_PATTERNS, ...SPECIFIC_PATTERNS];
+const ANY_KEY = PATTERNS.map(({ key }) => key).join('|');
 
 /** A message, with how much it tells. */
 export interface Found {
@@ -49,36 +49,41 @@ export function preferred(earlier: Found | null, later: Found | null): Found | n
   return repeats && !later.statement.stage && earlier.statement.stage ? earlier : later;
 }
 
-function usesOf(wording: Wording, text: string, from: number, to: number): (Found & { index: number })[] {
-  const starts = matches(text, wording.key).map(({ index }) => index);
+function usesOf(
+  pattern: MessagePattern,
+  text: string,
+  from: number,
+  to: number,
+): (Found & { index: number })[] {
+  const starts = matches(text, pattern.key).map(({ index }) => index);
   return starts
     .map((index, order) => ({
       index,
       end: Math.min(starts[order + 1] ?? Infinity, index + CHARACTERS_AFTER),
     }))
     .filter(({ index }) => index >= from && index < to)
-    .slice(-READS_PER_WORDING)
+    .slice(-READS_PER_PATTERN)
     .flatMap(({ index, end }) => {
       const around = {
         before: text.slice(Math.max(0, index - CHARACTERS_BEFORE), index),
         message: text.slice(index, end),
       };
-      const read = wording.read(around);
+      const read = pattern.read(around);
       if (!read) return [];
       const statement = { ...read, stage: read.stage ?? stageOf(around) };
-      return [{ index, statement, weight: weigh(statement, SPECIFIC_WORDINGS.includes(wording)) }];
+      return [{ index, statement, weight: weigh(statement, SPECIFIC_PATTERNS.includes(pattern)) }];
     });
 }
 
 /** The most telling message whose key phrase starts in `text` between `from` and `to`. */
 export function findMessage(text: string, from: number, to: number): Found | null {
-  if (!ANY_WORDING.test(text)) return null;
-  return WORDINGS.flatMap((wording) => usesOf(wording, text, from, to))
+  if (!ANY_PATTERN.test(text)) return null;
+  return PATTERNS.flatMap((pattern) => usesOf(pattern, text, from, to))
     .sort((a, b) => a.index - b.index)
     .reduce<Found | null>(preferred, null);
 }
 
 /** Whether one squashed line has a message's key phrase. Far cheaper than reading the message. */
 export function holdsMessage(line: string): boolean {
-  return ANY_WORDING.test(line) && says(line, ANY_KEY);
+  return ANY_PATTERN.test(line) && says(line, ANY_KEY);
 }

@@ -6,11 +6,11 @@ import type { RunObserver, RunState } from '../../state/run-state.js';
 /** Two minutes in all, since a launcher may outlive the rank that failed. */
 const MOMENT_MS = 250;
 const MOMENTS_KEPT = 480;
-/** A later list stands for a moment unless it holds less than this share of the fullest one. */
-const AS_FULL_SHARE = 0.9;
+/** A later reading is preferred to the fullest one when it holds this share of it. */
+export const AS_FULL_SHARE = 0.9;
 
 /** A process as one list gave it. */
-export interface Holder {
+export interface ListedProcess {
   process: CardProcess;
   pid: number;
   name: string | null;
@@ -24,12 +24,12 @@ export interface Moment {
   timeMs: number;
   usedBytes: Maybe;
   /** Null while no list has been read. */
-  holders: readonly Holder[] | null;
+  holders: readonly ListedProcess[] | null;
   /** The least that the card held beyond its listed processes. */
   unlistedBytes: Maybe;
 }
 
-export function heldBytes(holders: readonly Holder[]): number {
+export function heldBytes(holders: readonly ListedProcess[]): number {
   return holders.reduce((sum, holder) => sum + (holder.memoryBytes ?? 0), 0);
 }
 
@@ -41,16 +41,12 @@ export class CardRecord {
   freeBytes: Maybe = null;
   /** Oldest first. */
   readonly moments: Moment[] = [];
-  #holders: readonly Holder[] | null = null;
+  #holders: readonly ListedProcess[] | null = null;
   #usedAtListBytes: Maybe = null;
   #fullestListBytes = 0;
 
   constructor(card: Card) {
     this.card = card;
-  }
-
-  get info(): Card['info'] {
-    return this.card.info;
   }
 
   addRow(timeMs: number, row: number): void {
@@ -76,7 +72,7 @@ export class CardRecord {
     });
     const moment = this.#momentAt(timeMs);
     const listedBytes = heldBytes(holders);
-    // Without per-process memory every list holds 0, and the one that counts is the one before an exit.
+    // Without per-process memory every list adds up to 0, so keep the one from before a process exited.
     const lostOne = listedBytes === 0 && holders.length < (moment.holders?.length ?? 0);
     if (listedBytes >= this.#fullestListBytes * AS_FULL_SHARE && !lostOne) moment.holders = holders;
     this.#fullestListBytes = Math.max(this.#fullestListBytes, listedBytes);
@@ -100,7 +96,7 @@ export class CardRecord {
   }
 }
 
-/** What the cards and their processes held at the start and lately, in bounded memory, for `settleOom`. */
+/** What the cards and their processes held at the start and lately, in bounded memory, for `explainWithReadings`. */
 export class CardHistory implements RunObserver {
   readonly run: RunState;
   /** In the order of `RunState.cards`. */

@@ -4,12 +4,12 @@ import { stripTerminalCodes } from '../../../model/terminal-codes.js';
  * Stands where white space parted two digits. It may be a number cut by wrapping or two numbers, so only a
  * pattern that ends in a unit reads across it.
  */
-export const SEAM = '\u00a6';
+export const DIGIT_BREAK = '\u00a6';
 
 /** A line without its decorations. */
 export interface LogLine {
   /** The rank or worker that its prefix names. */
-  speaker: string | null;
+  rank: string | null;
   text: string;
   /** In lower case and without white space, so that wrapping at any column changes nothing. */
   squashed: string;
@@ -23,7 +23,7 @@ const BARE_COLOUR = /\[\d{1,2}(?:;\d{1,3}){0,8}m(?![a-z]?[iB]\b)/g;
 const ESCAPED_BREAK = /\\{1,4}[nr]|\r/;
 const ESCAPED_CHARACTER = /\\{1,4}(?:u([\da-fA-F]{4})|(["'/])|t)/g;
 
-const SPEAKER =
+const RANK_PREFIX =
   /^\s{0,8}(?:\[((?:rank|default) ?\d{1,5})\]:?|\[(\d{1,5},\d{1,5})\]<std(?:err|out)>:|\([^()]{0,60}pid=(\d{1,10})[^()]{0,40}\)|([a-z][\w.-]{0,60}[-_]\d{1,4}) {1,30}\|)/i;
 const TASK_LABEL = /^ {0,4}(\d{1,4}): /;
 const DECORATION =
@@ -61,21 +61,22 @@ export class LineCleaner {
     const label = TASK_LABEL.exec(line);
     const labelled = label !== null && this.#afterTaskLabel;
     this.#afterTaskLabel = label !== null;
-    let speaker = labelled ? (label[1] ?? null) : null;
+    let rank = labelled ? (label[1] ?? null) : null;
     let text = labelled ? line.slice(label[0].length) : line;
     for (let depth = 0; depth < 6; depth++) {
-      const named = SPEAKER.exec(text);
+      const named = RANK_PREFIX.exec(text);
       const prefix = named ?? DECORATION.exec(text);
       if (!prefix) break;
-      if (named) speaker = `${speaker ?? ''}/${named.slice(1).join('')}`;
+      if (named) rank = `${rank ?? ''}/${named.slice(1).join('')}`;
       text = text.slice(prefix[0].length);
     }
 
-    let squashed = text.replace(BLANKS_IN_NUMBER, SEAM).replace(BLANKS, '').toLowerCase();
-    if (this.#afterDigit && /^\d/.test(squashed) && !this.#continuesNumber(line)) squashed = SEAM + squashed;
+    let squashed = text.replace(BLANKS_IN_NUMBER, DIGIT_BREAK).replace(BLANKS, '').toLowerCase();
+    if (this.#afterDigit && /^\d/.test(squashed) && !this.#continuesNumber(line))
+      squashed = DIGIT_BREAK + squashed;
     if (squashed !== '') this.#afterDigit = /\d/.test(squashed.slice(-1));
     this.#widths = [line.length, this.#widths[0]];
-    return { speaker, text, squashed };
+    return { rank, text, squashed };
   }
 
   /** Whether a terminal cut the line before: it then has the width of a neighbour, or left only digits over. */

@@ -1,18 +1,18 @@
 import type { ExplainOomOptions, OomExplanation } from '../../../model/oom.js';
 import { checkOptions, integerBetween, type Rules } from '../../../model/options.js';
 import { CHARACTERS_AFTER, CHARACTERS_BEFORE, findMessage, type Found, preferred } from './find-message.js';
+import { explainStatement } from './from-message.js';
 import { LineCleaner, type LogLine } from './log-lines.js';
-import { explainStatement } from './verdict.js';
 
 export const EXPLAIN_OOM_RULES: Rules<ExplainOomOptions> = { batchSize: integerBetween(1) };
 
 const MAX_LINE_CHARACTERS = 65_536;
 const STRETCH_CHARACTERS = 131_072;
-/** Ranks past this many share one transcript. */
-const MAX_SPEAKERS = 64;
+/** Ranks past this many share one output. */
+const MAX_RANKS = 64;
 
 /** The recent output of one rank, and the best message in all that came before it. */
-class Transcript {
+class RankOutput {
   #text = '';
   #scannedTo = 0;
   #found: Found | null = null;
@@ -35,8 +35,8 @@ class Transcript {
 /** Finds a GPU out-of-memory error in a log of any length, in linear time and bounded memory. */
 export class OomScanner {
   readonly #cleaner = new LineCleaner();
-  readonly #transcripts = new Map<string, Transcript>();
-  #speaking = this.#transcriptOf('');
+  readonly #outputs = new Map<string, RankOutput>();
+  #current = this.#outputOf('');
   #unfinishedLine = '';
 
   /** Takes the next piece of the log, cut anywhere. */
@@ -55,28 +55,28 @@ export class OomScanner {
   /** Explains the log so far, or gives null when it holds no such error. More may be pushed afterwards. */
   explain(options: ExplainOomOptions = {}): OomExplanation | null {
     checkOptions('explainOom', options, EXPLAIN_OOM_RULES);
-    const unfinished = new Map<Transcript, string>();
-    let speaking = this.#speaking;
-    for (const { speaker, squashed } of this.#cleaner.copy().clean(this.#unfinishedLine)) {
-      if (speaker !== null) speaking = this.#transcriptOf(speaker);
-      unfinished.set(speaking, (unfinished.get(speaking) ?? '') + squashed);
+    const unfinished = new Map<RankOutput, string>();
+    let current = this.#current;
+    for (const { rank, squashed } of this.#cleaner.copy().clean(this.#unfinishedLine)) {
+      if (rank !== null) current = this.#outputOf(rank);
+      unfinished.set(current, (unfinished.get(current) ?? '') + squashed);
     }
-    const [found] = [...this.#transcripts.values()]
-      .flatMap((transcript) => transcript.best(unfinished.get(transcript) ?? '') ?? [])
+    const [found] = [...this.#outputs.values()]
+      .flatMap((output) => output.best(unfinished.get(output) ?? '') ?? [])
       .sort((a, b) => b.weight - a.weight);
     return found ? explainStatement(found.statement, options.batchSize ?? null) : null;
   }
 
   /** A line without a prefix continues the one before it. */
-  #add({ speaker, squashed }: LogLine): void {
-    if (speaker !== null) this.#speaking = this.#transcriptOf(speaker);
-    this.#speaking.add(squashed);
+  #add({ rank, squashed }: LogLine): void {
+    if (rank !== null) this.#current = this.#outputOf(rank);
+    this.#current.add(squashed);
   }
 
-  #transcriptOf(speaker: string): Transcript {
-    const key = this.#transcripts.has(speaker) || this.#transcripts.size < MAX_SPEAKERS ? speaker : '';
-    let transcript = this.#transcripts.get(key);
-    if (!transcript) this.#transcripts.set(key, (transcript = new Transcript()));
-    return transcript;
+  #outputOf(rank: string): RankOutput {
+    const key = this.#outputs.has(rank) || this.#outputs.size < MAX_RANKS ? rank : '';
+    let output = this.#outputs.get(key);
+    if (!output) this.#outputs.set(key, (output = new RankOutput()));
+    return output;
   }
 }

@@ -1,5 +1,5 @@
 import type { OomStage } from '../../../model/oom.js';
-import { matches, nearest, says, type Surroundings } from './messages/wording.js';
+import { matches, nearest, says, type Surroundings } from './messages/pattern.js';
 
 // "line 12, in f" from Python, "a.py:12 in f" from Rich, and "a.py:12, in Class.f(" or "a.py in f(" from IPython.
 const FRAME = '(?:line \\d{1,6},|\\.py(?::\\d{1,6},?)?) in (?:\\w{1,60}\\.)?';

@@ -11,7 +11,7 @@ const TRACEBACK = /^\s*Traceback \(most recent call last\)/;
 const ERROR_LINE =
   /^\s*(?:Uncaught |Exception in thread "main" )?(?:\w+\.)*\w*(?:Error|Exception)(?: \[\w+\])?(?::|$)|^\s*panic: |^\s*thread 'main'.{0,20} panicked/;
 /** The next error follows from the last one, or does not end the process. */
-const EXCUSES_NEXT_ERROR =
+const BEFORE_SECONDARY_ERROR =
   /^\W*(?:During handling of the above|The above exception was|Exception ignored|Exception in thread (?!"main")|Error in (?:atexit|sys\.excepthook)|Original (?:exception|Traceback)|Exception Group Traceback)/;
 /** A mistake in the program, whatever its message says. */
 const PROGRAMMING_ERROR =
@@ -26,7 +26,7 @@ const NOT_PROGRESS = /^\s*(?:at |File "|frame #|wandb:|COMET )/;
 
 /** The latest out-of-memory error, and what has followed it. */
 interface Pending {
-  speaker: string | null;
+  rank: string | null;
   /** Progress before this place in the log may have been written before the error. */
   freshFrom: number;
   /** The first number of each line of progress, which is the same in a repaint. */
@@ -36,20 +36,20 @@ interface Pending {
 /** Follows Python's tracebacks, whose last line can name any class. */
 class ErrorLines {
   #tracebackIndent: number | undefined;
-  #excused = false;
+  #secondary = false;
 
   /** What kind of error this line states, if any. */
-  read(text: string): 'excused' | 'raised' | null {
+  read(text: string): 'secondary' | 'raised' | null {
     const indent = text.search(/\S/);
     if (indent < 0) return null;
-    if (EXCUSES_NEXT_ERROR.test(text)) this.#excused = true;
+    if (BEFORE_SECONDARY_ERROR.test(text)) this.#secondary = true;
     else if (TRACEBACK.test(text)) this.#tracebackIndent = indent;
     else if (
       this.#tracebackIndent === undefined ? ERROR_LINE.test(text) : this.#endsTraceback(text, indent)
     ) {
-      const kind = this.#excused ? 'excused' : 'raised';
+      const kind = this.#secondary ? 'secondary' : 'raised';
       this.#tracebackIndent = undefined;
-      this.#excused = false;
+      this.#secondary = false;
       return kind;
     }
     return null;
@@ -64,9 +64,9 @@ class ErrorLines {
   }
 }
 
-function showsSurvival(pending: Pending, { speaker, text }: LogLine, raised: boolean, at: number): boolean {
+function showsSurvival(pending: Pending, { rank, text }: LogLine, raised: boolean, at: number): boolean {
   // One rank's death leaves the others to work on for a moment, and then to fail in any way.
-  if (speaker !== null && pending.speaker !== null && speaker !== pending.speaker) return false;
+  if (rank !== null && pending.rank !== null && rank !== pending.rank) return false;
   if (raised) return PROGRAMMING_ERROR.test(text) || !CONSEQUENCE.test(text);
   const progress = at < pending.freshFrom || NOT_PROGRESS.test(text) ? -1 : text.search(PROGRESS);
   // A bar counts as "12/500", and is repainted with new times; other lines count after their word.
@@ -88,9 +88,9 @@ export function survivedUpTo(log: string, mixesBufferedOutput: boolean): number 
     for (const line of cleaner.clean(raw.slice(0, LONGEST_LINE_CHARACTERS))) {
       const error = errors.read(line.text);
       if (holdsMessage(line.squashed)) {
-        // A program that words the error itself has caught it, so it is not on its way out.
+        // Only an uncaught error ends the program, which then flushes older output after it.
         const lag = mixesBufferedOutput && error ? raw.length + BUFFERED_CHARACTERS : 0;
-        pending = { speaker: line.speaker, freshFrom: at + lag, steps: new Set() };
+        pending = { rank: line.rank, freshFrom: at + lag, steps: new Set() };
       } else if (pending && !errors.inTraceback && showsSurvival(pending, line, error === 'raised', at)) {
         pending = undefined;
         survivedTo = at;

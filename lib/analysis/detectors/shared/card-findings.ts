@@ -8,7 +8,7 @@ import type { FindingDraft } from '../detector.js';
 import type { FrameContext } from '../frame-detector.js';
 
 /** What a detector makes of one card, for now. */
-export interface Verdict<Evidence extends object> {
+export interface CardVerdict<Evidence extends object> {
   severity: Severity;
   confidence: 'suspected' | 'confirmed';
   /** When the trouble began, and when it was last seen. */
@@ -26,16 +26,17 @@ interface Group<Evidence extends object> {
   key: string;
   startMs: number;
   seenMs: number;
-  verdicts: Map<number, Verdict<Evidence>>;
+  verdicts: Map<number, CardVerdict<Evidence>>;
   /** For each card that has not recovered, how long the trouble has been gone. */
   quietMs: Map<number, number>;
 }
 
 /** Troubles that begin within this long of each other on several cards are one finding. */
 const TOGETHER_MS = 60_000;
-const MOST_PATIENCE = 64;
+/** Patience multiplies a waiting time. It grows each time that a trouble returns, so that its finding does not flap. */
+export const MOST_PATIENCE = 64;
 
-function level({ severity, confidence }: Verdict<object>): number {
+function level({ severity, confidence }: CardVerdict<object>): number {
   return 2 * SEVERITY_RANK[severity] + (confidence === 'confirmed' ? 1 : 0);
 }
 
@@ -43,10 +44,13 @@ function level({ severity, confidence }: Verdict<object>): number {
  * Turns verdicts on single cards into findings that do not flap. Cards with the same trouble share one, its level
  * never falls, and a card whose trouble keeps coming back must stay clear for twice as long each time.
  */
-export class CardFindings<Code extends FindingCode> {
+export class CardFindings<
+  Code extends FindingCode,
+  Evidence extends EvidenceByCode[Code] = EvidenceByCode[Code],
+> {
   readonly #context: FrameContext<Code>;
   readonly #prefix: string;
-  readonly #groupByCard = new Map<number, Group<EvidenceByCode[Code]>>();
+  readonly #groupByCard = new Map<number, Group<Evidence>>();
   readonly #patience = new Map<number, number>();
   readonly #endedMs = new Map<number, number>();
   #groups = 0;
@@ -57,11 +61,11 @@ export class CardFindings<Code extends FindingCode> {
   }
 
   /** The verdict in force on a card. */
-  on(device: number): Verdict<EvidenceByCode[Code]> | undefined {
+  on(device: number): CardVerdict<Evidence> | undefined {
     return this.#groupByCard.size === 0 ? undefined : this.#groupByCard.get(device)?.verdicts.get(device);
   }
 
-  raise(device: number, verdict: Verdict<EvidenceByCode[Code]>): void {
+  raise(device: number, verdict: CardVerdict<Evidence>): void {
     verdict.sinceMs = Math.max(verdict.sinceMs, this.#endedMs.get(device) ?? -Infinity);
     const group = this.#groupByCard.get(device) ?? this.#groupFor(device, verdict);
     const before = group.verdicts.get(device);
@@ -106,11 +110,8 @@ export class CardFindings<Code extends FindingCode> {
     for (const group of new Set(this.#groupByCard.values())) this.#report(group);
   }
 
-  #groupFor(
-    device: number,
-    { sinceMs, seenMs, signature = 1 }: Verdict<object>,
-  ): Group<EvidenceByCode[Code]> {
-    const isAlike = (other: Verdict<object>): boolean =>
+  #groupFor(device: number, { sinceMs, seenMs, signature = 1 }: CardVerdict<object>): Group<Evidence> {
+    const isAlike = (other: CardVerdict<object>): boolean =>
       Math.abs((other.signature ?? 1) - signature) <= signature / 4;
     const open = [...this.#groupByCard.values()];
     return (
@@ -128,7 +129,7 @@ export class CardFindings<Code extends FindingCode> {
     );
   }
 
-  #leave(device: number, group: Group<EvidenceByCode[Code]>): void {
+  #leave(device: number, group: Group<Evidence>): void {
     this.#groupByCard.delete(device);
     group.quietMs.delete(device);
     if (group.verdicts.size === 0) {
@@ -139,7 +140,7 @@ export class CardFindings<Code extends FindingCode> {
     if (group.quietMs.size === 0) this.#context.close(group.key, group.seenMs);
   }
 
-  #report({ key, startMs, verdicts }: Group<EvidenceByCode[Code]>): void {
+  #report({ key, startMs, verdicts }: Group<Evidence>): void {
     const all = [...verdicts.values()];
     const worst = all.reduce((a, b) => ((level(b) - level(a) || b.score - a.score) > 0 ? b : a));
     const devices = [...verdicts.keys()].sort((a, b) => a - b);

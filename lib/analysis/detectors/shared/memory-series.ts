@@ -3,10 +3,10 @@ import { toMaybe } from '../../../model/metrics.js';
 import { grownBytesOf, type Ramp } from '../../series/ramp.js';
 import { Trend } from '../../series/trend.js';
 import type { Counter } from '../../state/counters.js';
-import { Holder, WORKING_PERCENT } from '../../state/holder.js';
+import { Holder, LEAST_CONTEXT_BYTES, WORKING_PERCENT } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
-import { CONTEXT_LEAST_BYTES, GrowthWatch } from './open-growth.js';
+import { GrowthWatch } from './open-growth.js';
 
 /** What is known of a leak. */
 export interface Leak {
@@ -130,9 +130,9 @@ export class MemorySeries {
     const { utilizationPercent, workMs, card } = this.holder;
     if (card.exitMs >= fallenSinceMs - this.#thresholds.leakSuspectMs / 4) return true;
     if (card.holders.length > 0 && !card.attributed) return false;
-    if (bytes < CONTEXT_LEAST_BYTES) return true;
+    if (bytes < LEAST_CONTEXT_BYTES) return true;
     if (utilizationPercent >= WORKING_PERCENT) return bytes < ramp.fromBytes / 2 - ramp.stepBytes;
-    if (bytes < ramp.fromBytes - 2 * ramp.stepBytes - CONTEXT_LEAST_BYTES) return true;
+    if (bytes < ramp.fromBytes - 2 * ramp.stepBytes - LEAST_CONTEXT_BYTES) return true;
     return this.#leak?.full === true || (utilizationPercent < WORKING_PERCENT && workMs > 0);
   }
 
@@ -146,7 +146,7 @@ export class MemorySeries {
     const spareShare = 1 - thresholds.pressurePercent / 100;
     // Memory taken in a jump after the ramp does not count towards the leak filling the card.
     const leftBytes =
-      this.#headroomBytes + (ramp.toothed ? 0 : Math.max(0, this.trend.floor.top.bytes - ramp.toBytes));
+      this.#headroomBytes + (ramp.sawtooth ? 0 : Math.max(0, this.trend.floor.top.bytes - ramp.toBytes));
     const full = leftBytes < Math.max(spareShare * (card?.capacityBytes ?? NaN), ramp.stepBytes);
     const mature =
       ramp.toMs - ramp.fromMs >= thresholds.leakConfirmMs && evidence.steps >= 2 * thresholds.leakMinSteps;
@@ -191,7 +191,7 @@ export class MemorySeries {
     const { intervalAssumed } = this.#run;
     // A sawtooth runs out of memory at a peak, not at the floor.
     const latest = floor.at(floor.indexAt(ramp.toMs));
-    const toothBytes = ramp.toothed ? Math.max(0, latest.peakBytes - floor.top.bytes) : 0;
+    const toothBytes = ramp.sawtooth ? Math.max(0, latest.peakBytes - floor.top.bytes) : 0;
     const secondsToOom = Math.max(0, this.#headroomBytes - toothBytes) / ramp.bytesPerMs / 1000;
     const unexplained =
       this.basis === 'device' ? (this.holder?.card.listedBytes ?? 0) + this.discountedBytes : 0;

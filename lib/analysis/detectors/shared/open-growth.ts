@@ -1,9 +1,6 @@
-import { MIB } from '../../../model/units.js';
 import type { Floor } from '../../series/floor.js';
+import { LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { Thresholds } from '../thresholds.js';
-
-/** Less than any CUDA context: a card that gains or loses this much may have gained or lost a process. */
-export const CONTEXT_LEAST_BYTES = 128 * MIB;
 
 /** Growth that had not stopped at some moment, but was too short or too uneven to be called a leak. */
 export interface OpenGrowth {
@@ -92,7 +89,7 @@ export class GrowthWatch {
     const floor = this.#floor;
     const { bytes, timeMs } = floor.at(0);
     for (let index = 1; this.#startsEmpty && index < floor.length; index++) {
-      if (floor.at(index).bytes > bytes + CONTEXT_LEAST_BYTES) return floor.at(index).timeMs;
+      if (floor.at(index).bytes > bytes + LEAST_CONTEXT_BYTES) return floor.at(index).timeMs;
     }
     return timeMs;
   }

@@ -1,6 +1,7 @@
 import { MIB } from '../../../model/units.js';
-import type { Thresholds } from '../thresholds.js';
 import { Mean } from '../../series/mean.js';
+import type { CardLoad } from '../../state/card-load.js';
+import type { Thresholds } from '../thresholds.js';
 
 /** A stall is utilisation under this share of the burst before it, or under the floor whatever the burst. */
 const STALL_SHARE = 0.2;
@@ -28,7 +29,7 @@ export class Cycle {
   peakCpuPercent = NaN;
   /** The high-water mark of memory before it began. */
   startBytes = NaN;
-  /** The shortest time for which a value has stood: reading more often than that shows nothing finer. */
+  /** The shortest time seen between two changes of utilisation, which estimates how often the driver refreshes it. */
   refreshMs = SLOWEST_REFRESH_MS;
   readonly utilization = new Mean();
   readonly stallCpu = new Mean();
@@ -41,17 +42,6 @@ export class Cycle {
     this.utilization.fade(0);
     this.stallCpu.fade(0);
   }
-}
-
-/** One reading of a card. Unknown values are NaN. */
-export interface Reading {
-  timeMs: number;
-  spanMs: number;
-  percent: number;
-  /** The newest of the values that `percent` is the mean of. */
-  latestPercent: number;
-  cpuPercent: number;
-  bytes: number;
 }
 
 /** Whether memory has risen enough to mean that the job is still loading. */
@@ -78,12 +68,12 @@ export class StallFinder {
     this.#listener = listener;
   }
 
-  add({ timeMs, spanMs, percent, latestPercent, cpuPercent, bytes }: Reading): void {
+  add({ timeMs, spanMs, percent, latestPercent, cpuPercent, bytes }: CardLoad): void {
     const cycle = this.#cycle;
     const { burstPercent, longestStallMs } = this.#thresholds;
     if (spanMs < cycle.refreshMs && latestPercent !== this.#latestPercent) {
       if (timeMs - this.#changedMs < cycle.refreshMs) cycle.refreshMs = timeMs - this.#changedMs;
-      // The first value was already standing when the readings began.
+      // The first reading is no change: when it took its value is unknown.
       if (!Number.isNaN(this.#latestPercent)) this.#changedMs = timeMs;
       this.#latestPercent = latestPercent;
     }

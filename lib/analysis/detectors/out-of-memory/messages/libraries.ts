@@ -1,18 +1,16 @@
-import { figure, lastFigure, says, type Wording } from './wording.js';
-
-const ARENA_REMARK =
-  "ONNX Runtime's arena for host memory prints the same words: check that the session uses a GPU provider.";
+import * as remarks from '../../../../wording/out-of-memory-remarks.js';
+import { figure, lastFigure, type MessagePattern, says } from './pattern.js';
 
 /** TensorRT's builder skips a tactic that does not fit, and fails only when it has skipped them all. */
 const NO_TACTIC_LEFT = 'could not find any implementation';
 
-export const LIBRARY_WORDINGS: Wording[] = [
+export const LIBRARY_PATTERNS: MessagePattern[] = [
   {
     key: 'failed to allocate memory for requested buffer of size',
     read: ({ message }) => ({
       framework: 'onnxruntime',
       requestedBytes: figure(message, 'of size <count>'),
-      remark: ARENA_REMARK,
+      remark: remarks.HOST_ARENA,
     }),
   },
   {
@@ -21,7 +19,7 @@ export const LIBRARY_WORDINGS: Wording[] = [
     read: ({ message }) => ({
       framework: 'onnxruntime',
       requestedBytes: figure(message, 'bytes of <count>'),
-      remark: 'The arena reached its own limit: raise or remove gpu_mem_limit.',
+      remark: remarks.ARENA_LIMIT,
     }),
   },
   {
@@ -51,7 +49,7 @@ export const LIBRARY_WORDINGS: Wording[] = [
       reservedBytes: figure(message, ', reserved=<size>'),
       freeBytes: figure(message, 'available memory is (?:only)? <size>', 'state: available=<size>'),
       capacityBytes: figure(message, ', total=<size>'),
-      // The older wording counts the whole card as allocated.
+      // The older message counts the whole card as allocated.
       allocatedIsLoose: !says(message, 'state: allocated='),
     }),
   },
@@ -100,7 +98,7 @@ export const LIBRARY_WORDINGS: Wording[] = [
     read: ({ message }) => ({
       framework: 'rmm',
       requestedBytes: figure(message.slice(0, 420), 'failed to allocate <size>'),
-      remark: "RMM's pool could not grow: raise maximum_pool_size if it is set.",
+      remark: remarks.RMM_POOL,
     }),
   },
   {
@@ -111,7 +109,7 @@ export const LIBRARY_WORDINGS: Wording[] = [
             framework: says(before, 'torch') ? 'pytorch' : null,
             gpu: lastFigure(before.slice(-80), ':\\d{1,10}\\[<gpu>\\]'),
             requestedBytes: figure(message, '<size>'),
-            remark: "NCCL allocates outside the framework's pool, so the pool must leave it some room.",
+            remark: remarks.NCCL_ROOM,
           }
         : null,
   },

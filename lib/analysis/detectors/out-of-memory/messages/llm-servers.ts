@@ -1,12 +1,13 @@
+import * as remarks from '../../../../wording/out-of-memory-remarks.js';
 import {
   figure,
   matches,
+  type MessagePattern,
   nearest,
   says,
   type Statement,
   type Surroundings,
-  type Wording,
-} from './wording.js';
+} from './pattern.js';
 
 const GGML_STAGES = [
   ['error loading model|unable to allocate \\w{1,12} buffer', 'loading'],
@@ -48,7 +49,7 @@ function readGgmlBuffer(around: Surroundings): Statement {
 
 const vllm: Statement = { framework: 'vllm', stage: 'reserving' };
 
-export const LLM_SERVER_WORDINGS: Wording[] = [
+export const LLM_SERVER_PATTERNS: MessagePattern[] = [
   { key: 'allocating <size> on device <gpu>: (?:cuda|hip)malloc failed', read: readGgmlBuffer },
   {
     key: `(?:failed|unable) to allocate ${GGML_DEVICE}\\d{1,3} buffer`,
@@ -74,8 +75,8 @@ export const LLM_SERVER_WORDINGS: Wording[] = [
       const room = figure(message, 'kv cache \\(<count>\\)');
       return {
         ...vllm,
-        overBudget: `a sequence of ${figure(message, '\\(<count>\\)') ?? 'all its'} tokens does not fit in the KV cache`,
-        ...lengthRemark(room),
+        overBudget: remarks.sequenceTooLong(figure(message, '\\(<count>\\)')),
+        remark: remarks.lowerModelLength(room),
       };
     },
   },
@@ -85,16 +86,16 @@ export const LLM_SERVER_WORDINGS: Wording[] = [
       ...vllm,
       requestedBytes: figure(before.slice(-40), '<size>$'),
       limitBytes: figure(message, 'cache memory \\(<size>'),
-      overBudget: 'the KV cache for one full-length request exceeds what the weights leave of its budget',
-      ...lengthRemark(figure(message, 'maximum model length is <count>')),
+      overBudget: remarks.REQUEST_OVER_BUDGET,
+      remark: remarks.lowerModelLength(figure(message, 'maximum model length is <count>')),
     }),
   },
   {
     key: 'no available memory for the cache blocks',
     read: () => ({
       ...vllm,
-      overBudget: 'the weights and activations leave none of its budget for the KV cache',
-      remark: 'Raise --gpu-memory-utilization if the card has room, or use a quantised model or more cards.',
+      overBudget: remarks.NO_BUDGET_LEFT,
+      remark: remarks.RAISE_VLLM_SHARE,
     }),
   },
   { key: 'out of memory occurred when warming up', read: () => vllm },
@@ -103,7 +104,7 @@ export const LLM_SERVER_WORDINGS: Wording[] = [
     read: () => ({
       framework: 'sglang',
       stage: 'reserving',
-      remark: 'Raise --mem-fraction-static if the card has room, or use a quantised model or more cards.',
+      remark: remarks.RAISE_SGLANG_SHARE,
     }),
   },
 ];
@@ -120,9 +121,7 @@ function readRefusalToStart({ message }: Surroundings): Statement {
     requestedBytes: figure(message, 'utilization \\([\\d.]{1,20}, <size>\\)'),
     refusedAtStart: true,
     // With less than half of the card, the neighbour is the thing to change.
-    ...(freeShare >= 0.5 && {
-      remark: `Set --gpu-memory-utilization to ${freeShare} or less, which is the share of the card that was free.`,
-    }),
+    ...(freeShare >= 0.5 && { remark: remarks.lowerVllmShare(freeShare) }),
   };
 }
 
@@ -130,9 +129,4 @@ function readRefusalToStart({ message }: Surroundings): Statement {
 function freeAtStartUp(message: string): number | null {
   const [, amount = '', unit = ''] = matches(message, '\\(([\\d.]{1,12})/.{1,14}?([kmgt]i?b)\\)')[0] ?? [];
   return figure(amount + unit, '<size>');
-}
-
-function lengthRemark(tokens: number | null): Statement {
-  const length = tokens === null ? 'Lower --max-model-len' : `Set --max-model-len to ${tokens} or less`;
-  return { remark: `${length}, or raise --gpu-memory-utilization if the card has room.` };
 }

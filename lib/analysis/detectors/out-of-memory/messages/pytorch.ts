@@ -2,12 +2,12 @@ import type { Maybe } from '../../../../model/metrics.js';
 import {
   figure,
   matches,
+  type MessagePattern,
   says,
   type Statement,
   type Surroundings,
   toNumber,
-  type Wording,
-} from './wording.js';
+} from './pattern.js';
 
 // PyTorch prints 2^64 bytes for a figure that it could not read, and for "no limit".
 const NO_VALUE_BYTES = 2 ** 60;
@@ -53,7 +53,7 @@ function readCachingAllocator(around: Surroundings): Statement {
   };
 }
 
-export const PYTORCH_WORDINGS: Wording[] = [
+export const PYTORCH_PATTERNS: MessagePattern[] = [
   {
     key: '(?:(?:cuda|hip|xpu) out of memory.{0,120}?)? tried to allocate (?:more than)? <size>',
     read: (around) => {

@@ -1,15 +1,16 @@
 // The CUDA runtime's own errors, which any framework may pass on, with or without a size of its own.
+import * as remarks from '../../../../wording/out-of-memory-remarks.js';
 import { llamaCpp } from './llm-servers.js';
-import { pytorch } from './pytorch.js';
 import {
   figure,
   lastFigure,
+  type MessagePattern,
   nearest,
   says,
   type Statement,
   type Surroundings,
-  type Wording,
-} from './wording.js';
+} from './pattern.js';
+import { pytorch } from './pytorch.js';
 
 const OWNERS = [
   ['torch|(?<!cuda|xla|jax)runtimeerror: cu(?!dafailed)|thcudacheck|/thc/|c10::|when calling `cu', 'pytorch'],
@@ -36,9 +37,6 @@ const QUOTED_IN_CODE = '^.{10,40}?[\'"] (?:not)? in (?:str|repr|e\\b|err|exc|msg
 const PRINTED_BY_CODE = '(?:print|\\.(?:log|debug|info|warn|warning|error))\\(f?[\'"`]$';
 const HOST_CALL =
   'on host:|pinned memory|cuda(?:mallochost|hostalloc|hostregister)|cumemhost(?:alloc|register)';
-
-const PINNING_REMARK =
-  "This was raised while pinning host memory, so the host's RAM may be what ran out: try pin_memory=False.";
 
 /** The numbers that the caller of the runtime put on either side of its error. */
 function callersFigures({ before, message }: Surroundings): Statement {
@@ -73,11 +71,11 @@ function readRuntimeError(around: Surroundings, usualOwner: string | null): Stat
     ...callersFigures(around),
     ...(framework === 'pytorch' && pytorch(around)),
     ...(framework === 'llama.cpp' && llamaCpp(around)),
-    ...(says(lead, '\\.pin_memory\\(') && { remark: PINNING_REMARK }),
+    ...(says(lead, '\\.pin_memory\\(') && { remark: remarks.PINNED_MEMORY }),
   };
 }
 
-export const RUNTIME_WORDINGS: Wording[] = [
+export const RUNTIME_PATTERNS: MessagePattern[] = [
   {
     key: 'error code \\d: (?:outofmemory|cuda runtime \\(out of memory)|cuda error in [\\w:]{1,80}: 2 \\(out of memory|outofmemory error in nvinfer1',
     read: ({ message }) => ({
@@ -93,9 +91,7 @@ export const RUNTIME_WORDINGS: Wording[] = [
     key: '(?:cublas|cudnn|cusolver|cusparse|hipblas)_status_alloc_failed|cufft_alloc_failed|curand_status_allocation_failed|cudnn_status_internal_error_device_allocation_failed',
     read: (around) => {
       const statement = readRuntimeError(around, null);
-      const remark =
-        'An earlier fault in a kernel, such as an index out of range, can give this error too: run once with CUDA_LAUNCH_BLOCKING=1.';
-      return statement && { ...statement, remark };
+      return statement && { ...statement, remark: remarks.EARLIER_FAULT };
     },
   },
   {

@@ -1,17 +1,18 @@
 // TensorFlow and JAX share an allocator, and so most of their messages.
 import type { Maybe } from '../../../../model/metrics.js';
-import { SEAM } from '../log-lines.js';
+import * as remarks from '../../../../wording/out-of-memory-remarks.js';
+import { DIGIT_BREAK } from '../log-lines.js';
 import {
   figure,
   lastFigure,
   matches,
+  type MessagePattern,
   nearest,
   says,
   type Statement,
   type Surroundings,
   toNumber,
-  type Wording,
-} from './wording.js';
+} from './pattern.js';
 
 const OWNERS = [
   ['jaxlib|jax[/\\\\._]|jaxruntimeerror|xlaruntimeerror|external/(?:xla|tsl|org_tensorflow)|pjrt', 'jax'],
@@ -35,7 +36,7 @@ function elementBytes(text: string): Maybe {
 }
 
 function tensorBytes(text: string): Maybe {
-  const [, shape] = matches(text, `^.{0,50}shape\\[([\\d,${SEAM}]{0,200})\\]`)[0] ?? [];
+  const [, shape] = matches(text, `^.{0,50}shape\\[([\\d,${DIGIT_BREAK}]{0,200})\\]`)[0] ?? [];
   const bytes = elementBytes(text);
   if (shape === undefined || bytes === null) return null;
   const total = shape.split(',').reduce((product, side) => product * (toNumber(side) ?? 1), bytes);
@@ -61,7 +62,7 @@ function gpuNamed(text: string): Maybe {
   return figure(text, 'device:(?:gpu|dml):<gpu>', 'gpu_<gpu>_bfc', 'gpu_async_<gpu>', 'device ordinal <gpu>');
 }
 
-export const TENSORFLOW_WORDINGS: Wording[] = [
+export const TENSORFLOW_PATTERNS: MessagePattern[] = [
   {
     key: 'oom when allocating (?:a|temporary)? tensor',
     read: (around) => {
@@ -127,8 +128,7 @@ export const TENSORFLOW_WORDINGS: Wording[] = [
     read: (around) => ({
       ...allocator(around, 'tensorflow', 'precede'),
       gpu: lastFigure(around.before.slice(-150), 'device:gpu:<gpu>'),
-      remark:
-        'This error usually means that a whole data set was copied to the card: feed it through tf.data.',
+      remark: remarks.DATA_SET_COPIED,
     }),
   },
   {

@@ -1,9 +1,7 @@
 import type { PowerLimitEvidence, ThermalLimitEvidence } from '../../../../model/compute-evidence.js';
 import type { Thresholds } from '../../thresholds.js';
+import type { CardClock } from './card-clock.js';
 import { CHOSEN, HARDWARE_THERMAL, type LoadWindow } from './load-window.js';
-
-export type PowerCause = PowerLimitEvidence['cause'];
-export type ThermalCause = ThermalLimitEvidence['cause'];
 
 /** The share of a window for which a brake or heat must be flagged: more than one stray reading. */
 const FAULT_SHARE = 0.2;
@@ -16,19 +14,6 @@ const POWER_NOISE = 0.08;
 /** From this utilisation, pauses cannot be what keeps the mean power down. */
 const UNBROKEN_PERCENT = 90;
 
-/** A window of load, with what is needed to judge it. Losses are NaN when unknown. */
-export interface Observation {
-  window: LoadWindow;
-  /** The clock lost against the best that the card has shown under load. */
-  seenLossPercent: number;
-  /** Likewise, but against the card's maximum where it has shown no better. */
-  lossPercent: number;
-  /** The clock lost against running with fewer cards loaded. */
-  togetherLossPercent: number;
-  /** Its power as a share of what it drew then. */
-  togetherPowerShare: number;
-}
-
 function isFlagged(flaggedMs: number, { reasonsMs, spanMs, readings }: LoadWindow): boolean {
   return flaggedMs >= FAULT_SHARE * reasonsMs && flaggedMs > (1.5 * spanMs) / readings;
 }
@@ -37,9 +22,9 @@ function isAtLimit({ watts, limitWatts }: LoadWindow, thresholds: Thresholds): b
   return 100 * watts.value >= thresholds.atPowerLimitPercent * limitWatts.value && limitWatts.value > 0;
 }
 
-/** What, of heat, held a card's clock down in one window. */
-export function thermalCause(observed: Observation, thresholds: Thresholds): ThermalCause | undefined {
-  const { window, seenLossPercent, lossPercent } = observed;
+/** How heat held a card's clock down in its latest window, if it did. */
+export function thermalCause(clock: CardClock): ThermalLimitEvidence['cause'] | undefined {
+  const { window, thresholds, seenLossPercent, lossPercent } = clock;
   const isHot = window.celsius.value >= thresholds.hotCelsius;
   if (window.reasonsMs === 0) {
     const isSlow = seenLossPercent >= thresholds.clockLossPercent;
@@ -53,12 +38,12 @@ export function thermalCause(observed: Observation, thresholds: Thresholds): The
   return isHot && isSlowed && !(lossPercent < thresholds.clockLossPercent) ? 'hardware-thermal' : undefined;
 }
 
-/** What, of power, held a card's clock down in one window. */
-export function powerCause(observed: Observation, thresholds: Thresholds): PowerCause | undefined {
-  const { window, lossPercent, togetherLossPercent, togetherPowerShare } = observed;
+/** How power held a card's clock down in its latest window, if it did. */
+export function powerCause(clock: CardClock): PowerLimitEvidence['cause'] | undefined {
+  const { window, thresholds, lossPercent, togetherLossPercent, togetherPowerShare } = clock;
   const isKnown = window.reasonsMs > 0;
   if (isKnown && isFlagged(window.brakeMs, window)) return 'brake';
-  if (thermalCause(observed, thresholds)) return undefined;
+  if (thermalCause(clock)) return undefined;
   const isSlowed = isKnown && window.slowdownMs >= LASTING_SHARE * window.reasonsMs;
   if (isSlowed && !(lossPercent < thresholds.clockLossPercent)) return 'hardware-slowdown';
 
@@ -72,9 +57,9 @@ export function powerCause(observed: Observation, thresholds: Thresholds): Power
       ? togetherPowerShare < 1 - POWER_NOISE
       : !(togetherPowerShare > 1 + POWER_NOISE);
   if (isSlowTogether && isStarvedOfPower) return 'held-down';
-  const gravePercent =
+  const severePercent =
     window.utilization.value >= UNBROKEN_PERCENT ? 2.5 * thresholds.clockLossPercent : Infinity;
-  const isGrave = lossPercent >= Math.min(gravePercent, thresholds.severeClockLossPercent);
-  if (isCapped && isShortOfLimit && isGrave) return 'held-down';
+  const isSevere = lossPercent >= Math.min(severePercent, thresholds.severeClockLossPercent);
+  if (isCapped && isShortOfLimit && isSevere) return 'held-down';
   return isCapped ? 'cap' : undefined;
 }

@@ -1,14 +1,18 @@
 import type { ClockLimitEvidence } from '../../../../model/compute-evidence.js';
 import type { EvidenceByCode, Severity } from '../../../../model/finding.js';
 import { clockReasonNames, type Measurement } from '../../../../model/metrics.js';
-import type { RunState } from '../../../state/run-state.js';
-import type { Thresholds } from '../../thresholds.js';
-import type { FrameContext, FrameRun } from '../../frame-detector.js';
-import { doubtNotes, type Doubt } from '../card-doubts.js';
-import { CardFindings } from '../card-findings.js';
+import type { Note } from '../../../../model/note.js';
+import type { OpenQuestion } from '../../../../wording/cards.js';
+import type { Words } from '../../../../wording/phrasing.js';
 import { rounded } from '../../../series/mean.js';
-import { powerCause, thermalCause, type Observation } from './causes.js';
-import { ClockWatch } from './clock-watch.js';
+import type { RunState } from '../../../state/run-state.js';
+import type { FrameContext, FrameRun } from '../../frame-detector.js';
+import type { Thresholds } from '../../thresholds.js';
+import { BuiltInRun } from '../built-in-run.js';
+import { CardFindings } from '../card-findings.js';
+import { questionNotes } from '../open-questions.js';
+import { CardClock } from './card-clock.js';
+import { powerCause, thermalCause } from './causes.js';
 import { LIMITS, LoadWindow } from './load-window.js';
 
 type LimitCode = 'power-limit' | 'thermal-limit';
@@ -36,21 +40,21 @@ export interface LimitKind<Code extends LimitCode> {
   code: Code;
   /** From the mildest to the gravest. */
   causes: readonly Cause<Code>[];
-  causeOf(observed: Observation, thresholds: Thresholds): Cause<Code> | undefined;
+  causeOf(clock: CardClock): Cause<Code> | undefined;
   /** Whether a fault that has been reported still shows, if only for a moment. */
-  lingers(window: LoadWindow): boolean;
+  stillShows(window: LoadWindow): boolean;
   /** How long the driver flagged a cause. */
   flaggedMs(cause: Cause<Code>, window: LoadWindow): number;
   severityOf(evidence: ClockLimitEvidence<Cause<Code>>, thresholds: Thresholds): Severity;
-  word(devices: number[], evidence: ClockLimitEvidence<Cause<Code>>): { summary: string; advice: string[] };
+  word(evidence: ClockLimitEvidence<Cause<Code>>, devices: number[]): Words;
   lacks: NonNullable<FrameRun['lacks']>;
-  unmeasured: Doubt;
+  unmeasured: OpenQuestion;
   /** What a window that shows no cause leaves open. */
-  doubtOf(observed: Observation, thresholds: Thresholds): Doubt | undefined;
+  questionOn(clock: CardClock): OpenQuestion | undefined;
 }
 
 /** One card's time under one kind of limit, since it last recovered. */
-interface Spell<Code extends LimitCode> {
+interface LimitedPeriod<Code extends LimitCode> {
   cause: Cause<Code>;
   sum: LoadWindow;
   windows: number;
@@ -59,134 +63,125 @@ interface Spell<Code extends LimitCode> {
   loadedCards: number;
 }
 
-/** A healthy cap and a fault are separate findings, so that a fault does not hide in an old notice. */
-interface Track<Code extends LimitCode> {
+/** A healthy cap and a fault are separate findings, so that a new fault is not merged into an old `info` finding. */
+interface LimitFindings<Code extends LimitCode> {
   findings: CardFindings<Code>;
-  spells: (Spell<Code> | undefined)[];
+  periods: (LimitedPeriod<Code> | undefined)[];
 }
 
 /** Judges each card's windows of load for one kind of limit. */
-export class LimitRun<Code extends LimitCode> implements FrameRun {
+export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
   readonly lacks: LimitKind<Code>['lacks'];
   readonly #kind: LimitKind<Code>;
-  readonly #thresholds: Thresholds;
-  readonly #watches: ClockWatch[] = [];
-  readonly #doubts: (Doubt | undefined)[] = [];
-  /** The cards that a finding says are slow together, which answers any doubt about one of them. */
+  readonly #clocks: CardClock[] = [];
+  readonly #questions: (OpenQuestion | undefined)[] = [];
+  /** The cards that a finding says are slow together, which leaves no question open about any of them. */
   readonly #slowTogether = new Set<number>();
-  readonly #cap: Track<Code>;
-  readonly #fault: Track<Code>;
+  readonly #cap: LimitFindings<Code> = { findings: new CardFindings(this.context, 'cap'), periods: [] };
+  readonly #fault: LimitFindings<Code> = { findings: new CardFindings(this.context, 'fault'), periods: [] };
 
   constructor(kind: LimitKind<Code>, context: FrameContext<Code>) {
+    super(context);
     this.lacks = kind.lacks;
     this.#kind = kind;
-    this.#thresholds = context.thresholds;
-    this.#cap = { findings: new CardFindings(context, 'cap'), spells: [] };
-    this.#fault = { findings: new CardFindings(context, 'fault'), spells: [] };
   }
 
   frame(run: RunState): void {
     let loadedCards = 0;
     for (const card of run.cards) {
-      const watch = (this.#watches[card.slot] ??= new ClockWatch(card, this.#thresholds));
-      watch.observe(run);
-      if (watch.loaded) loadedCards++;
+      const clock = (this.#clocks[card.slot] ??= new CardClock(card, this.thresholds));
+      clock.observe(run.timeMs);
+      if (clock.loaded) loadedCards++;
     }
-    for (const watch of this.#watches) {
-      if (!watch.read) continue;
-      if (watch.loaded) {
+    for (const clock of this.#clocks) {
+      if (!clock.read) continue;
+      if (clock.loaded) {
         // A fault gets a window of its own, so that its start and its figures leave out the healthy time before it.
-        if (watch.faultBegins) this.#judgeRest(watch);
-        if (watch.add(run.timeMs, loadedCards)) this.#judge(watch);
+        if (clock.faultBegins) this.#judgeRest(clock);
+        if (clock.add(loadedCards)) this.#judge(clock);
         continue;
       }
-      if (run.timeMs - watch.window.endMs > this.#thresholds.recoveryMs) this.#judgeRest(watch);
-      this.#quiet(this.#cap, watch, IDLE_WEIGHT * watch.spanMs);
-      this.#quiet(this.#fault, watch, IDLE_WEIGHT * watch.spanMs);
+      if (run.timeMs - clock.window.endMs > this.thresholds.recoveryMs) this.#judgeRest(clock);
+      this.#quiet(this.#cap, clock, IDLE_WEIGHT * clock.span.spanMs);
+      this.#quiet(this.#fault, clock, IDLE_WEIGHT * clock.span.spanMs);
     }
   }
 
   finish(): void {
-    for (const watch of this.#watches) this.#judgeRest(watch);
+    for (const clock of this.#clocks) this.#judgeRest(clock);
     this.#cap.findings.finish();
     this.#fault.findings.finish();
   }
 
-  undecided(): ReturnType<typeof doubtNotes> {
-    const cards = this.#watches
-      .filter(({ card }) => !this.#slowTogether.has(card.index))
-      .map(({ card, everMeasured }) => ({
-        index: card.index,
-        doubt: () => (everMeasured ? this.#doubts[card.slot] : this.#kind.unmeasured),
-      }));
-    return doubtNotes(this.#kind.code, cards);
+  undecided(): Note[] {
+    const cards = this.#clocks.flatMap(({ card }) => (this.#slowTogether.has(card.index) ? [] : card));
+    return questionNotes(this.#kind.code, cards, ({ slot }) =>
+      this.#clocks[slot]?.everMeasured ? this.#questions[slot] : this.#kind.unmeasured,
+    );
   }
 
-  #judgeRest(watch: ClockWatch): void {
-    const { window } = watch;
-    if (window.readings > 1 && window.spanMs >= LAST_WINDOW_MS) this.#judge(watch);
+  #judgeRest(clock: CardClock): void {
+    const { window } = clock;
+    if (window.readings > 1 && window.spanMs >= LAST_WINDOW_MS) this.#judge(clock);
     else if (window.readings > 0) window.clear();
   }
 
-  #judge(watch: ClockWatch): void {
-    const { window, card } = watch;
-    const thresholds = this.#thresholds;
-    watch.measure();
-    const reported = this.#fault.findings.on(card.index) && this.#fault.spells[card.slot];
-    const found = this.#kind.causeOf(watch, thresholds);
+  #judge(clock: CardClock): void {
+    const { window, card } = clock;
+    clock.measure();
+    const reported = this.#fault.findings.on(card.index) && this.#fault.periods[card.slot];
+    const found = this.#kind.causeOf(clock);
     const cause =
-      reported && (found ?? 'cap') === 'cap' && this.#kind.lingers(window) ? reported.cause : found;
-    const track = cause && (cause === 'cap' ? this.#cap : this.#fault);
-    if (cause && track) this.#extend(track, watch, cause);
-    else this.#doubts[card.slot] ??= this.#kind.doubtOf(watch, thresholds);
-    if (track !== this.#cap) this.#quiet(this.#cap, watch, window.spanMs);
-    if (track !== this.#fault) this.#quiet(this.#fault, watch, window.spanMs);
+      reported && (found ?? 'cap') === 'cap' && this.#kind.stillShows(window) ? reported.cause : found;
+    const limit = cause && (cause === 'cap' ? this.#cap : this.#fault);
+    if (cause && limit) this.#extend(limit, clock, cause);
+    else this.#questions[card.slot] ??= this.#kind.questionOn(clock);
+    if (limit !== this.#cap) this.#quiet(this.#cap, clock, window.spanMs);
+    if (limit !== this.#fault) this.#quiet(this.#fault, clock, window.spanMs);
 
-    const spell = this.#fault.spells[card.slot];
-    const wasApart = spell && watch.apartFrom(spell.loadedCards);
-    watch.next(
-      thermalCause(watch, thresholds) !== undefined || (powerCause(watch, thresholds) ?? 'cap') !== 'cap',
-    );
+    const period = this.#fault.periods[card.slot];
+    const wasApart = period && clock.apartFrom(period.loadedCards);
+    clock.next(thermalCause(clock) !== undefined || (powerCause(clock) ?? 'cap') !== 'cap');
     // The card may show only afterwards, once the others stop, that it runs freely without them.
-    if (spell && !wasApart && watch.apartFrom(spell.loadedCards)) this.#raise(this.#fault, watch, spell);
+    if (period && !wasApart && clock.apartFrom(period.loadedCards)) this.#raise(this.#fault, clock, period);
   }
 
-  #quiet({ findings, spells }: Track<Code>, watch: ClockWatch, spanMs: number): void {
-    const { index, slot } = watch.card;
-    if (!spells[slot]) return;
-    const neededMs = Math.max(this.#thresholds.recoveryMs, RECOVERY_READINGS * watch.spanMs);
-    if (!findings.on(index) || findings.quiet(index, spanMs, neededMs)) spells[slot] = undefined;
+  #quiet({ findings, periods }: LimitFindings<Code>, clock: CardClock, spanMs: number): void {
+    const { index, slot } = clock.card;
+    if (!periods[slot]) return;
+    const neededMs = Math.max(this.thresholds.recoveryMs, RECOVERY_READINGS * clock.span.spanMs);
+    if (!findings.on(index) || findings.quiet(index, spanMs, neededMs)) periods[slot] = undefined;
   }
 
-  #extend(track: Track<Code>, watch: ClockWatch, cause: Cause<Code>): void {
+  #extend(limit: LimitFindings<Code>, clock: CardClock, cause: Cause<Code>): void {
     const { causes } = this.#kind;
-    const spell = (track.spells[watch.card.slot] ??= {
+    const period = (limit.periods[clock.card.slot] ??= {
       cause,
       sum: new LoadWindow(),
       windows: 0,
       loadedWith: [],
       loadedCards: 0,
     });
-    if (causes.indexOf(cause) > causes.indexOf(spell.cause)) spell.cause = cause;
-    spell.sum.merge(watch.window);
-    spell.windows++;
-    if (watch.window.loadedCards.value > spell.loadedCards) {
-      spell.loadedCards = watch.window.loadedCards.value;
-      spell.loadedWith = this.#watches.filter(({ loaded }) => loaded).map(({ card }) => card.index);
+    if (causes.indexOf(cause) > causes.indexOf(period.cause)) period.cause = cause;
+    period.sum.merge(clock.window);
+    period.windows++;
+    if (clock.window.loadedCards.value > period.loadedCards) {
+      period.loadedCards = clock.window.loadedCards.value;
+      period.loadedWith = this.#clocks.filter(({ loaded }) => loaded).map(({ card }) => card.index);
     }
-    this.#raise(track, watch, spell);
+    this.#raise(limit, clock, period);
   }
 
-  #raise({ findings }: Track<Code>, watch: ClockWatch, spell: Spell<Code>): void {
-    const { cause, sum } = spell;
+  #raise({ findings }: LimitFindings<Code>, clock: CardClock, period: LimitedPeriod<Code>): void {
+    const { cause, sum } = period;
     const flaggedMs = this.#kind.flaggedMs(cause, sum);
-    if (flaggedMs === 0 && spell.windows < INFERRED_WINDOWS) return;
+    if (flaggedMs === 0 && period.windows < INFERRED_WINDOWS) return;
     const clockMhz =
       sum.faultClockMhz.weight > 0 && cause !== 'cap' ? sum.faultClockMhz.value : sum.clockMhz.value;
-    const referenceMhz = watch.referenceMhz(clockMhz);
-    const apart = cause === 'cap' ? undefined : watch.apartFrom(spell.loadedCards);
+    const referenceMhz = clock.referenceMhz(clockMhz);
+    const apart = cause === 'cap' ? undefined : clock.apartFrom(period.loadedCards);
     const evidence: ClockLimitEvidence<Cause<Code>> = {
-      device: watch.card.index,
+      device: clock.card.index,
       cause,
       reasons: [],
       limitedPercent: rounded(flaggedMs > 0 ? (100 * flaggedMs) / sum.reasonsMs : 100) ?? 100,
@@ -197,20 +192,20 @@ export class LimitRun<Code extends LimitCode> implements FrameRun {
       powerLimitWatts: rounded(sum.limitWatts.value),
       temperatureCelsius: rounded(sum.celsius.value),
       onlyTogether: apart
-        ? { devices: spell.loadedWith, smClockApartMhz: rounded(Math.round(apart.clockMhz)) }
+        ? { devices: period.loadedWith, smClockApartMhz: rounded(Math.round(apart.clockMhz)) }
         : null,
     };
-    this.#doubts[watch.card.slot] = undefined;
-    if (apart) for (const index of spell.loadedWith) this.#slowTogether.add(index);
-    findings.raise(watch.card.index, {
-      severity: this.#kind.severityOf(evidence, this.#thresholds),
+    this.#questions[clock.card.slot] = undefined;
+    if (apart) for (const index of period.loadedWith) this.#slowTogether.add(index);
+    findings.raise(clock.card.index, {
+      severity: this.#kind.severityOf(evidence, this.thresholds),
       confidence: flaggedMs > 0 ? 'confirmed' : 'suspected',
       sinceMs: sum.startMs,
       seenMs: sum.endMs,
       score: (apart ? 100 : 0) + (evidence.clockLossPercent ?? 0),
       describe: (devices) => {
         evidence.reasons = clockReasonNames(sum.reasons & LIMITS);
-        return { evidence: evidence as EvidenceByCode[Code], ...this.#kind.word(devices, evidence) };
+        return { evidence: evidence as EvidenceByCode[Code], ...this.#kind.word(evidence, devices) };
       },
     });
   }

@@ -1,20 +1,19 @@
 import { CLOCK_REASONS } from '../../../../model/metrics.js';
+import { Means } from '../../../series/mean.js';
 import type { Card } from '../../../state/card.js';
-import { Mean } from '../../../series/mean.js';
 
 export const CAP = CLOCK_REASONS['power-cap'];
-export const SLOWDOWN = CLOCK_REASONS['hardware-slowdown'];
+const SLOWDOWN = CLOCK_REASONS['hardware-slowdown'];
 export const BRAKE = CLOCK_REASONS['power-brake'];
-export const SOFTWARE_THERMAL = CLOCK_REASONS['software-thermal'];
 export const HARDWARE_THERMAL = CLOCK_REASONS['hardware-thermal'];
-export const THERMAL = SOFTWARE_THERMAL | HARDWARE_THERMAL;
+const THERMAL = CLOCK_REASONS['software-thermal'] | HARDWARE_THERMAL;
 export const FAULTS = SLOWDOWN | BRAKE | THERMAL;
 export const LIMITS = CAP | FAULTS;
 /** Clocks that someone set, or tied to another card's. */
 export const CHOSEN = CLOCK_REASONS['application-clocks'] | CLOCK_REASONS['sync-boost'];
 
 /** A card's readings over some time under load. */
-export class LoadWindow {
+export class LoadWindow extends Means {
   startMs = NaN;
   endMs = NaN;
   spanMs = 0;
@@ -26,15 +25,15 @@ export class LoadWindow {
   slowdownMs = 0;
   brakeMs = 0;
   thermalMs = 0;
-  readonly clockMhz = new Mean();
+  readonly clockMhz = this.mean();
   /** The clock while a brake, a slowdown or heat held it down. */
-  readonly faultClockMhz = new Mean();
-  readonly watts = new Mean();
-  readonly limitWatts = new Mean();
-  readonly celsius = new Mean();
-  readonly utilization = new Mean();
+  readonly faultClockMhz = this.mean();
+  readonly watts = this.mean();
+  readonly limitWatts = this.mean();
+  readonly celsius = this.mean();
+  readonly utilization = this.mean();
   /** How many of the machine's cards were under load, this one included. */
-  readonly loadedCards = new Mean();
+  readonly loadedCards = this.mean();
 
   add(card: Card, timeMs: number, spanMs: number, loadedCards: number): void {
     if (this.readings++ === 0) this.startMs = timeMs - spanMs;
@@ -59,7 +58,8 @@ export class LoadWindow {
   }
 
   /** Takes in a later window. */
-  merge(next: LoadWindow): void {
+  override merge(next: this): void {
+    super.merge(next);
     if (this.readings === 0) this.startMs = next.startMs;
     this.endMs = next.endMs;
     this.spanMs += next.spanMs;
@@ -70,22 +70,11 @@ export class LoadWindow {
     this.slowdownMs += next.slowdownMs;
     this.brakeMs += next.brakeMs;
     this.thermalMs += next.thermalMs;
-    this.clockMhz.merge(next.clockMhz);
-    this.faultClockMhz.merge(next.faultClockMhz);
-    this.watts.merge(next.watts);
-    this.limitWatts.merge(next.limitWatts);
-    this.celsius.merge(next.celsius);
   }
 
   clear(): void {
     this.spanMs = this.readings = this.reasonsMs = this.reasons = 0;
     this.capMs = this.slowdownMs = this.brakeMs = this.thermalMs = 0;
-    this.clockMhz.fade(0);
-    this.faultClockMhz.fade(0);
-    this.watts.fade(0);
-    this.limitWatts.fade(0);
-    this.celsius.fade(0);
-    this.utilization.fade(0);
-    this.loadedCards.fade(0);
+    this.fade(0);
   }
 }

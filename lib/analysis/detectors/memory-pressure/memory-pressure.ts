@@ -1,0 +1,193 @@
+import type { MemoryPressureEvidence } from '../../../model/memory-evidence.js';
+import { toMaybe } from '../../../model/metrics.js';
+import { type Note, note } from '../../../model/note.js';
+import * as words from '../../../wording/memory-pressure.js';
+import type { Card } from '../../state/card.js';
+import { type Holder, pidsOf } from '../../state/holder.js';
+import type { RunState } from '../../state/run-state.js';
+import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
+import { BuiltInRun } from '../shared/built-in-run.js';
+import { MOST_PATIENCE } from '../shared/card-findings.js';
+import { needing } from '../shared/needs.js';
+import { RiseShape } from './rise-shape.js';
+
+/** A full card must fall by this share of itself to count as eased. */
+const EASED_SHARE = 0.05;
+/** A card is shared when several processes each hold this much of it. */
+const LARGE_SHARE = 0.1;
+/** It is also shared when others hold this much, which is more than a desktop does. */
+const CROWDING_SHARE = 0.25;
+/** Live tensors above the first share of a card fill it, with their context; below the second, they have room. */
+const LIVE_FULL_SHARE = 0.85;
+const LIVE_ROOMY_SHARE = 0.7;
+
+type PressureCause = MemoryPressureEvidence['cause'];
+
+function isAtRisk(cause: PressureCause): boolean {
+  return cause !== 'pool' && cause !== 'brief' && cause !== 'unknown';
+}
+
+/** A stretch of time for which a card is nearly full. */
+class FullPeriod {
+  readonly startMs: number;
+  readonly capacityBytes: number;
+  lastFullMs = NaN;
+  peakBytes = 0;
+  freeBytes = Infinity;
+  /** How often it has come back up after easing. */
+  returns = 0;
+  eased = false;
+  cause: PressureCause | null = null;
+  largeHolders: readonly Holder[] = [];
+  liveBytes = NaN;
+  othersBytes = NaN;
+  /** Since when it has been full without a break, and whether that ever lasted as long as a pool would. */
+  steadySinceMs: number;
+  lasted = false;
+
+  constructor(startMs: number, capacityBytes: number) {
+    this.startMs = this.steadySinceMs = startMs;
+    this.capacityBytes = capacityBytes;
+  }
+}
+
+class CardPressure {
+  readonly rise = new RiseShape();
+  period: FullPeriod | null = null;
+  /** Grows while full periods follow each other closely. */
+  patience = 1;
+  endedMs = -Infinity;
+}
+
+function isLarge({ desktop, bytes }: Holder, capacityBytes: number): boolean {
+  return !desktop && bytes >= LARGE_SHARE * capacityBytes;
+}
+
+/** What is not the job's on a card that it uses; NaN when unknown. */
+function othersBytesOn(card: Card, run: RunState): number {
+  if (!card.attributed || run.job.pidsHidden) return card.beforeJobBytes;
+  let bytes = 0;
+  for (const holder of card.holders) if (!holder.inJob) bytes += holder.bytes;
+  return bytes;
+}
+
+class PressureRun extends BuiltInRun<'memory-pressure'> {
+  readonly lacks = needing('memory');
+  readonly #states: CardPressure[] = [];
+
+  frame(run: RunState): void {
+    if (run.frame.rows > 0) for (const card of run.cards) this.#observe(card);
+  }
+
+  finish(): void {
+    for (const card of this.run.cards) this.#report(card, this.#states[card.slot]?.period);
+  }
+
+  undecided(): Note[] {
+    const unsized = this.run.cards.filter(
+      (card) => card.readCount('memoryUsedBytes') > 0 && !this.#states[card.slot],
+    );
+    const devices = unsized.map(({ index }) => index);
+    return devices.length > 0 ? [note('memory-pressure', words.sizeUnknown(devices), devices)] : [];
+  }
+
+  #observe(card: Card): void {
+    const nowMs = this.run.timeMs;
+    const { capacityBytes, usedBytes } = card;
+    const peakBytes = Math.max(card.memoryUsedBytes.max, card.peakMemoryBytes.max || 0);
+    if (!(peakBytes >= 0 && capacityBytes > 0)) return;
+    const state = (this.#states[card.slot] ??= new CardPressure());
+    state.rise.advance(nowMs, peakBytes, capacityBytes);
+
+    const { pressurePercent, memoryClearMs, cachedLevelMs } = this.thresholds;
+    // The driver's own share is neither used nor free, so the headroom can be gone before use reaches the limit.
+    const freeBytes = Math.max(
+      0,
+      Math.min(capacityBytes - peakBytes, card.freeBytes - (peakBytes - usedBytes)),
+    );
+    const usableBytes = Math.min(capacityBytes, peakBytes + freeBytes);
+    const fullShare = pressurePercent / 100;
+    if (!state.period) {
+      if (peakBytes < fullShare * usableBytes) return;
+      state.patience =
+        nowMs - state.endedMs < 40 * memoryClearMs * state.patience
+          ? Math.min(MOST_PATIENCE, 8 * state.patience)
+          : 1;
+      state.period = new FullPeriod(nowMs, capacityBytes);
+    }
+    const { period } = state;
+    const easedBytes = (fullShare - EASED_SHARE) * usableBytes;
+    if (peakBytes >= (period.eased ? fullShare * usableBytes : easedBytes)) {
+      if (period.eased) {
+        period.returns++;
+        period.steadySinceMs = nowMs;
+      }
+      period.lasted ||= nowMs - period.steadySinceMs >= cachedLevelMs;
+      if (card.hasJob) period.othersBytes = othersBytesOn(card, this.run);
+      const higher = peakBytes > period.peakBytes + capacityBytes / 200;
+      period.lastFullMs = nowMs;
+      period.peakBytes = Math.max(period.peakBytes, peakBytes);
+      period.freeBytes = Math.min(period.freeBytes, freeBytes);
+      period.eased = card.memoryUsedBytes.min < easedBytes && nowMs > period.startMs;
+      this.#explain(card, state, period, higher);
+    } else if (nowMs - period.lastFullMs < 2 * memoryClearMs * state.patience) {
+      period.eased = true;
+    } else {
+      this.#report(card, period);
+      this.context.close(card.rest.key, period.lastFullMs);
+      state.period = null;
+      state.endedMs = nowMs;
+    }
+  }
+
+  #explain(card: Card, { rise }: CardPressure, period: FullPeriod, higher: boolean): void {
+    const { capacityBytes } = period;
+    let large = 0;
+    for (const holder of card.holders) if (isLarge(holder, capacityBytes)) large++;
+    const liveBytes = this.run.counters.bytesOf(card.mainHolder, 'liveBytes');
+    if (!(liveBytes <= period.liveBytes) && liveBytes >= 0) period.liveBytes = liveBytes;
+
+    let cause: PressureCause = rise.cause(capacityBytes);
+    if (cause === 'pool' && !period.lasted) cause = 'brief';
+    if (large > 1 || period.othersBytes >= CROWDING_SHARE * capacityBytes) cause = 'shared';
+    else if (period.liveBytes >= LIVE_FULL_SHARE * capacityBytes) cause = 'live-bytes';
+    else if (period.returns >= 2) cause = 'spikes';
+    else if (period.liveBytes < LIVE_ROOMY_SHARE * capacityBytes) cause = 'pool';
+    // A risk that was seen stands, so that the severity cannot flap.
+    if (period.cause && isAtRisk(period.cause) && cause !== 'shared') cause = period.cause;
+
+    if (cause === period.cause && !higher && large <= period.largeHolders.length) return;
+    period.cause = cause;
+    period.largeHolders = card.holders.filter((holder) => isLarge(holder, capacityBytes));
+    this.#report(card, period);
+  }
+
+  #report({ index, rest }: Card, period?: FullPeriod | null): void {
+    if (!period?.cause) return;
+    const { cause, startMs, peakBytes, capacityBytes, freeBytes, largeHolders } = period;
+    const evidence = {
+      cause,
+      peakBytes,
+      capacityBytes,
+      peakPercent: Math.min(100, (100 * peakBytes) / capacityBytes),
+      freeBytes,
+      liveBytes: toMaybe(period.liveBytes),
+      othersBytes: toMaybe(period.othersBytes),
+    };
+    this.context.report(rest.key, {
+      severity: isAtRisk(cause) ? 'warning' : 'info',
+      devices: [index],
+      pids: pidsOf(largeHolders),
+      startMs,
+      evidence,
+      ...words.finding(evidence, index, largeHolders),
+    });
+  }
+}
+
+/** A card that is nearly full: at risk, or taken by a pool on purpose. */
+export const memoryPressure = frameDetector({
+  code: 'memory-pressure',
+  metrics: [...MEMORY_METRICS, 'peakMemoryBytes'],
+  start: (context) => new PressureRun(context),
+});

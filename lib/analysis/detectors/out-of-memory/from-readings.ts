@@ -1,0 +1,147 @@
+import { isDesktop } from '../../../model/desktop.js';
+import type { OomExplanation } from '../../../model/oom.js';
+import * as words from '../../../wording/out-of-memory.js';
+import type { Job } from '../../state/job.js';
+import type { Leak } from '../shared/memory-series.js';
+import { climbedSteadily } from './climb.js';
+import { conclude, type OomVerdict } from './conclude.js';
+import { type FailedCard, findFailedCard, type JobPids, jobPidsOf } from './failed-card.js';
+import { hadRoom, outsidePoolBytes, OVERHEAD_BYTES, tooLargeForCard } from './from-message.js';
+import { type CardHistory, heldBytes } from './history.js';
+import { roomElsewhere } from './room.js';
+
+/** What a monitor knows beyond the text of an error. */
+export interface OomReadings {
+  history: CardHistory;
+  leaks: readonly Pick<Leak, 'confidence' | 'devices' | 'pids' | 'startMs' | 'evidence'>[];
+  /** The job, besides the run's own. Listed descendants count too. */
+  jobPids: readonly number[];
+}
+
+/** Others who hold over half of a card are the cause. From this share, they are if the request would fit without them. */
+const CROWDING_SHARE = 0.25;
+/** A leak is the cause once it has taken this share of the card. */
+const LEAKED_SHARE = 0.05;
+/** With no size in the message, a card counts as full from this share. */
+const FULL_SHARE = 0.85;
+
+function crowdedOut(oom: OomExplanation, failed: FailedCard, leastShare: number): OomVerdict | null {
+  const { capacityBytes, usedBytes, others, fromBaseline } = failed;
+  // The message was printed at the very moment, so its arithmetic bounds what a sample may suggest.
+  const othersBytes = Math.min(failed.othersBytes ?? 0, outsidePoolBytes(oom) ?? Infinity);
+  const freeBytes = oom.freeBytes ?? capacityBytes - usedBytes;
+  const fitsWithout = (oom.requestedBytes ?? 0) <= freeBytes + othersBytes;
+  if (othersBytes <= capacityBytes * leastShare || (!fitsWithout && othersBytes <= capacityBytes / 2))
+    return null;
+
+  // Blame the listed processes only if they hold most of it, and leave out a display server's few megabytes.
+  const large = others.filter(({ memoryBytes }) => (memoryBytes ?? 0) >= (others[0]?.memoryBytes ?? 0) / 10);
+  const blamed = fromBaseline ? others : heldBytes(others) < othersBytes / 2 ? [] : large;
+  // A user cannot stop the desktop's own processes.
+  const pids = blamed.filter(({ name }) => !isDesktop(name)).map(({ pid }) => pid);
+  return {
+    cause: 'other-process',
+    pids,
+    ...words.heldByOthers(othersBytes, capacityBytes, blamed, fromBaseline),
+  };
+}
+
+function leaked(
+  oom: OomExplanation,
+  failed: FailedCard,
+  readings: OomReadings,
+  job: JobPids,
+): OomVerdict | null {
+  const { pidsForeign } = readings.history.run.job;
+  for (const leak of readings.leaks) {
+    if (!leak.devices.includes(failed.record.card.info.index)) continue;
+    const { bytesPerSecond, latestMs, basis } = leak.evidence;
+    const grownBytes = (bytesPerSecond * (latestMs - leak.startMs)) / 1000;
+    const isOwn = (pid: number): boolean => job.has(pid) || failed.own.some((holder) => holder.pid === pid);
+    const ofStranger = !pidsForeign && !job.empty && leak.pids.length > 0 && !leak.pids.some(isOwn);
+    // From outside, a pool that fragments looks like a leak; only a count of live bytes overrules the message.
+    const isIdlePool = oom.cause === 'fragmentation' && basis !== 'counter';
+    if (ofStranger || isIdlePool || grownBytes < failed.capacityBytes * LEAKED_SHARE) continue;
+    const pids = pidsForeign ? [] : leak.pids;
+    const suspected = leak.confidence === 'suspected';
+    return { cause: 'leak', pids, ...words.leaked(pids, grownBytes, latestMs - leak.startMs, suspected) };
+  }
+  return null;
+}
+
+function crowdedByOwnRanks(oom: OomExplanation): OomVerdict {
+  return { cause: 'workload-too-large', ...words.filledByRanks(oom) };
+}
+
+/** Whether the memory that the message found outside the pool belongs to the rest of the job. */
+function restIsOwn(oom: OomExplanation, { own }: FailedCard): boolean {
+  const restBytes = heldBytes(own) - (oom.reservedBytes ?? 0);
+  return oom.cause === 'other-process' && own.length > 1 && restBytes >= (outsidePoolBytes(oom) ?? 0) / 2;
+}
+
+/** Stops blaming those PIDs in the message that are, or may be, the job's own. */
+function withoutOwnPids(oom: OomExplanation, { pidsForeign }: Job, job: JobPids): OomExplanation {
+  const pids = pidsForeign ? [] : oom.pids.filter((pid) => !job.has(pid));
+  if (pids.length === oom.pids.length) return oom;
+  // The message's PIDs come largest first.
+  if (!pidsForeign && pids[0] !== oom.pids[0]) return conclude(oom, crowdedByOwnRanks(oom));
+  return conclude(oom, {
+    cause: oom.cause,
+    pids,
+    ...words.othersOutsidePool(outsidePoolBytes(oom) ?? 0, null),
+  });
+}
+
+function filledByJob(oom: OomExplanation, failed: FailedCard): OomVerdict | null {
+  const { capacityBytes, usedBytes, othersBytes, own } = failed;
+  if (oom.cause !== 'unknown' || othersBytes === null || (own.length === 0 && !failed.fromBaseline))
+    return null;
+  const neededBytes = usedBytes + (oom.requestedBytes ?? 0);
+  const fullBytes = Math.min(
+    capacityBytes * FULL_SHARE,
+    Math.max(capacityBytes - OVERHEAD_BYTES, capacityBytes * 0.7),
+  );
+  if (neededBytes < fullBytes || othersBytes > capacityBytes * CROWDING_SHARE) return null;
+  const reason = words.filledByJob(oom, usedBytes - othersBytes, othersBytes, capacityBytes);
+  return { cause: 'workload-too-large', ...reason };
+}
+
+/** Joins what the text of an error says to what the cards held, and decides what the text alone could not. */
+export function explainWithReadings(explanation: OomExplanation, readings: OomReadings): OomExplanation {
+  const { history } = readings;
+  const job = jobPidsOf(history, readings.jobPids);
+  const fromText = withoutOwnPids(explanation, history.run.job, job);
+  const failed = findFailedCard(explanation, history, job);
+  if (!failed) return fromText;
+
+  const oom = { ...fromText, device: failed.record.card.info.index };
+  oom.capacityBytes ??= failed.capacityBytes;
+  // Where the message itself shows a pool that fills the card, no neighbour is to blame.
+  const isOwnPool =
+    explanation.capacityBytes !== null && !['unknown', 'other-process'].includes(explanation.cause);
+  const crowded = (share: number): OomVerdict | null =>
+    isOwnPool ? null : crowdedOut(explanation, failed, share);
+  const filledByItself = (): OomVerdict | null => {
+    const filled = filledByJob(oom, failed);
+    const isFull = filled !== null || oom.cause === 'workload-too-large';
+    return (isFull ? climbedSteadily(oom, failed) : null) ?? filled;
+  };
+  const verdict =
+    tooLargeForCard(oom.requestedBytes, oom.capacityBytes) ??
+    (hadRoom(oom)
+      ? null
+      : (crowded(0.5) ??
+        leaked(oom, failed, readings, job) ??
+        // vLLM asks for a fixed share of the card, so any neighbour who takes it below that is the cause.
+        crowded(oom.framework === 'vllm' && oom.freeBytes !== null ? 0.02 : CROWDING_SHARE) ??
+        (restIsOwn(oom, failed) ? crowdedByOwnRanks(oom) : null) ??
+        filledByItself()));
+
+  const room = verdict?.cause === 'leak' ? [] : roomElsewhere(oom, failed, history, job);
+  const explained = verdict ? conclude(oom, verdict) : oom;
+  const seen =
+    !verdict && ['unknown', 'other-process'].includes(oom.cause) ? [words.observation(failed)] : [];
+  const steps =
+    explained.cause === 'other-process' ? [...room, ...explained.advice] : [...explained.advice, ...room];
+  return { ...explained, advice: [...seen, ...steps] };
+}

@@ -1,0 +1,59 @@
+import type { MemoryPressureEvidence } from '../model/memory-evidence.js';
+import { formatBytes } from '../model/units.js';
+import { cardList } from './cards.js';
+import { adviseHolders, type NamedHolder } from './holders.js';
+import { sentences, type Words } from './phrasing.js';
+
+const ENDINGS: Record<MemoryPressureEvidence['cause'], string> = {
+  grew: 'it grew there step by step, so the next larger allocation may fail',
+  spikes: 'it keeps spiking there, so a slightly larger input may fail',
+  shared: 'several processes share it, so any of them may fail on its next allocation',
+  'live-bytes': "the job's live tensors fill it, so the next larger allocation may fail",
+  pool: 'it got there at once and stayed, which looks like a pool that took the card on purpose',
+  brief: 'it got there quickly and has not been seen to stay, so the job may have needed more than there is',
+  unknown: 'it was so from the first reading, so it may be a pool that took the card on purpose',
+};
+
+function advise(
+  { cause, othersBytes, capacityBytes }: MemoryPressureEvidence,
+  holders: readonly NamedHolder[],
+): string[] {
+  if (cause === 'brief') {
+    return ['If the job ran on, nothing needs fixing. If it failed, `gpuscope explain` reads its error.'];
+  }
+  if (cause === 'pool' || cause === 'unknown') {
+    return [
+      'A pool is no risk to its owner, but leaves no room for anything else on the card. A job that needs it all from its first step looks the same; a liveBytes counter tells them apart.',
+      ...adviseHolders('limit-pool', holders),
+    ];
+  }
+  if (cause === 'shared') {
+    return sentences(
+      othersBytes !== null &&
+        othersBytes >= capacityBytes / 10 &&
+        `${formatBytes(othersBytes)} of it is not the job's: free that before shrinking the job.`,
+      'Give each process a card of its own with CUDA_VISIBLE_DEVICES, or cap their pools.',
+      ...adviseHolders('limit-pool', holders),
+    );
+  }
+  return [
+    'Lower the batch size or the size of the largest input; do not raise either.',
+    ...adviseHolders('use-less-memory', holders),
+  ];
+}
+
+export function finding(
+  evidence: MemoryPressureEvidence,
+  device: number,
+  holders: readonly NamedHolder[],
+): Words {
+  const { cause, peakBytes, capacityBytes, peakPercent, freeBytes } = evidence;
+  return {
+    summary: `GPU ${device} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ENDINGS[cause]}.`,
+    advice: advise(evidence, holders),
+  };
+}
+
+export function sizeUnknown(devices: number[]): string {
+  return `The size of ${cardList(devices)} is unknown, so how full it was is too. Record memory.total or memory.free.`;
+}

@@ -1,0 +1,88 @@
+import type { StarvationEvidence } from '../model/compute-evidence.js';
+import { formatDuration } from '../model/units.js';
+import { cardsAre, type OpenQuestion } from './cards.js';
+import { type Framework, frameworkAdvice, likelyFrameworks } from './frameworks.js';
+import type { NamedProcess } from './holders.js';
+import { sentences, type Words } from './phrasing.js';
+
+/** Utilisation covers at most the last second, so slower sampling can miss whole cycles. */
+const BLIND_INTERVAL_MS = 1500;
+/** Above this, a batch that is half as large again would not fit. */
+const FULL_PERCENT = 66;
+
+/** The other frameworks are fed faster by putting more on the card, which a full one has no room for. */
+const WITH_LOADERS: readonly Framework[] = ['pytorch', 'tensorflow', 'tfjs', 'jax'];
+
+interface StallFacts {
+  mainProcess: NamedProcess | undefined;
+  cpuIsBusy: boolean;
+  /** NaN when the log has no clock. */
+  readingMs: number;
+}
+
+function summarise(
+  devices: number[],
+  { pattern, periodMs, idlePercent, meanUtilizationPercent, cpuPercent }: StarvationEvidence,
+  { mainProcess, cpuIsBusy, readingMs }: StallFacts,
+): string {
+  const mean = `${Math.round(meanUtilizationPercent)}%`;
+  const cpu = `PID ${mainProcess?.pid ?? '?'} uses ${Math.round(cpuPercent ?? 0)}% of a CPU core`;
+  if (pattern === 'host-bound')
+    return `${cardsAre(devices)} waiting for the CPU: utilisation averages ${mean} while ${cpu}.`;
+  const assumed = Number.isNaN(readingMs) ? ' (at the assumed interval)' : '';
+  const stalls =
+    periodMs === null ? 'irregular stalls' : `stalls about every ${formatDuration(periodMs)}${assumed}`;
+  const idle = `${cardsAre(devices)} idle for ${Math.round(idlePercent)}% of the time, in ${stalls}, with mean utilisation ${mean}`;
+  if (cpuIsBusy) return `${idle}, waiting for the CPU: meanwhile ${cpu}.`;
+  return `${idle}, which looks like a job waiting for its data, unless it serves requests${periodMs === null ? '' : ' on a timer'}.`;
+}
+
+function advise(
+  { pattern, cpuPercent, memoryUsedPercent }: StarvationEvidence,
+  { mainProcess, cpuIsBusy, readingMs }: StallFacts,
+): string[] {
+  const isFull = memoryUsedPercent !== null && memoryUsedPercent >= FULL_PERCENT;
+  const hasRoom = memoryUsedPercent !== null && !isFull;
+  const frameworks = likelyFrameworks([mainProcess?.name ?? null]).filter(
+    (name) => !isFull || WITH_LOADERS.includes(name),
+  );
+  return sentences(
+    'Prepare data in parallel with the card: use more loader workers, and prefetch the next batches.',
+    'Make augmentation and decoding cheaper, cache their results, or move them to the GPU.',
+    isFull &&
+      `Leave the batch size alone: memory is ${Math.round(memoryUsedPercent)}% full, and each sample would cost the CPU as much.`,
+    hasRoom &&
+      pattern === 'host-bound' &&
+      'If the CPU time goes on launching small operations rather than on data, send more work in each call.',
+    !cpuIsBusy &&
+      cpuPercent !== null &&
+      `The process sleeps in the stalls (${Math.round(cpuPercent)}% CPU), so look at its workers, the disk and the network.`,
+    ...frameworkAdvice('feed-faster', frameworks),
+    !cpuIsBusy &&
+      'To confirm, feed one cached batch in a loop: if the stalls go, the input pipeline is the cause.',
+    pattern === 'periodic' &&
+      readingMs > BLIND_INTERVAL_MS &&
+      `Samples are ${formatDuration(readingMs)} apart, so the true period may be shorter; sample every 100 ms to see it.`,
+  );
+}
+
+export function finding(evidence: StarvationEvidence, devices: number[], facts: StallFacts): Words {
+  return { summary: summarise(devices, evidence, facts), advice: advise(evidence, facts) };
+}
+
+export const UNDECIDED = {
+  unmeasured: (cards) =>
+    `There is no utilisation for ${cards}, so stalls cannot be seen. Record utilization.gpu.`,
+  sparse: (cards) =>
+    `The samples of ${cards} are minutes apart, too far to tell stalls from idleness. Sample every second or faster.`,
+  irregular: (cards) =>
+    `The work on ${cards} comes in irregular bursts, as it would for a server between requests or a job short of data. Time how long each step waits for its batch.`,
+  even: (cards) =>
+    `The work on ${cards} comes in evenly spaced bursts, as it would for a job short of data or a program called on a timer. Watch for longer, or time how long each step waits for its batch.`,
+  server: (cards) =>
+    `A model server runs on ${cards}, so its pauses are probably waits for requests. See whether its queue is empty in them.`,
+  light: (cards) =>
+    `Utilisation on ${cards} stays low, which may be light work or a job held up by the CPU. Measure the process's CPU: gpuscope watch and gpuscope run do.`,
+  cpuOnly: (cards) =>
+    `A process holds memory on ${cards} and keeps a CPU core busy, but sends no work. It may still be preparing, or be running on the CPU: watch for longer, and check which device it uses.`,
+} satisfies Record<string, OpenQuestion>;
