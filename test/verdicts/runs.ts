@@ -1,7 +1,7 @@
 import { START_MS, synthesize } from '../../bench/accuracy/synthetic.js';
 import { analyze, checkGates } from '../../lib/index.js';
 import { closingBatch } from '../../lib/model/batch.js';
-import { cardOf } from '../analysis/memory/runs.js';
+import { cardOf } from '../analysis/detectors/memory-runs.js';
 
 export { GiB, MiB } from '../profiler/machines.js';
 export { cardOf };
