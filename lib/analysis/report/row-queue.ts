@@ -33,7 +33,7 @@ export class RowQueue {
     for (; row < to && this.#waiting.length > 0; row++) {
       const rowMs = timeMs[row] ?? NaN;
       const due = this.#waiting.findLastIndex((item) => item.timeMs < rowMs || item.rank === RANKS.event);
-      this.release(due + 1, rowMs, row);
+      if (due >= 0) this.release(due + 1, rowMs, row);
       this.#addRows(timeMs, row, row + 1);
     }
     if (row < to) this.#addRows(timeMs, row, to);

@@ -89,8 +89,9 @@ export class Job {
    * @internal
    */
   classify(process: CardProcess, device: number, timeMs: number): void {
+    if (process.inJob && !this.pidsForeign) return;
     const { pid, startMs, parentPid, preexisting, firstSeenMs } = process;
-    process.inJob = !this.pidsForeign && (process.inJob || this.#isMember(pid, startMs));
+    process.inJob = !this.pidsForeign && this.#isMember(pid, startMs);
     if (process.inJob) this.devices.add(device);
     const isAnonymous = this.#identified && startMs === null && parentPid === null && !preexisting;
     process.unidentified = isAnonymous && !process.inJob && timeMs - firstSeenMs < UNIDENTIFIED_MS;
