@@ -9,7 +9,7 @@
 namespace simulator {
 namespace {
 
-// In the order of lib/testing/bridge.ts.
+// In the order of lib/testing/simulator-client.ts.
 enum class Command : uint8_t {
   kStart,
   kElapsedMs,

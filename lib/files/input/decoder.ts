@@ -7,12 +7,6 @@ export function decodeText(bytes: Buffer): string {
   return decodeBuffer(bytes, OPTIONS);
 }
 
-/** Whether text that starts with these bytes is in UTF-8 as it stands, so that decoding would change nothing. */
-export function isBareUtf8(start: Buffer): boolean {
-  const mark = start.subarray(0, OPTIONS.maxBytes);
-  return mark.length === OPTIONS.maxBytes && decodeText(mark) === mark.toString();
-}
-
 /** `decodeText` for bytes that come in pieces, cut anywhere. */
 export class StreamDecoder {
   readonly #stream = new DecodeStream(OPTIONS);

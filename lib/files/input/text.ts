@@ -1,5 +1,5 @@
 import { GpuscopeError } from '../../model/errors.js';
-import { isBareUtf8, StreamDecoder } from './decoder.js';
+import { StreamDecoder } from './decoder.js';
 import { GzipReader } from './gunzip.js';
 import { readFailure, type OpenSource } from './source.js';
 
@@ -53,7 +53,7 @@ export class TextInput {
 
   /** Yields null when a pipe goes quiet, and each second if it never does, so that what is read need not wait. */
   async *pieces(): AsyncGenerator<Buffer | null> {
-    let decoder: StreamDecoder | undefined;
+    const decoder = new StreamDecoder();
     let isFirst = true;
     for await (const bytes of this.#unpacked()) {
       if (!bytes) {
@@ -61,15 +61,13 @@ export class TextInput {
         continue;
       }
       if (isFirst) refuseNonText(bytes);
-      if (isFirst && !isBareUtf8(bytes)) decoder = new StreamDecoder();
       isFirst = false;
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
         if (this.#signal?.aborted) return;
-        const piece = bytes.subarray(at, at + PIECE_BYTES);
-        yield decoder ? Buffer.from(decoder.write(piece)) : piece;
+        yield Buffer.from(decoder.write(bytes.subarray(at, at + PIECE_BYTES)));
       }
     }
-    if (decoder && !this.#signal?.aborted) yield Buffer.from(decoder.end());
+    if (!this.#signal?.aborted) yield Buffer.from(decoder.end());
   }
 
   async *#unpacked(): AsyncGenerator<Buffer | null> {
