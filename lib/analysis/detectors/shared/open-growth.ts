@@ -61,6 +61,8 @@ export class GrowthWatch {
     const floor = this.#floor;
     const freed = this.#freed;
     const { leakMinBytes } = this.#thresholds;
+    // Noise ends here, on every fall.
+    if (floor.top.bytes - floor.at(0).bytes < 2 * leakMinBytes) return undefined;
     const isCycle = freed && nowMs < this.#cycleEndsMs && floor.top.bytes <= freed.bytes + leakMinBytes;
     const timeMs = isCycle ? freed.timeMs : nowMs;
     const lifeMs = timeMs - this.#startMs();
