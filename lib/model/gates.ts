@@ -2,13 +2,16 @@ import { FINDING_CODES, type Finding, type FindingCode } from './finding.js';
 import type { Maybe } from './metrics.js';
 import { aBoolean, arrayOf, numberBetween, oneOf, type Rules } from './options.js';
 
+/** A built-in code, which an editor offers, or that of one of your own detectors. */
+type GateCode = FindingCode | (string & {});
+
 /** Conditions that a run must meet. What could not be measured never passes. */
 export interface Gates {
   /**
    * Fails on any finding about the job under these codes, whatever its severity, or when the data left one of them
-   * undecided. The code of one of your own detectors may be among them.
+   * undecided.
    */
-  failOn?: readonly (FindingCode | (string & {}))[];
+  failOn?: readonly GateCode[];
   /** The most that may be held on any one card: by the job where there is one, else by everything on it. */
   maxMemoryBytes?: number;
   /** Passes a gate that the data cannot decide. Default false. */
@@ -42,11 +45,11 @@ export interface MemoryJudgement {
 
 /** Why a run did not pass a gate. `message` includes the evidence, ready to print. */
 export type GateFailure =
-  | { gate: 'failOn'; reason: 'found'; code: FindingCode; message: string; evidence: Finding }
+  | { gate: 'failOn'; reason: 'found'; code: GateCode; message: string; evidence: Finding }
   | {
       gate: 'failOn';
       reason: 'undecided';
-      code: FindingCode;
+      code: GateCode;
       message: string;
       evidence: { devices: number[] };
     }

@@ -71,7 +71,7 @@ export class Monitor implements LiveSource, AsyncDisposable {
   /** Findings as they open, change and end. A slow consumer misses only updates. */
   findings<Code extends string = FindingCode>(
     options: FindingsOptions<Code> = {},
-  ): AsyncIterableIterator<FindingEvent<Code>> {
+  ): AsyncIterableIterator<FindingEvent<Code | FindingCode>> {
     checkOptions('findings', options, { ...STREAM_RULES, ...ANALYSIS_RULES });
     return new LiveStream<FindingEvent<string>>(
       this.#connection,
@@ -115,7 +115,7 @@ export class Monitor implements LiveSource, AsyncDisposable {
   async profile<Result, Code extends string = FindingCode>(
     work: (scope: Scope) => Result,
     options: ProfileOptions<Code> = {},
-  ): Promise<Profile<Awaited<Result>, Code>> {
+  ): Promise<Profile<Awaited<Result>, Code | FindingCode>> {
     checkValue('The first argument of profile', work, aFunction);
     const scope = await this.#startScope('profile', options);
     let result: Awaited<Result>;
@@ -129,7 +129,9 @@ export class Monitor implements LiveSource, AsyncDisposable {
   }
 
   /** `profile` without a callback. Resolves once the baseline is read; `stop()` gives the report. */
-  start<Code extends string = FindingCode>(options: ProfileOptions<Code> = {}): Promise<RunningScope<Code>> {
+  start<Code extends string = FindingCode>(
+    options: ProfileOptions<Code> = {},
+  ): Promise<RunningScope<Code | FindingCode>> {
     return this.#startScope('start', options);
   }
 

@@ -14,6 +14,6 @@ export async function* replay(source: ReplaySource, options: ReplayOptions = {})
 export async function analyze<Code extends string = FindingCode>(
   source: AnalyzeSource,
   options: AnalyzeOptions<Code> = {},
-): Promise<Report<Code>> {
-  return (await import('./analyze.js')).analyzeInto(source, options) as Promise<Report<string>>;
+): Promise<Report<Code | FindingCode>> {
+  return (await import('./analyze.js')).analyzeInto(source, options);
 }

@@ -22,7 +22,7 @@ export interface ProfileOptions<Code extends string = string> extends SamplingOp
   /** Lets `recordTo` replace a file. Default false. */
   overwrite?: boolean;
   /** Gets the report, even when the function throws. */
-  onReport?: (report: Report<NoInfer<Code>>) => unknown;
+  onReport?: (report: Report<NoInfer<Code> | FindingCode>) => unknown;
 }
 
 export const PROFILE_RULES: Rules<ProfileOptions> = {

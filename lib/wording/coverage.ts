@@ -12,6 +12,9 @@ export const JOB_NEVER_SEEN =
 export const JOB_END_MISSING =
   'The data stops before the job ended. Let the job or the profile finish, and read all of its recording.';
 
+export const JOB_RAN_OUT =
+  'The job ran out of GPU memory, so what it would have gone on to take is unknown. Fix that, and run it again.';
+
 export function longUnread(unreadMs: number): string {
   return `Nothing was read for ${formatDuration(unreadMs)} of the run. Measure it again without a pause, or analyse each part of the log by itself.`;
 }

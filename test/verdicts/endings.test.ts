@@ -84,7 +84,8 @@ describe('the recording of a run gives the live report', () => {
       expect(checkGates(replayed, GATES)).toEqual(gateFailures);
       expect(report.job).toMatchObject(job);
       expect(toText(replayed)).toMatch(headline);
-      if (['orphans', 'a lost card', 'no driver'].includes(name)) expect(gateFailures).not.toEqual([]);
+      if (['out of memory', 'orphans', 'a lost card', 'no driver'].includes(name))
+        expect(gateFailures).not.toEqual([]);
     }),
   );
 });

@@ -1,9 +1,13 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
-import { run } from '../../lib/index.js';
+import { analyze, run } from '../../lib/index.js';
+import { registerMetrics } from '../../lib/output/prometheus/index.js';
 import { matchers } from '../../lib/testing/index.js';
 import { CLI, INDEX_URL, launch, script } from '../profiler/jobs.js';
-import { machineFor, monitored } from '../profiler/machines.js';
+import { machineFor, monitored, scratchFolder } from '../profiler/machines.js';
 import { GiB, leakGate, memoryGate, MiB } from './runs.js';
 
 expect.extend(matchers);
@@ -76,13 +80,57 @@ test.each([
   expect(gateFailures).toEqual([]);
 });
 
-test('short children are never taken for strangers', async () => {
-  const job = `allocate(GiB);
-    const { execFileSync } = await import('node:child_process');
-    execFileSync('sh', ['-c', 'for i in $(seq 10); do "$@"; done', 'sh', process.execPath, ...${JSON.stringify(script('allocate(GiB); process.kill(process.pid, "SIGKILL")'))}], { stdio: 'ignore' });`;
-  const { report } = await runOn({ callCostsUs: { processes: 50_000 } }, job, { processBudgetPercent: 100 });
+test('a thousand short children are never taken for strangers', async () => {
+  const machine = machineFor({ callCostsUs: 'published' });
+  const [pidFile, recordTo] = ['pid', 'run.gpuscope'].map((name) => join(scratchFolder(), name));
+  const job = ['-c', 'echo $$ > "$0"; while [ -e "$0" ]; do sleep 0.05; done', pidFile];
+  const gates = { failOn: ['other-process'] };
+  const running = run('sh', job, { env: envOf(machine), recordTo, gates, processBudgetPercent: 100 });
+  await expect.poll(() => readFileSync(pidFile, 'utf8')).toMatch(/\n/);
+  const parentPid = Number(readFileSync(pidFile, 'utf8'));
+  for (let started = 0; started < 1000; started += 20) {
+    const start = () => machine.card(0).startProcess({ parentPid, memoryBytes: (100 + (started % 7)) * MiB });
+    const children = machine.atomically(() => Array.from({ length: 20 }, start));
+    await sleep(started % 100);
+    machine.atomically(() => children.forEach((child) => child.exit()));
+  }
+  rmSync(pidFile);
+  const { report, gateFailures } = await running;
+  expect(report.processes).not.toEqual([]);
   expect(report.processes.filter(({ subject }) => !subject)).toEqual([]);
-  expect(report.disturbances).toEqual([]);
+  expect([report.disturbances.filter(({ code }) => code !== 'gap'), gateFailures]).toEqual([[], []]);
+  expect(await analyze(recordTo)).toEqual(report);
+});
+
+test('the page shows two counters from each of eight ranks, and the memory gate reads them', async () => {
+  const html = join(scratchFolder(), 'run.html');
+  const job = script(`for (let turn = 0; turn < 3; turn++, await sleep(100))
+    for (let rank = 0; rank < 8; rank++)
+      for (const counter of ['liveBytes', 'reservedBytes']) emit({ counter, value: rank * GiB, cudaIndex: rank, pid: 100 + rank });`);
+  const args = [CLI, 'run', '--html', html, '--max-memory', '6GiB', '--', process.execPath, ...job];
+  const { code, stderr } = await launch(process.execPath, args, { env: envOf(machineFor({ cards: 8 })) })
+    .done;
+  const { counters } = JSON.parse(/id="chart-data">(.*?)<\/script>/s.exec(readFileSync(html, 'utf8'))[1]);
+  expect(counters.map(({ label }) => label)).toContain('reservedBytes, GPU 7, PID 107');
+  expect(counters).toHaveLength(16);
+  expect({ code, stderr }).toEqual({
+    code: 1,
+    stderr: expect.stringMatching(/counters\s+peaked\s+at\s+7\s/),
+  });
+});
+
+test("metrics carry counters, and findings under a user's code", async () => {
+  const { monitor } = await monitored({ cards: 8 });
+  const start = ({ report }) => ({ push: () => report('a', { severity: 'warning', summary: 'It is hot.' }) });
+  const findings = monitor.findings({
+    detectors: [{ code: 'too-hot', metrics: ['powerWatts'], start }],
+    ref: false,
+  });
+  const registry = new Registry();
+  await registerMetrics(monitor, registry, { intervalMs: 20, findings }).ready;
+  monitor.counter('liveBytes', 123, { device: 7, allocator: 'torch' });
+  await expect.poll(() => registry.metrics()).toMatch(/name="liveBytes".*allocator="torch".* 123$/m);
+  await expect.poll(() => registry.metrics()).toMatch(/findings_open.*code="too-hot".* 1$/m);
 });
 
 test('the command line says what would decide a gate, and --allow-undecided passes it', async () => {

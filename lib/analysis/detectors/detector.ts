@@ -63,5 +63,6 @@ export interface Detector<Code extends string = string> {
   readonly code: Code;
   /** What a live stream must read for it. A file may lack any of them. */
   readonly metrics: readonly Measurement[];
-  start(context: RunContext): DetectorRun;
+  /** gpuscope always gives a whole `RunContext`, so the parameter may be declared as one. A wrapper may give less. */
+  start(context: DetectorContext & Partial<RunContext>): DetectorRun;
 }

@@ -69,7 +69,7 @@ export function frameDetector<Code extends FindingCode>(definition: {
   const detector: Detector<Code> = {
     code,
     metrics,
-    start(context: DetectorContext & Partial<RunContext>) {
+    start(context) {
       const { thresholds = DEFAULT_THRESHOLDS } = context;
       // A wrapper decides which batches its detector sees, so a wrapped one follows them in a state of its own.
       const shared = context.detector === detector ? context.run : undefined;

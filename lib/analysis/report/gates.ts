@@ -28,9 +28,7 @@ export function checkGates(stored: Report, gates: Gates): GateFailure[] {
   return gates.allowUndecided ? failures.filter(({ reason }) => reason !== 'undecided') : failures;
 }
 
-function checkCode({ coverage, findings }: Report, name: string): GateFailure[] {
-  // A user's code is typed as one of ours here, so that a switch over ours stays exhaustive.
-  const code = name as Report['findings'][number]['code'];
+function checkCode({ coverage, findings }: Report, code: string): GateFailure[] {
   const detectors = coverage.detectors.filter((detector) => detector.code === code);
   const strangers = detectors.flatMap(({ strangerFindingIds }) => strangerFindingIds);
   const found = findings.filter((finding) => finding.code === code && !strangers.includes(finding.id));

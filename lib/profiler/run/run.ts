@@ -9,7 +9,7 @@ export async function run<Code extends string = FindingCode>(
   command: string,
   args: readonly string[] = [],
   options: RunOptions<Code> = {},
-): Promise<RunResult<Code>> {
+): Promise<RunResult<Code | FindingCode>> {
   // Loaded on first use, with Node's modules for child processes.
-  return (await import('./run-job.js')).runJob(command, args, options) as Promise<RunResult<string>>;
+  return (await import('./run-job.js')).runJob(command, args, options);
 }
