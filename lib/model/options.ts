@@ -21,8 +21,8 @@ export function satisfying(allowed: string, test: (value: unknown) => boolean): 
 }
 
 /** The same test, with one message for every way of failing it. */
-export function describedAs(allowed: string, { schema }: Rule): Rule {
-  return satisfying(allowed, (value) => v.is(schema, value));
+export function describedAs(allowed: string, original: Rule): Rule {
+  return satisfying(allowed, (value) => v.is(original.schema, value));
 }
 
 export function numberBetween(least: number, most = Infinity): Rule {
@@ -112,8 +112,8 @@ function describeIssue(name: string, { type, path, message, input }: v.GenericIs
 }
 
 /** Throws `BAD_OPTION` unless the value meets the rule. */
-export function checkValue(name: string, value: unknown, { schema }: Rule): void {
-  const { issues } = v.safeParse(schema, value);
+export function checkValue(name: string, value: unknown, expected: Rule): void {
+  const { issues } = v.safeParse(expected.schema, value);
   if (!issues) return;
   // A misspelt option explains a missing one.
   const issue = issues.find(({ type }) => type === 'undefined') ?? issues[0];
