@@ -209,6 +209,11 @@ describe('data that cannot show a thing', () => {
     expect(toText(report).split('\n')[0]).toMatch(/not measured/);
   });
 
+  test('ticks that a full buffer dropped cost no pass, since their peak is kept', async () => {
+    const [batch, end] = batchesOfRun({ ...level, events: [{ seconds: 25, value: 20_000 }] });
+    expect(outcome(await analyze([{ ...batch, dropped: 200 }, end]), gates)).toBe('pass');
+  });
+
   test('a short gap costs no pass, and allowUndecided excuses no failure', async () => {
     const report = await reportOfRun({ ...level, events: [{ seconds: 25, value: 1500 }] });
     expect(outcome(report, gates)).toBe('pass');

@@ -29,7 +29,10 @@ function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
   if (gaps.length === 0 && cards.length === 0) gaps.push(note('not-measured', words.NO_CARD_READ));
   if (gaps.length === 0 && jobStart && !jobEnd) gaps.push(note(ENDED_EARLY, words.JOB_END_MISSING));
   if (jobEnd?.oom) gaps.push(note('out-of-memory', words.JOB_RAN_OUT));
-  if (unreadMs > UNREAD_SHARE * (timeMs - startMs)) gaps.push(note('gap', words.longUnread(unreadMs)));
+  // Ticks that a full buffer dropped were read, and their peaks are kept.
+  const wasRead = warnings.some(({ code }) => code === 'dropped-ticks');
+  if (!wasRead && unreadMs > UNREAD_SHARE * (timeMs - startMs))
+    gaps.push(note('gap', words.longUnread(unreadMs)));
   if (devices.length > 0) gaps.push(note('card-unanswered', words.cardsUnanswered(devices), devices));
   if (jobStart?.unwatchedCards && !isJobWatched(run)) {
     gaps.push(note('cards-unwatched', words.jobOnUnwatchedCard(cards.map(({ index }) => index))));

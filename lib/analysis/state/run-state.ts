@@ -58,7 +58,7 @@ export class RunState {
   simulated = false;
   /** The log has no clock, so rates and durations rest on a guess. */
   intervalAssumed = false;
-  /** For how long no card was read. Ticks that a full buffer dropped are left out, since their peaks are kept. */
+  /** The length of the gaps that all cards share. */
   unreadMs = 0;
   /** Known when gpuscope itself measured the job, and once that has ended. */
   jobStart: JobStart | undefined;
@@ -112,9 +112,6 @@ export class RunState {
   push(batch: Batch): void {
     this.#begin(batch);
     const { timeMs, events, processes, marks } = batch;
-    for (const { kind, device, value } of batch.dropped > 0 ? [] : events) {
-      if (kind === 'gap' && device === null) this.unreadMs += Number(value) || 0;
-    }
     let [row, nextEvent, nextList, nextMark] = [0, 0, 0, 0];
     while (true) {
       const event = events[nextEvent];
@@ -210,7 +207,10 @@ export class RunState {
     this.#reach(timeMs);
     this.frame.events.push(event);
     const gapMs = kind === 'gap' ? Number(value) || 0 : 0;
-    if (device === null) this.#sharedGapMs += gapMs;
+    if (device === null) {
+      this.#sharedGapMs += gapMs;
+      this.unreadMs += gapMs;
+    }
     for (const card of device === null ? this.cards : [this.#cardAt(device)]) {
       card.gapMs += gapMs;
       if (kind === 'status') card.status = value as Card['status'];
