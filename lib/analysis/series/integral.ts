@@ -45,7 +45,7 @@ export class Integrator {
     let last = this.#last;
     for (let row = from; row < to; row++) {
       const nowMs = timeMs[row] ?? NaN;
-      const value = column?.[row] ?? NaN;
+      const value = column ? (column[row] ?? NaN) : NaN;
       const known = Number.isFinite(value);
       if (!Number.isNaN(last)) {
         area += (known ? (last + value) / 2 : last) * (nowMs - lastMs);

@@ -35,7 +35,7 @@ function refuseNonText(start: Buffer): void {
   if (kind) throw new GpuscopeError('BAD_INPUT', `Line 1 is not text: this is ${kind}.`);
 }
 
-/** A source's content as UTF-8, in pieces of bounded size. */
+/** A source's content as UTF-8, in pieces of bounded size. Each is overwritten by the next. */
 export class TextInput {
   /** Whether compressed data was cut short or damaged. */
   truncated = false;
@@ -54,6 +54,8 @@ export class TextInput {
   /** Yields null when a pipe goes quiet, and each second if it never does, so that what is read need not wait. */
   async *pieces(): AsyncGenerator<Buffer | null> {
     const decoder = new StreamDecoder();
+    // A byte that is not text becomes three, and the decoder may hold a few over.
+    const piece = Buffer.alloc(4 * PIECE_BYTES);
     let isFirst = true;
     for await (const bytes of this.#unpacked()) {
       if (!bytes) {
@@ -64,7 +66,7 @@ export class TextInput {
       isFirst = false;
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
         if (this.#signal?.aborted) return;
-        yield Buffer.from(decoder.write(bytes.subarray(at, at + PIECE_BYTES)));
+        yield piece.subarray(0, piece.write(decoder.write(bytes.subarray(at, at + PIECE_BYTES))));
       }
     }
     if (!this.#signal?.aborted) yield Buffer.from(decoder.end());

@@ -66,9 +66,6 @@ export function findStraggler(members: CardWork[], gapPercent: number): Straggle
   const utilization = spreadOf(members, ({ percent }) => percent);
   if (!utilization || utilization.high < BUSY_PERCENT) return undefined;
   const sameModel = members.every(({ card }) => card.info.name === members[0]?.card.info.name);
-  const power =
-    spreadOf(members, powerShare) ??
-    (sameModel ? spreadOf(members, ({ window }) => window.watts.value) : undefined);
   const clock = sameModel ? spreadOf(members, ({ window }) => window.clockMhz.value) : undefined;
   const apart = 1 - gapPercent / 100;
 
@@ -99,8 +96,10 @@ export function findStraggler(members: CardWork[], gapPercent: number): Straggle
   if (utilization.upperMiddle - utilization.low >= gapPercent) {
     return { member: utilization.lowest, pattern: 'underused', byUtilization: true };
   }
-  if (power && utilization.low >= SPINNING_PERCENT && power.lowerMiddle < apart * power.high) {
-    return { member: power.highest, pattern: 'overloaded', byUtilization: false };
-  }
-  return undefined;
+  if (utilization.low < SPINNING_PERCENT) return undefined;
+  const power =
+    spreadOf(members, powerShare) ??
+    (sameModel ? spreadOf(members, ({ window }) => window.watts.value) : undefined);
+  if (!power || !(power.lowerMiddle < apart * power.high)) return undefined;
+  return { member: power.highest, pattern: 'overloaded', byUtilization: false };
 }

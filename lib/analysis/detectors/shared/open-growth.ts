@@ -41,15 +41,17 @@ export class GrowthWatch {
     const { leakMinBytes, leakSuspectMs } = this.#thresholds;
     const topBytes = this.#floor.top.bytes;
     if (!(bytes < topBytes - leakMinBytes)) return;
+    const freed = this.#freed;
+    const recordBytes = freed ? freed.bytes + leakMinBytes : -Infinity;
     let top = this.#falling;
     if (!top || top.bytes < topBytes || timeMs - top.timeMs > leakSuspectMs / 8) {
-      top = this.#falling = { bytes: topBytes, timeMs, growth: this.current(timeMs) };
+      const growth = topBytes > recordBytes ? this.current(timeMs) : undefined;
+      top = this.#falling = { bytes: topBytes, timeMs, growth };
     }
     const startBytes = this.#floor.at(0).bytes;
     if (bytes > (startBytes + top.bytes) / 2) return;
     this.#falling = undefined;
-    const freed = this.#freed;
-    if (!freed || top.bytes > freed.bytes + leakMinBytes) this.#freed = top;
+    if (!freed || top.bytes > recordBytes) this.#freed = top;
     else if (top.bytes > (startBytes + freed.bytes) / 2) {
       this.#cycleEndsMs = timeMs + 2 * (timeMs - freed.timeMs);
       this.#freed = { bytes: freed.bytes, timeMs, growth: undefined };
@@ -61,8 +63,8 @@ export class GrowthWatch {
     const floor = this.#floor;
     const freed = this.#freed;
     const { leakMinBytes } = this.#thresholds;
-    // Noise ends here, on every fall.
-    if (floor.top.bytes - floor.at(0).bytes < 2 * leakMinBytes) return undefined;
+    const totalBytes = floor.top.bytes - floor.at(0).bytes;
+    if (totalBytes < 2 * leakMinBytes) return undefined;
     const isCycle = freed && nowMs < this.#cycleEndsMs && floor.top.bytes <= freed.bytes + leakMinBytes;
     const timeMs = isCycle ? freed.timeMs : nowMs;
     const lifeMs = timeMs - this.#startMs();
@@ -72,7 +74,6 @@ export class GrowthWatch {
       floor.riseBetween(timeMs - lifeMs / 3, timeMs) > 0 &&
       floor.riseBetween(sinceMs, timeMs, leakMinBytes) >= 2 * leakMinBytes;
     if (!isOpen) return undefined;
-    const totalBytes = floor.top.bytes - floor.at(0).bytes;
     return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, timeMs), totalBytes };
   }
 
