@@ -1,10 +1,13 @@
 import { CLOCK_REASONS } from '../../../../model/metrics.js';
 import type { Card } from '../../../state/card.js';
 import { ReadingSpan } from '../../../state/card-load.js';
+import type { RunState } from '../../../state/run-state.js';
 import type { Thresholds } from '../../thresholds.js';
 import { BRAKE, CAP, FAULTS, HARDWARE_THERMAL, LIMITS, LoadWindow } from './load-window.js';
 
 const WINDOW_READINGS = 3;
+/** When the load or the data ends, what is left of a window is still judged if it is this long. */
+const LAST_WINDOW_MS = 500;
 /** Below this utilisation the driver lowers the clock by itself, so a low clock proves nothing. */
 const FULL_LOAD_PERCENT = 70;
 /** After this many slow windows with few other cards loaded, the other cards are no longer the explanation. */
@@ -13,10 +16,15 @@ const SLOW_APART_WINDOWS = 24;
 const LEAST_LOSS_PERCENT = 2;
 
 /** How a card ran with the fewest others loaded, and no fault. */
-interface Apart {
+export interface Apart {
   loadedCards: number;
   clockMhz: number;
   watts: number;
+}
+
+/** `apart`, if it had at least one card fewer loaded than this. */
+export function withFewer(apart: Apart | undefined, loadedCards: number): Apart | undefined {
+  return apart && loadedCards - apart.loadedCards >= 0.75 ? apart : undefined;
 }
 
 /** Gathers one card's time under load into windows, and remembers how fast it can run. */
@@ -24,7 +32,9 @@ export class CardClock {
   readonly card: Card;
   readonly thresholds: Thresholds;
   readonly span = new ReadingSpan();
-  readonly window = new LoadWindow();
+  /** The latest whole window, and the number of the frame that closed it. */
+  window = new LoadWindow();
+  closedFrame = -1;
   /** The clock lost against the best that the card has shown under load. Losses are NaN when unknown. */
   seenLossPercent = NaN;
   /** Likewise, but against the card's maximum where it has shown no better. */
@@ -38,21 +48,21 @@ export class CardClock {
   loaded = false;
   /** Whether anything about its clocks, power or heat has been read. */
   everMeasured = false;
+  /** Before the latest window, and with what that has shown. */
+  apartBefore: Apart | undefined;
+  apart: Apart | undefined;
+  readonly #isFaulty: (clock: CardClock) => boolean;
+  #open = new LoadWindow();
+  /** The highest clock so far, and as of the latest window. */
+  #highestMhz = NaN;
   #bestMhz = NaN;
   #bestFreeMhz = NaN;
-  #apart: Apart | undefined;
   #slowApartWindows = 0;
-  #previousReasons = 0;
 
-  constructor(card: Card, thresholds: Thresholds) {
+  constructor(card: Card, thresholds: Thresholds, isFaulty: (clock: CardClock) => boolean) {
     this.card = card;
     this.thresholds = thresholds;
-  }
-
-  /** Whether the latest frame flags a fault, after a window or more with none. */
-  get faultBegins(): boolean {
-    const isFlagged = (this.card.clockReasons.last & FAULTS) !== 0;
-    return isFlagged && ((this.window.reasons | this.#previousReasons) & FAULTS) === 0;
+    this.#isFaulty = isFaulty;
   }
 
   observe(timeMs: number): void {
@@ -70,50 +80,51 @@ export class CardClock {
     else this.loaded = powerWatts.mean > powerLimitWatts.last / 2;
   }
 
-  /** Adds the latest frame, and returns whether the window is full. */
-  add(loadedCards: number): boolean {
-    const { window, card } = this;
-    const { timeMs, spanMs } = this.span;
-    if (spanMs > 0) window.add(card, timeMs, spanMs, loadedCards);
+  add(run: RunState, loadedCards: number): void {
+    const { card } = this;
+    if (!this.loaded) {
+      if (run.timeMs - this.#open.endMs > this.thresholds.recoveryMs) this.close(run);
+      return;
+    }
+    // A fault gets a window of its own, so that its start and its figures leave out the healthy time before it.
+    const reasons = card.clockReasons.last || 0;
+    if (reasons & FAULTS && !((this.#open.reasons | this.window.reasons) & FAULTS)) this.close(run);
+    const open = this.#open;
+    if (this.span.spanMs > 0) open.add(card, this.span, loadedCards);
     const clockMhz = card.smClockMhz.mean;
-    if (clockMhz > (this.#bestMhz || 0)) this.#bestMhz = clockMhz;
-    const isFree = card.clockReasons.count > 0 && (card.clockReasons.last & LIMITS) === 0;
+    if (clockMhz > (this.#highestMhz || 0)) this.#highestMhz = clockMhz;
+    const isFree = card.clockReasons.count > 0 && (reasons & LIMITS) === 0;
     if (isFree && clockMhz > (this.#bestFreeMhz || 0)) this.#bestFreeMhz = clockMhz;
-    return window.readings >= WINDOW_READINGS && window.spanMs >= this.thresholds.loadWindowMs;
+    if (open.readings >= WINDOW_READINGS && open.spanMs >= this.thresholds.loadWindowMs) this.close(run, 0);
   }
 
-  /** Works out the window's losses. */
-  measure(): void {
-    const { window } = this;
+  /** Works out the open window's losses, learns from it and begins the next. One that is too short is dropped. */
+  close({ frame }: RunState, leastMs = LAST_WINDOW_MS): void {
+    const window = this.#open;
+    if (window.readings < 2 || window.spanMs < leastMs) {
+      if (window.readings > 0) window.clear();
+      return;
+    }
+    this.#open = this.window;
+    this.#open.clear();
+    this.window = window;
+    this.closedFrame = frame.number;
+    this.#bestMhz = this.#highestMhz;
+    this.apartBefore = this.apart;
     const clockMhz = window.clockMhz.value;
+    const loadedCards = window.loadedCards.value;
     const atFullLoad = !(window.utilization.value < FULL_LOAD_PERCENT);
-    const apart = this.apartFrom(window.loadedCards.value);
-    const apartMhz = apart?.clockMhz ?? NaN;
+    const apart = withFewer(this.apart, loadedCards);
     this.togetherPowerShare = window.watts.value / (apart?.watts ?? NaN);
     this.lossPercent = 100 * (1 - clockMhz / this.referenceMhz(clockMhz));
     this.seenLossPercent = atFullLoad ? 100 * (1 - clockMhz / this.#bestMhz) : NaN;
-    this.togetherLossPercent = atFullLoad ? 100 * (1 - clockMhz / apartMhz) : NaN;
-  }
+    this.togetherLossPercent = atFullLoad ? 100 * (1 - clockMhz / (apart?.clockMhz ?? NaN)) : NaN;
 
-  /** Learns from the window, in which a fault did or did not slow the card, and begins the next. */
-  next(faulty: boolean): void {
-    const { window } = this;
-    const loadedCards = window.loadedCards.value;
-    const isAsFew = loadedCards < (this.#apart?.loadedCards ?? Infinity) + 0.1;
-    const isFree = !faulty && (window.reasons & LIMITS & ~CAP) === 0;
-    if (isAsFew && isFree) {
-      this.#apart = { loadedCards, clockMhz: window.clockMhz.value, watts: window.watts.value };
+    if (loadedCards >= (this.apart?.loadedCards ?? Infinity) + 0.1) return;
+    if ((window.reasons & LIMITS & ~CAP) === 0 && !this.#isFaulty(this)) {
+      this.apart = { loadedCards, clockMhz, watts: window.watts.value };
       this.#slowApartWindows = 0;
-    } else if (isAsFew && ++this.#slowApartWindows >= SLOW_APART_WINDOWS) {
-      this.#apart = undefined;
-    }
-    this.#previousReasons = window.reasons;
-    window.clear();
-  }
-
-  /** How the card ran with at least one card fewer loaded than this. */
-  apartFrom(loadedCards: number): Apart | undefined {
-    return this.#apart && loadedCards - this.#apart.loadedCards >= 0.75 ? this.#apart : undefined;
+    } else if (++this.#slowApartWindows >= SLOW_APART_WINDOWS) this.apart = undefined;
   }
 
   /** The clock to measure a loss from; NaN when nothing better is known. */

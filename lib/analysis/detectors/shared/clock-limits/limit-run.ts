@@ -11,7 +11,7 @@ import type { Thresholds } from '../../thresholds.js';
 import { BuiltInRun } from '../built-in-run.js';
 import { CardFindings } from '../card-findings.js';
 import { questionNotes } from '../open-questions.js';
-import { CardClock } from './card-clock.js';
+import { type Apart, CardClock, withFewer } from './card-clock.js';
 import { powerCause, thermalCause } from './causes.js';
 import { LIMITS, LoadWindow } from './load-window.js';
 
@@ -27,8 +27,6 @@ export const LIMIT_METRICS: readonly Measurement[] = [
   'clockReasons',
 ];
 
-/** When the load or the data ends, what is left of a window is still judged if it is this long. */
-const LAST_WINDOW_MS = 500;
 /** An idle card shows nothing either way, so idle time counts for this much towards recovery. */
 const IDLE_WEIGHT = 0.5;
 const RECOVERY_READINGS = 6;
@@ -69,11 +67,30 @@ interface LimitFindings<Code extends LimitCode> {
   periods: (LimitedPeriod<Code> | undefined)[];
 }
 
+const clocksByRun = new WeakMap<RunState, { frameNumber: number; clocks: CardClock[] }>();
+const isFaulty = (clock: CardClock): boolean => (thermalCause(clock) ?? powerCause(clock) ?? 'cap') !== 'cap';
+
+/** Each card's clock as of the current frame, which is taken in once, for whichever detector asks first. */
+function clocksOf(run: RunState, thresholds: Thresholds): CardClock[] {
+  let shared = clocksByRun.get(run);
+  if (!shared) clocksByRun.set(run, (shared = { frameNumber: -1, clocks: [] }));
+  if (shared.frameNumber === run.frame.number) return shared.clocks;
+  shared.frameNumber = run.frame.number;
+  let loadedCards = 0;
+  for (const card of run.cards) {
+    const clock = (shared.clocks[card.slot] ??= new CardClock(card, thresholds, isFaulty));
+    clock.observe(run.timeMs);
+    if (clock.loaded) loadedCards++;
+  }
+  for (const clock of shared.clocks) if (clock.read) clock.add(run, loadedCards);
+  return shared.clocks;
+}
+
 /** Judges each card's windows of load for one kind of limit. */
 export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
   readonly lacks: LimitKind<Code>['lacks'];
   readonly #kind: LimitKind<Code>;
-  readonly #clocks: CardClock[] = [];
+  #clocks: CardClock[] = [];
   readonly #questions: (OpenQuestion | undefined)[] = [];
   /** The cards that a finding says are slow together, which leaves no question open about any of them. */
   readonly #slowTogether = new Set<number>();
@@ -87,28 +104,20 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
   }
 
   frame(run: RunState): void {
-    let loadedCards = 0;
-    for (const card of run.cards) {
-      const clock = (this.#clocks[card.slot] ??= new CardClock(card, this.thresholds));
-      clock.observe(run.timeMs);
-      if (clock.loaded) loadedCards++;
-    }
+    this.#clocks = clocksOf(run, this.thresholds);
     for (const clock of this.#clocks) {
-      if (!clock.read) continue;
-      if (clock.loaded) {
-        // A fault gets a window of its own, so that its start and its figures leave out the healthy time before it.
-        if (clock.faultBegins) this.#judgeRest(clock);
-        if (clock.add(loadedCards)) this.#judge(clock);
-        continue;
-      }
-      if (run.timeMs - clock.window.endMs > this.thresholds.recoveryMs) this.#judgeRest(clock);
+      if (clock.closedFrame === run.frame.number) this.#judge(clock);
+      if (!clock.read || clock.loaded) continue;
       this.#quiet(this.#cap, clock, IDLE_WEIGHT * clock.span.spanMs);
       this.#quiet(this.#fault, clock, IDLE_WEIGHT * clock.span.spanMs);
     }
   }
 
   finish(): void {
-    for (const clock of this.#clocks) this.#judgeRest(clock);
+    for (const clock of this.#clocks) {
+      clock.close(this.run);
+      if (clock.closedFrame === this.run.frame.number) this.#judge(clock);
+    }
     this.#cap.findings.finish();
     this.#fault.findings.finish();
   }
@@ -120,15 +129,8 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     );
   }
 
-  #judgeRest(clock: CardClock): void {
-    const { window } = clock;
-    if (window.readings > 1 && window.spanMs >= LAST_WINDOW_MS) this.#judge(clock);
-    else if (window.readings > 0) window.clear();
-  }
-
   #judge(clock: CardClock): void {
     const { window, card } = clock;
-    clock.measure();
     const reported = this.#fault.findings.on(card.index) && this.#fault.periods[card.slot];
     const found = this.#kind.causeOf(clock);
     const cause =
@@ -140,10 +142,9 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     if (limit !== this.#fault) this.#quiet(this.#fault, clock, window.spanMs);
 
     const period = this.#fault.periods[card.slot];
-    const wasApart = period && clock.apartFrom(period.loadedCards);
-    clock.next(thermalCause(clock) !== undefined || (powerCause(clock) ?? 'cap') !== 'cap');
+    if (!period || withFewer(clock.apartBefore, period.loadedCards)) return;
     // The card may show only afterwards, once the others stop, that it runs freely without them.
-    if (period && !wasApart && clock.apartFrom(period.loadedCards)) this.#raise(this.#fault, clock, period);
+    if (withFewer(clock.apart, period.loadedCards)) this.#raise(this.#fault, clock, period, clock.apart);
   }
 
   #quiet({ findings, periods }: LimitFindings<Code>, clock: CardClock, spanMs: number): void {
@@ -169,17 +170,17 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
       period.loadedCards = clock.window.loadedCards.value;
       period.loadedWith = this.#clocks.filter(({ loaded }) => loaded).map(({ card }) => card.index);
     }
-    this.#raise(limit, clock, period);
+    this.#raise(limit, clock, period, clock.apartBefore);
   }
 
-  #raise({ findings }: LimitFindings<Code>, clock: CardClock, period: LimitedPeriod<Code>): void {
+  #raise({ findings }: LimitFindings<Code>, clock: CardClock, period: LimitedPeriod<Code>, known?: Apart): void {
     const { cause, sum } = period;
     const flaggedMs = this.#kind.flaggedMs(cause, sum);
     if (flaggedMs === 0 && period.windows < INFERRED_WINDOWS) return;
     const clockMhz =
       sum.faultClockMhz.weight > 0 && cause !== 'cap' ? sum.faultClockMhz.value : sum.clockMhz.value;
     const referenceMhz = clock.referenceMhz(clockMhz);
-    const apart = cause === 'cap' ? undefined : clock.apartFrom(period.loadedCards);
+    const apart = cause === 'cap' ? undefined : withFewer(known, period.loadedCards);
     const evidence: ClockLimitEvidence<Cause<Code>> = {
       device: clock.card.index,
       cause,

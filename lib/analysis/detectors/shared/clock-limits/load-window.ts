@@ -1,6 +1,7 @@
 import { CLOCK_REASONS } from '../../../../model/metrics.js';
 import { Means } from '../../../series/mean.js';
 import type { Card } from '../../../state/card.js';
+import type { ReadingSpan } from '../../../state/card-load.js';
 
 export const CAP = CLOCK_REASONS['power-cap'];
 const SLOWDOWN = CLOCK_REASONS['hardware-slowdown'];
@@ -35,7 +36,7 @@ export class LoadWindow extends Means {
   /** How many of the machine's cards were under load, this one included. */
   readonly loadedCards = this.mean();
 
-  add(card: Card, timeMs: number, spanMs: number, loadedCards: number): void {
+  add(card: Card, { timeMs, spanMs }: ReadingSpan, loadedCards: number): void {
     if (this.readings++ === 0) this.startMs = timeMs - spanMs;
     this.endMs = timeMs;
     this.spanMs += spanMs;
