@@ -72,8 +72,7 @@ export class RunState {
   /** The batch's columns, each with the readings that it is reduced to. */
   #feeds: { readings: Readings; column: Float64Array }[] = [];
   /** The readings that have ever had a column: no others need clearing. */
-  readonly #inUse: Readings[] = [];
-  readonly #inUseSet = new Set<Readings>();
+  readonly #inUse = new Set<Readings>();
   #frameEndMs = -Infinity;
   #frameIsEmpty = true;
   #lastFrameMs = NaN;
@@ -171,9 +170,7 @@ export class RunState {
         const column = device[metric];
         if (!column) continue;
         this.#feeds.push({ readings, column });
-        if (readings.runCount > 0 || this.#inUseSet.has(readings)) continue;
-        this.#inUseSet.add(readings);
-        this.#inUse.push(readings);
+        if (readings.runCount === 0) this.#inUse.add(readings);
       }
     }
     for (const observer of this.#observers) observer.batch?.(batch);

@@ -65,6 +65,9 @@ function findStrays(loads: MemoryLoad[], thresholds: Thresholds) {
 export function findSkew(job: JobCards, thresholds: Thresholds, slack: number): Skew | null {
   const all = job.shares.map(loadOf).filter(({ bytes }) => !Number.isNaN(bytes));
   const stray = findStrays(all, thresholds);
+  const leastBytes = all.reduce((least, { bytes }) => Math.min(least, bytes), Infinity);
+  if (!stray && all.every(({ bytes }) => bytes - leastBytes < slack * thresholds.imbalanceMinBytes))
+    return null;
   // A card that only holds a context, or never works while others do, is idle rather than light.
   const waiting = all.every(({ holders, activity }) => holders.length > 0 && activity.works === false);
   const loads = all.filter(

@@ -173,7 +173,12 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     this.#raise(limit, clock, period, clock.apartBefore);
   }
 
-  #raise({ findings }: LimitFindings<Code>, clock: CardClock, period: LimitedPeriod<Code>, known?: Apart): void {
+  #raise(
+    { findings }: LimitFindings<Code>,
+    clock: CardClock,
+    period: LimitedPeriod<Code>,
+    known?: Apart,
+  ): void {
     const { cause, sum } = period;
     const flaggedMs = this.#kind.flaggedMs(cause, sum);
     if (flaggedMs === 0 && period.windows < INFERRED_WINDOWS) return;
