@@ -4,7 +4,7 @@ import { EnergyCounter } from '../series/energy-counter.js';
 import { Integrator } from '../series/integral.js';
 import { highest, MemorySpan } from '../series/memory-span.js';
 import type { Card } from '../state/card.js';
-import type { Listed } from './process-table.js';
+import type { CardProcess } from '../state/process.js';
 import { SENSOR_REFRESH_MS, Tally } from './tally.js';
 import { ThrottleCount } from './throttle-count.js';
 
@@ -50,15 +50,17 @@ export class CardMeter {
   }
 
   /** Null stands for a list that could not be read. A sum is NaN when a process in it has no memory figure. */
-  addList(list: readonly Listed[] | null): void {
+  addList(list: readonly CardProcess[] | null, heldBytes: readonly number[]): void {
     const stretch = this.#stretch;
     let listedBytes = list ? 0 : NaN;
     let jobBytes = listedBytes;
     let jobListed = false;
-    for (const { process, bytes } of list ?? []) {
+    for (let place = 0; place < heldBytes.length; place++) {
+      const bytes = heldBytes[place] ?? NaN;
       listedBytes += bytes;
-      if (process.inJob) jobBytes += bytes;
-      jobListed ||= process.inJob;
+      if (!list?.[place]?.inJob) continue;
+      jobBytes += bytes;
+      jobListed = true;
     }
     stretch.jobMemory.add(jobBytes);
     stretch.listedMemory.add(listedBytes);
@@ -100,12 +102,8 @@ export class CardMeter {
 }
 
 function countRead(columns: Float64Array[], from: number, to: number): number {
-  const [first] = columns;
-  if (!first) return 0;
   let count = 0;
-  for (let row = from; row < to; row++) {
-    if (!Number.isNaN(first[row]) || isRead(columns, row)) count++;
-  }
+  for (let row = from; row < to; row++) if (isRead(columns, row)) count++;
   return count;
 }
 

@@ -70,10 +70,13 @@ export class Figures implements RunObserver {
 
   list(card: Card, timeMs: number): void {
     const { meter, jobPeak } = this.#of(card);
-    const list = card.processes && this.#processes.add(card.index, card.processes);
+    const list = card.processes;
+    if (list) this.#processes.add(card.index, list);
+    // What each held is kept now. Whose it is may be learnt from a later list of the same moment.
+    const heldBytes = list?.map(({ memoryBytes }) => memoryBytes) ?? [];
     this.#queue.wait(timeMs, 'list', () => {
-      meter.addList(list);
-      if (list && this.#run.job.named) jobPeak.addList(list);
+      meter.addList(list, heldBytes);
+      if (list && this.#run.job.named) jobPeak.addList(list, heldBytes);
     });
   }
 

@@ -4,8 +4,8 @@ import { toMaybe } from '../../model/metrics.js';
 import type { Usage } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
 import type { Card } from '../state/card.js';
+import type { CardProcess } from '../state/process.js';
 import type { RunState } from '../state/run-state.js';
-import type { Listed } from './process-table.js';
 
 /** A card holds a little for each context that the driver lists under no process. */
 const OVERHEAD_BYTES = 32 * MIB;
@@ -54,7 +54,8 @@ export class JobPeak {
     const { memoryUsedBytes, peakMemoryBytes = memoryUsedBytes } = this.#card.columns ?? {};
     if (!memoryUsedBytes || !peakMemoryBytes) return;
     for (let row = from; row < to; row++) {
-      const [bytes = NaN, peakBytes = NaN] = [memoryUsedBytes[row], peakMemoryBytes[row]];
+      const bytes = memoryUsedBytes[row] ?? NaN;
+      const peakBytes = peakMemoryBytes[row] ?? NaN;
       if (!Number.isFinite(bytes)) continue;
       if (Number.isNaN(this.#baselineBytes)) this.#baselineBytes = bytes;
       const riseBytes = (Number.isFinite(peakBytes) ? peakBytes : bytes) - this.#baselineBytes;
@@ -71,12 +72,13 @@ export class JobPeak {
     }
   }
 
-  addList(list: readonly Listed[]): void {
+  addList(list: readonly CardProcess[], heldBytes: readonly number[]): void {
     let listedBytes = 0;
     let strangersBytes = 0;
     let jobIsUnsized = false;
-    for (const { process, bytes: memoryBytes } of list) {
-      const { stranger, inJob, name, preexisting } = process;
+    let place = 0;
+    for (const { stranger, inJob, name, preexisting } of list) {
+      const memoryBytes = heldBytes[place++] ?? NaN;
       listedBytes += memoryBytes || 0;
       if (stranger) strangersBytes += memoryBytes || 0;
       const isOther = stranger && !isDesktop(name);

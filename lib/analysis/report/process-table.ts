@@ -5,12 +5,6 @@ import type { CardProcess } from '../state/process.js';
 /** A report lists this many processes at most: the job's first, then the largest. */
 export const MAX_PROCESSES = 2000;
 
-/** A process with what it held in one list. Whose it is may be learnt from a later list of the same moment. */
-export interface Listed {
-  process: CardProcess;
-  bytes: number;
-}
-
 /** One process on one card, over all its stays there. */
 export interface ProcessEntry {
   process: CardProcess;
@@ -28,14 +22,12 @@ export class ProcessTable {
   readonly #listedByCard = new Map<number, { list: readonly CardProcess[]; entries: ProcessEntry[] }>();
   #departed = new Map<string, ProcessEntry>();
 
-  add(device: number, list: readonly CardProcess[]): Listed[] {
-    return this.#entriesFor(device, list).map((entry) => {
-      const { process } = entry;
-      entry.worked ||= process.utilizationPercent > 0;
+  add(device: number, list: readonly CardProcess[]): void {
+    for (const entry of this.#entriesFor(device, list)) {
+      entry.worked ||= entry.process.utilizationPercent > 0;
       entry.samples++;
-      entry.memory.add(process.memoryBytes);
-      return { process, bytes: process.memoryBytes };
-    });
+      entry.memory.add(entry.process.memoryBytes);
+    }
   }
 
   /** The job's first, then the largest. */

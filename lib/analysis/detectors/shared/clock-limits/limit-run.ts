@@ -144,7 +144,7 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     const period = this.#fault.periods[card.slot];
     if (!period || withFewer(clock.apartBefore, period.loadedCards)) return;
     // The card may show only afterwards, once the others stop, that it runs freely without them.
-    if (withFewer(clock.apart, period.loadedCards)) this.#raise(this.#fault, clock, period, clock.apart);
+    if (withFewer(clock.apart, period.loadedCards)) this.#raise(clock, period, clock.apart);
   }
 
   #quiet({ findings, periods }: LimitFindings<Code>, clock: CardClock, spanMs: number): void {
@@ -170,15 +170,10 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
       period.loadedCards = clock.window.loadedCards.value;
       period.loadedWith = this.#clocks.filter(({ loaded }) => loaded).map(({ card }) => card.index);
     }
-    this.#raise(limit, clock, period, clock.apartBefore);
+    this.#raise(clock, period, clock.apartBefore);
   }
 
-  #raise(
-    { findings }: LimitFindings<Code>,
-    clock: CardClock,
-    period: LimitedPeriod<Code>,
-    known?: Apart,
-  ): void {
+  #raise(clock: CardClock, period: LimitedPeriod<Code>, known: Apart | undefined): void {
     const { cause, sum } = period;
     const flaggedMs = this.#kind.flaggedMs(cause, sum);
     if (flaggedMs === 0 && period.windows < INFERRED_WINDOWS) return;
@@ -203,6 +198,7 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     };
     this.#questions[clock.card.slot] = undefined;
     if (apart) for (const index of period.loadedWith) this.#slowTogether.add(index);
+    const { findings } = cause === 'cap' ? this.#cap : this.#fault;
     findings.raise(clock.card.index, {
       severity: this.#kind.severityOf(evidence, this.thresholds),
       confidence: flaggedMs > 0 ? 'confirmed' : 'suspected',
