@@ -40,7 +40,7 @@ export class CardMeter {
   addRows(timeMs: Float64Array, from: number, to: number): void {
     const columns = this.#card.columns;
     const stretch = this.#stretch;
-    stretch.rows += countRead(this.#present, from, to);
+    for (let row = from; row < to; row++) if (isRead(this.#present, row)) stretch.rows++;
     if (columns?.memoryUsedBytes) addMemory(stretch.memory, columns.memoryUsedBytes, from, to);
     if (columns?.peakMemoryBytes) stretch.memory.raisePeak(highest(columns.peakMemoryBytes, from, to));
     this.#utilization.add(stretch.utilization, timeMs, columns?.utilizationPercent, from, to);
@@ -99,12 +99,6 @@ export class CardMeter {
     this.total.extend(ended);
     return ended;
   }
-}
-
-function countRead(columns: Float64Array[], from: number, to: number): number {
-  let count = 0;
-  for (let row = from; row < to; row++) if (isRead(columns, row)) count++;
-  return count;
 }
 
 function isRead(columns: Float64Array[], row: number): boolean {

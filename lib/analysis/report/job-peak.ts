@@ -98,11 +98,12 @@ export class JobPeak {
     this.#listed = true;
     this.#strangersBytes = strangersBytes;
     this.#strangersSinceRowBytes = Math.max(this.#strangersSinceRowBytes, strangersBytes);
+    let due = 0;
     for (const peak of this.#pending) {
       peak.strangersBytes = Math.max(peak.strangersBytes, strangersBytes);
-      peak.listsAwaited--;
+      if (--peak.listsAwaited === 0) due++;
     }
-    this.#settle(this.#pending.findLastIndex(({ listsAwaited }) => listsAwaited === 0) + 1);
+    this.#settle(due);
   }
 
   /** `usage` is the card's, over the whole run. */

@@ -40,32 +40,22 @@ export class Integrator {
     to: number,
   ): void {
     if (!column && Number.isNaN(this.#last)) return;
-    let { area, coveredMs, sum, count, peak } = into;
-    let lastMs = this.#lastMs;
-    let last = this.#last;
     for (let row = from; row < to; row++) {
       const nowMs = timeMs[row] ?? NaN;
       const value = column ? (column[row] ?? NaN) : NaN;
       const known = Number.isFinite(value);
-      if (!Number.isNaN(last)) {
-        area += (known ? (last + value) / 2 : last) * (nowMs - lastMs);
-        coveredMs += nowMs - lastMs;
+      if (!Number.isNaN(this.#last)) {
+        into.area += (known ? (this.#last + value) / 2 : this.#last) * (nowMs - this.#lastMs);
+        into.coveredMs += nowMs - this.#lastMs;
       }
       if (known) {
-        sum += value;
-        count++;
-        if (value > peak) peak = value;
+        into.sum += value;
+        into.count++;
+        if (value > into.peak) into.peak = value;
       }
-      lastMs = nowMs;
-      last = known ? value : NaN;
+      this.#lastMs = nowMs;
+      this.#last = known ? value : NaN;
     }
-    into.area = area;
-    into.coveredMs = coveredMs;
-    into.sum = sum;
-    into.count = count;
-    into.peak = peak;
-    this.#lastMs = lastMs;
-    this.#last = last;
   }
 
   /** Ends `into` at a moment before the next reading, which may be NaN, and begins the stretch after it. */

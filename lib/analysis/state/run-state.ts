@@ -166,9 +166,9 @@ export class RunState {
       const card = this.#cardAt(device.index);
       card.describe(device);
       for (const metric of this.#metrics) {
-        const readings = card[metric];
         const column = device[metric];
         if (!column) continue;
+        const readings = card[metric];
         this.#feeds.push({ readings, column });
         if (readings.runCount === 0) this.#inUse.add(readings);
       }

@@ -11,18 +11,21 @@ function refuse(fault: string): never {
   throw new GpuscopeError('BAD_INPUT', fault);
 }
 
+function checkIndex(index: number): void {
+  if (index < MAX_CARDS) return;
+  throw new GpuscopeError('TOO_LARGE', `a card's index is ${index}, and the limit is ${MAX_CARDS} cards`);
+}
+
 /** Turns a parsed line into a batch whose rows start no earlier than `afterMs`. Errors hold only the fault. */
 export function readBatch(stored: unknown, afterMs: number): Batch {
   const read = readStored(STORED_BATCH, stored);
   if ('fault' in read) refuse(read.fault);
   const { timeMs, devices, processes, events } = read.value;
-  const cards = devices.map(({ index }) => index);
-  const beyond = [...cards, ...[...processes, ...events].map(({ device }) => device ?? 0)].find(
-    (index) => index >= MAX_CARDS,
-  );
-  if (beyond)
-    throw new GpuscopeError('TOO_LARGE', `a card's index is ${beyond}, and the limit is ${MAX_CARDS} cards`);
-  if (new Set(cards).size < cards.length) refuse('index must be different for each card');
+  for (const { index } of devices) checkIndex(index);
+  for (const { device } of processes) checkIndex(device);
+  for (const { device } of events) checkIndex(device ?? 0);
+  if (new Set(devices.map(({ index }) => index)).size < devices.length)
+    refuse('index must be different for each card');
   if (timeMs.some((ms, row) => ms < (timeMs[row - 1] ?? afterMs))) refuse('timeMs must be in time order');
   for (const card of devices) {
     const uneven = METRICS.find((metric) => card[metric] && card[metric].length !== timeMs.length);

@@ -101,8 +101,10 @@ export class CardClock {
   /** Works out the open window's losses, learns from it and begins the next. One that is too short is dropped. */
   close({ frame }: RunState, leastMs = LAST_WINDOW_MS): void {
     const window = this.#open;
-    if (window.readings === 0) return;
-    if (window.readings === 1 || window.spanMs < leastMs) return window.clear();
+    if (window.readings < 2 || window.spanMs < leastMs) {
+      if (window.readings > 0) window.clear();
+      return;
+    }
     this.#open = this.window;
     this.#open.clear();
     this.window = window;
