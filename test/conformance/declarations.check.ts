@@ -4,7 +4,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { NVML_FUNCTIONS } from '../../lib/testing/calls.js';
 import { NVML_ERRORS } from '../../lib/testing/faults.js';
-import { ARCHITECTURES } from '../../lib/testing/scenario-rules.js';
+import { ARCHITECTURES } from '../../lib/testing/sensors.js';
 import { nvidiaFile } from './nvidia.js';
 
 // Null: it has no counterpart in today's header.
@@ -196,7 +196,7 @@ test("the scenarios' errors and architectures are NVML's", () => {
   const errors = Object.entries(NVML_ERRORS).map(([name, code]) =>
     assertion(`NVML_ERROR_${spelling[name] ?? name.replaceAll('-', '_').toUpperCase()} == ${code}`, name),
   );
-  const architectures = Object.entries(ARCHITECTURES).map(([name, code]) =>
+  const architectures = Object.entries(ARCHITECTURES).map(([name, [code]]) =>
     assertion(`NVML_DEVICE_ARCH_${name.toUpperCase()} == ${code}`, name),
   );
   expect(compile([...errors, ...architectures])).toBe('');
