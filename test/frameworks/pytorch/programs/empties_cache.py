@@ -10,6 +10,6 @@ model = build_model()
 optimizer = torch.optim.AdamW(model.parameters())
 
 for _epoch in range(6):
-    for length in sorted(random.randint(32, 384) for _ in range(45)):
+    for length in sorted(32 * random.randint(1, 8) for _ in range(45)):
         train_step(model, optimizer, random_tokens(16, length))
     torch.cuda.empty_cache()
