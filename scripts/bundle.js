@@ -76,8 +76,6 @@ export async function bundle() {
       minifyWhitespace: true,
       minifySyntax: true,
       lineLimit: 160,
-      // V8 cannot tell that the global is a number in a branch that has not run, and boxes whatever joins it.
-      banner: { js: 'const NaN = 0 / 0;' },
     }),
     build({
       ...common,
