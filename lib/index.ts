@@ -6,6 +6,7 @@ export { type BatchMeasurement, fitBatchSize, type FitBatchSizeOptions } from '.
 export { checkGates } from './analysis/report/gates.js';
 export { explainOom } from './analysis/detectors/out-of-memory/explain.js';
 export { splitBatch, type SplitBatchOptions } from './analysis/split-batch.js';
+export type { Allocator } from './analysis/state/allocators.js';
 export type { Card } from './analysis/state/card.js';
 export type { Counter } from './analysis/state/counters.js';
 export type { Holder } from './analysis/state/holder.js';
@@ -15,6 +16,25 @@ export { DEFAULT_THRESHOLDS, type Thresholds } from './analysis/detectors/thresh
 export type { ReplayOptions, ReplayProgress, ReplaySource } from './files/replay.js';
 export type { CounterOptions } from './live/marks.js';
 export type { DeviceSelection } from './live/select-cards.js';
+export type {
+  AgentStatus,
+  AllocationRecord,
+  AllocationsReport,
+  AllocatorOrigin,
+  AllocatorReport,
+  AllocatorSites,
+  AllocatorUsage,
+  GrowingSite,
+  Ledger,
+  LedgerProcess,
+  LivePhase,
+  Site,
+  SiteUsage,
+  StackFrame,
+  StepScaling,
+  TagReport,
+  TagUsage,
+} from './model/allocations.js';
 export type * from './model/batch.js';
 export type * from './model/comparison.js';
 export type * from './model/compute-evidence.js';

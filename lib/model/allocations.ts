@@ -124,7 +124,7 @@ export interface AllocatorReport {
   name: string;
   peakLiveBytes: Maybe;
   peakReservedBytes: Maybe;
-  /** Live at the last reading, less the first. */
+  /** Live at the last reading, less what was live when the run began. */
   retainedLiveBytes: Maybe;
   parameterBytes: Maybe;
   gradientBytes: Maybe;
@@ -156,6 +156,13 @@ export interface Ledger {
   otherBytes: Maybe;
 }
 
+/** Live memory over all the phases of one name. */
+export interface LivePhase {
+  name: string;
+  peakLiveBytes: number;
+  retainedLiveBytes: number;
+}
+
 export interface TagReport extends TagUsage {
   pid: Maybe;
   device: Maybe;
@@ -172,5 +179,6 @@ export interface AllocationsReport {
   end: Site[];
   /** The sites that held more at the last look than at the first, the largest gain first. It is no verdict. */
   grown: GrowingSite[];
+  phases: LivePhase[];
   tags: TagReport[];
 }

@@ -1,5 +1,6 @@
 // A batch as a line of a recording holds it. A field that older recordings lack takes `v.optional`.
 import * as v from 'valibot';
+import { STORED_RECORDS } from './allocation-schema.js';
 import type { Batch, BatchDevice, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from './batch.js';
 import { type ProcessSample, STATUSES } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
@@ -176,10 +177,13 @@ export const STORED_BATCH = shape<Batch>({
   ),
   events: listOf(event),
   marks: listOf(mark),
+  allocations: v.optional(STORED_RECORDS),
   subjectPids: listOf(count),
   dropped: count,
   warnings: notes,
   simulated: boolean,
-  jobStart: v.optional(shape<JobStart>({ spawned: boolean, unwatchedCards: count })),
+  jobStart: v.optional(
+    shape<JobStart>({ spawned: boolean, unwatchedCards: count, agent: v.optional(boolean) }),
+  ),
   jobEnd: v.optional(jobEnd),
 });

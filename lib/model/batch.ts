@@ -1,3 +1,4 @@
+import type { AllocationRecord } from './allocations.js';
 import type { DeviceInfo, ProcessSample, Status } from './device.js';
 import type { Maybe, Metric } from './metrics.js';
 import type { Note } from './note.js';
@@ -59,6 +60,8 @@ export interface JobStart {
   spawned: boolean;
   /** How many of the machine's cards were left out of `devices`. */
   unwatchedCards: number;
+  /** It asked agents to attach to the job. */
+  agent?: boolean;
 }
 
 /** How a job ended. */
@@ -78,7 +81,7 @@ export interface JobEnd {
  * A stretch of readings, in columns. Every source yields these, and everything else consumes them.
  *
  * Each array is in time order, and nothing is earlier than anything in the batch before. At equal times the
- * order is events, the row, process lists, marks. A batch may have no rows. A card may first appear, or gain
+ * order is events, the row, process lists, allocations, marks. A batch may have no rows. A card may first appear, or gain
  * a column or a fact, in a later batch: match cards by `index`.
  */
 export interface Batch {
@@ -88,6 +91,8 @@ export interface Batch {
   processes: ProcessList[];
   events: DeviceEvent[];
   marks: Mark[];
+  /** What agents saw inside the job. */
+  allocations?: AllocationRecord[];
   /** The job being profiled, as known so far; empty when unknown. A PID is here no later than in a list. */
   subjectPids: number[];
   /** Ticks taken, then lost to a full buffer, since the batch before. */
@@ -98,6 +103,13 @@ export interface Batch {
   /** In the first and the last batch of a `run` or a `profile`. */
   jobStart?: JobStart;
   jobEnd?: JobEnd;
+}
+
+/** The batch with more records, which must be no earlier than the batch before. */
+export function withAllocations(batch: Batch, records: readonly AllocationRecord[]): Batch {
+  if (records.length === 0) return batch;
+  const allocations = [...(batch.allocations ?? []), ...records].sort((a, b) => a.timeMs - b.timeMs);
+  return { ...batch, allocations };
 }
 
 /** A batch with no readings, for what is known only once they have stopped. */

@@ -1,3 +1,4 @@
+import type { AllocationsReport } from './allocations.js';
 import type { Coverage } from './coverage.js';
 import type { DeviceInfo } from './device.js';
 import type { Finding, FindingCode } from './finding.js';
@@ -65,8 +66,14 @@ export interface JobReport {
   /** 128 plus the signal's number where one killed it. Null unless it was a command, and its end was seen. */
   exitCode: Maybe;
   signal: string | null;
-  /** Those of the process that marked most; null when none did. */
+  /** Those that agents found in it. */
+  frameworks: string[];
+  /** Those of the process that marked most or, where none did, of the one whose agent counted most. */
   steps: Maybe;
+  /** The share of its time that it spent waiting for a data loader, in the process that waited most. */
+  dataWaitPercent: Maybe;
+  /** The largest batch that is predicted to fit. It needs the `batchSize` that the job ran with. */
+  largestBatchSize: Maybe;
 }
 
 /** Everything that is known about a run. Plain JSON. */
@@ -81,6 +88,8 @@ export interface Report<Own extends string = FindingCode> {
   counters: CounterReport[];
   /** Null when the data says nothing of a job. */
   job: JobReport | null;
+  /** Null when no agent saw inside the job. */
+  allocations: AllocationsReport | null;
   /** The most severe first. */
   findings: Finding<Own>[];
   /** Set when the job died of running out of memory. */

@@ -3,7 +3,7 @@ import { clockReasonNames, type Maybe } from '../model/metrics.js';
 import type { Note } from '../model/note.js';
 import type { DeviceReport } from '../model/report.js';
 import { formatBytes, formatDuration } from '../model/units.js';
-import { MOST_NAMED, type NamedProcess, nameProcess } from './holders.js';
+import { MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
 import { counted, joinList } from './phrasing.js';
 
 export function faultName(kind: 'status' | 'xid' | 'ecc', value: string | number | null): string {
@@ -43,6 +43,18 @@ export function phasesUnclosed(most: number): string {
 
 export function countersLeftOut(most: number): string {
   return `Only the ${most} latest counters are kept. Use fewer distinct names.`;
+}
+
+export function allocatorsLeftOut(most: number): string {
+  return `Only the ${most} allocators that reported last are kept.`;
+}
+
+export function agentFailed(pids: number[], problem: string): string {
+  return `The agent${pids.length > 0 ? ` in ${pidNames(pids)}` : ''} could not see everything: ${problem.replace(/\.$/, '')}. What it missed is judged from the driver's figures alone.`;
+}
+
+export function agentNotAttached(pids: number[]): string {
+  return `No agent was heard from ${pidNames(pids)}, so only the driver's figures were judged there. The agent knows PyTorch, JAX, TensorFlow and CuPy, and cannot attach under python -I, -E or -S, or where a launcher replaces PYTHONPATH instead of adding to it.`;
 }
 
 export function processesLeftOut(most: number): string {

@@ -44,7 +44,7 @@ describe('the lines of GPUSCOPE_EVENTS', () => {
     ['{"phase":7}', '"phase" must be a string'],
     ['{"step":1,"pid":-1}', '"pid" must be a whole number'],
     ['{"epoch":1}', 'no "phase", "step" or "counter"'],
-    [`{"step":1,"note":"${'x'.repeat(1e6)}"}`, 'over 16384 characters'],
+    [`{"step":1,"note":"${'x'.repeat(1e6)}"}`, 'over 524288 characters'],
   ])('a bad one costs only itself (%#)', (line, problem) => {
     const { events, warnings } = decode(Buffer.from(`{"step":1}\n${line}\n{"step":2}\n`), 5000);
     expect(events.map(({ value }) => value)).toEqual([1, 2]);

@@ -7,8 +7,10 @@ import type { Card } from '../state/card.js';
 import { MOST_COUNTERS } from '../state/counters.js';
 import { MOST_OPEN_PHASES, type PhaseEdge } from '../state/phases.js';
 import type { RunObserver, RunState } from '../state/run-state.js';
+import { AllocationFigures } from './allocation-figures.js';
 import { CardMeter } from './card-meter.js';
 import { Disturbances } from './disturbances.js';
+import { agentWarnings, jobFigures } from './job-figures.js';
 import { JobPeak } from './job-peak.js';
 import { type Occurrence, PhaseOccurrences } from './phase-occurrences.js';
 import { PhaseTable } from './phase-table.js';
@@ -27,6 +29,7 @@ export class Figures implements RunObserver {
   readonly #run: RunState;
   /** In the order of `RunState.cards`. */
   readonly #cards: { meter: CardMeter; jobPeak: JobPeak }[] = [];
+  readonly #allocations: AllocationFigures;
   readonly #processes = new ProcessTable();
   readonly #occurrences = new PhaseOccurrences();
   readonly #phases = new PhaseTable();
@@ -43,6 +46,7 @@ export class Figures implements RunObserver {
 
   constructor(run: RunState) {
     this.#run = run;
+    this.#allocations = new AllocationFigures(run);
     run.observe(this);
   }
 
@@ -92,7 +96,7 @@ export class Figures implements RunObserver {
   /** Call once the run has finished. */
   report(): ReportFigures {
     this.#queue.release();
-    const { job, jobEnd, simulated, steps } = this.#run;
+    const { job, jobEnd, simulated } = this.#run;
     // A job that no card measured still took its time.
     const unmeasured = Number.isNaN(this.#run.startMs);
     const startMs = unmeasured ? (jobEnd?.startMs ?? 0) : this.#run.startMs;
@@ -127,16 +131,21 @@ export class Figures implements RunObserver {
       processes: identified.map(toProcessReport),
       phases,
       counters: this.#counters(),
-      job:
-        jobEnd || steps > 0
-          ? { exitCode: jobEnd?.exitCode ?? null, signal: jobEnd?.signal ?? null, steps: steps || null }
-          : null,
+      job: jobFigures(this.#run),
+      allocations: this.#allocations.report(),
       memoryCoverage: usages.map(({ memory }) => memory),
       disturbances: this.#disturbances.notes(
         jobKnown && jobMeters.length > 0 ? jobMeters : meters,
         jobKnown ? identified.filter(({ process }) => !process.inJob) : [],
       ),
-      warnings: [...this.#warnings.notes(), ...this.#ownWarnings(meters, entries.length - identified.length)],
+      warnings: [
+        ...this.#warnings.notes(),
+        ...this.#ownWarnings(meters, entries.length - identified.length),
+        ...agentWarnings(
+          this.#run,
+          identified.map(({ process }) => process),
+        ),
+      ],
     };
   }
 
@@ -147,6 +156,7 @@ export class Figures implements RunObserver {
   #counters(): CounterReport[] {
     return this.#run.counters
       .all()
+      .filter(({ fromAgent }) => !fromAgent)
       .sort(
         (a, b) => a.name.localeCompare(b.name, 'en') || a.key.localeCompare(b.key, 'en', { numeric: true }),
       )

@@ -40,6 +40,7 @@ function impliedCoverage(report: Report): Coverage {
 /** Checks a report, which may come from a file, and gives it the fields that format 1 has gained since it began. */
 export function openReport(name: string, stored: unknown): Report {
   checkReport(name, stored);
-  const { counters = [], job = null, coverage = impliedCoverage(stored) } = stored as Partial<Report>;
-  return { ...stored, counters, job, coverage };
+  const { counters = [], job = null, allocations = null } = stored as Partial<Report>;
+  const { coverage = impliedCoverage(stored) } = stored as Partial<Report>;
+  return { ...stored, counters, job, allocations, coverage };
 }

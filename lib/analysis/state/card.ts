@@ -45,6 +45,8 @@ export class Card implements Record<Metric, Readings> {
   processes: readonly CardProcess[] | null = null;
   /** Whether a list was read in this frame. */
   listed = false;
+  /** When the latest list was read. */
+  listedMs = -Infinity;
   /** When a process last left its list, and when one last joined it. */
   exitMs = -Infinity;
   arrivalMs = -Infinity;
@@ -60,6 +62,8 @@ export class Card implements Record<Metric, Readings> {
   readonly rest: Holder;
   /** What the listed processes are known to hold. */
   listedBytes = 0;
+  /** The least that the latest list left unexplained, since memory may have grown after it was read. */
+  unlistedBytes = 0;
   /** There is a list, and it gives every process's memory. */
   attributed = false;
   /** Whether the job was on the latest list, and what the card held just before it came; NaN if that was not seen. */
@@ -137,6 +141,7 @@ export class Card implements Record<Metric, Readings> {
   /** @internal */
   addList({ timeMs, list }: ProcessList, job: Job): void {
     this.listed = true;
+    this.listedMs = timeMs;
     // A failed read is no exit: the next good list carries on from the last one.
     this.processes = list && (this.#lastListed = matchProcesses(this.#lastListed, list, timeMs));
     if (!this.processes) return;
@@ -180,6 +185,8 @@ export class Card implements Record<Metric, Readings> {
     // A list is read only now and then, so only a frame with both shows what it leaves unexplained.
     if (this.listedBytes === 0) rest.bytes = this.memoryUsedBytes.min;
     else rest.bytes = this.listed ? Math.max(0, this.usedBytes - this.listedBytes) : NaN;
+    if (this.listed && this.memoryUsedBytes.count > 0)
+      this.unlistedBytes = Math.max(0, this.memoryUsedBytes.min - this.listedBytes);
     rest.work(this.busyPercent, seenMs);
   }
 

@@ -12,6 +12,8 @@ export interface Counter {
   readonly device: Maybe;
   readonly pid: Maybe;
   readonly allocator: string | null;
+  /** It repeats an allocator's readings, which `RunState.allocators` has whole. */
+  readonly fromAgent: boolean;
   /** Over the whole run. */
   readonly first: number;
   last: number;
@@ -62,11 +64,14 @@ export class Counters {
   }
 
   /** @internal */
-  add({ name, value, device, pid, allocator = null, timeMs }: Mark): Counter | undefined {
+  add(
+    { name, value, device, pid, allocator = null, timeMs }: Omit<Mark, 'kind'>,
+    fromAgent = false,
+  ): Counter | undefined {
     if (value === null || !Number.isFinite(value)) return undefined;
     const key = `counter/${device ?? ''}/${pid ?? ''}/${allocator ?? ''}/${name}`;
     const counter = this.#byKey.get(key) ?? {
-      ...{ key, name, device, pid, allocator, timeMs, samples: 0, ended: false },
+      ...{ key, name, device, pid, allocator, fromAgent, timeMs, samples: 0, ended: false },
       ...{ first: value, last: value, min: value, max: value, low: value, high: value },
     };
     const again = this.fresh.has(counter);

@@ -1,6 +1,8 @@
+import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '../../model/batch.js';
 import { type Metric, METRICS } from '../../model/metrics.js';
 import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN } from '../../model/note.js';
+import { type Allocator, Allocators } from './allocators.js';
 import { Card } from './card.js';
 import { type Counter, Counters, MOST_COUNTERS } from './counters.js';
 import type { Frame } from './frame.js';
@@ -23,6 +25,7 @@ export interface RunObserver {
   /** Their values are in each card's `columns`. */
   rows?(timeMs: Float64Array, from: number, to: number): void;
   list?(card: Card, timeMs: number): void;
+  allocation?(allocator: Allocator, record: AllocationRecord): void;
   counter?(counter: Counter): void;
   /** The last edge ends whatever phases were left open. */
   phase?(edge: PhaseEdge): void;
@@ -38,8 +41,8 @@ export interface RunStateOptions {
 }
 
 /**
- * All that is known of a run so far: its cards, their processes, which of those are the job, its counters and
- * phases, and what was measured. It is the only walk through a batch's time, and everything else observes it.
+ * All that is known of a run so far: its cards, their processes, which of those are the job, its allocators,
+ * counters and phases, and what was measured. It is the only walk through a batch's time, and everything else observes it.
  */
 export class RunState {
   /** The times of the first and the latest row, list, event or mark; NaN before there is one. */
@@ -48,6 +51,7 @@ export class RunState {
   /** In order of first appearance. */
   readonly cards: Card[] = [];
   readonly job: Job;
+  readonly allocators = new Allocators();
   readonly counters = new Counters();
   readonly phases = new Phases();
   readonly frame: Frame = { number: 0, rows: 0, spanMs: 0, events: [] };
@@ -110,22 +114,28 @@ export class RunState {
   /** @internal */
   push(batch: Batch): void {
     this.#begin(batch);
-    const { timeMs, events, processes, marks } = batch;
-    let [row, nextEvent, nextList, nextMark] = [0, 0, 0, 0];
+    const { timeMs, events, processes, allocations, marks } = batch;
+    let [row, nextEvent, nextList, nextRecord, nextMark] = [0, 0, 0, 0, 0];
     while (true) {
       const event = events[nextEvent];
       const list = processes[nextList];
+      const record = allocations?.[nextRecord];
       const mark = marks[nextMark];
       const listMs = list?.timeMs ?? Infinity;
+      const recordMs = record?.timeMs ?? Infinity;
       const markMs = mark?.timeMs ?? Infinity;
-      if (event && !(event.timeMs > Math.min(listMs, markMs))) {
+      if (event && !(event.timeMs > Math.min(listMs, recordMs, markMs))) {
         row = this.#addRows(timeMs, row, event.timeMs, false);
         this.#addEvent(event);
         nextEvent++;
-      } else if (list && !(listMs > markMs)) {
+      } else if (list && !(listMs > Math.min(recordMs, markMs))) {
         row = this.#addRows(timeMs, row, listMs, true);
         this.#addList(list);
         nextList++;
+      } else if (record && !(recordMs > markMs)) {
+        row = this.#addRows(timeMs, row, recordMs, true);
+        this.#addAllocation(record);
+        nextRecord++;
       } else if (mark) {
         row = this.#addRows(timeMs, row, markMs, true);
         this.#addMark(mark);
@@ -231,14 +241,32 @@ export class RunState {
     for (const observer of this.#observers) observer.list?.(card, list.timeMs);
   }
 
+  #addAllocation(record: AllocationRecord): void {
+    const { timeMs, device, pid } = record;
+    this.#reach(timeMs);
+    const card = device === null ? undefined : this.card(device);
+    const allocator = this.allocators.add(record, card, this.jobStart?.spawned === true);
+    if (!allocator) return;
+    for (const observer of this.#observers) observer.allocation?.(allocator, record);
+    // A counter with no card would be taken to speak for any card, which a CPU back end does not.
+    if (record.kind !== 'usage' || device === null) return;
+    for (const name of ['liveBytes', 'reservedBytes'] as const) {
+      this.#addCounter({ timeMs, name, value: record[name], device, pid, allocator: allocator.name }, true);
+    }
+  }
+
+  #addCounter(mark: Omit<Mark, 'kind'>, fromAgent: boolean): void {
+    const counter = this.counters.add(mark, fromAgent);
+    if (counter) for (const observer of this.#observers) observer.counter?.(counter);
+  }
+
   #addMark(mark: Mark): void {
     this.#reach(mark.timeMs);
     if (mark.kind === 'phase') {
       const edge = this.phases.add(mark);
       for (const observer of this.#observers) observer.phase?.(edge);
     } else if (mark.kind === 'counter') {
-      const counter = this.counters.add(mark);
-      if (counter) for (const observer of this.#observers) observer.counter?.(counter);
+      this.#addCounter(mark, false);
     } else {
       const steps = (this.#stepsByPid.get(mark.pid) ?? 0) + 1;
       if (this.#stepsByPid.size >= MOST_COUNTERS) this.#stepsByPid.clear();
@@ -280,6 +308,7 @@ export class RunState {
 
     for (const observer of this.#observers) observer.frame?.();
 
+    for (const holder of this.exited) this.allocators.endWith(holder);
     this.#frameIsEmpty = true;
     frame.number++;
     if (frame.rows > 0) for (const readings of this.#inUse) readings.clear();

@@ -31,6 +31,8 @@ interface RunFlags extends LiveFlags, GateFlags {
   overwrite?: true;
   interval?: number;
   batchSize?: number;
+  agent: boolean;
+  allocations?: true;
 }
 
 // As shells have them.
@@ -44,8 +46,17 @@ async function runAndExport(
   descriptors: number[],
   onExit: (exit: JobExit) => void,
 ): Promise<RunResult & { problems: string[] }> {
-  const { devices, interval: intervalMs, output: recordTo, overwrite, batchSize } = flags;
-  const options: RunOptions = { devices, intervalMs, recordTo, overwrite, batchSize, gates: gatesOf(flags) };
+  const { devices, interval: intervalMs, output: recordTo, overwrite, batchSize, agent, allocations } = flags;
+  const options: RunOptions = {
+    devices,
+    intervalMs,
+    recordTo,
+    overwrite,
+    batchSize,
+    agent,
+    allocations,
+    gates: gatesOf(flags),
+  };
   const files = new ExportFiles();
   const signals = new JobSignals((signal) => {
     files.close();
@@ -122,13 +133,11 @@ export function addRun(program: Command): void {
     .option('--html <file>', 'also write a report with charts')
     .option('-o, --output <file>', 'also write a recording')
     .option('--overwrite', 'replace a recording, or files that are not earlier outputs of the same kind')
+    .option('--allocations', "keep every allocation's stack from the start, to see what the peak was made of")
+    .option('--no-agent', "attach nothing to the job, and judge it from the driver's figures alone")
     .addOption(intervalFlag())
     .addOption(devicesFlag())
-    .option(
-      '--batch-size <n>',
-      "the job's batch size, to be told the next one to try if memory runs out",
-      wholeNumber(1),
-    )
+    .option('--batch-size <n>', "the job's batch size, to be told the largest that fits", wholeNumber(1))
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
     .addOption(allowUndecidedFlag())

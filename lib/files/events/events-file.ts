@@ -5,7 +5,7 @@ import { resolve } from 'node:path';
 import { type Note, note } from '../../model/note.js';
 import { KIB } from '../../model/units.js';
 import { EventDecoder } from './event-decoder.js';
-import type { JobEvent } from './event-line.js';
+import type { JobMessage } from './event-line.js';
 
 const PIECE_BYTES = 64 * KIB;
 /** So much of what was last read is read again, to see that it is still there. */
@@ -20,7 +20,7 @@ const OVERWRITTEN = note(
 
 /** The next piece of the file. */
 export interface EventsPiece {
-  events: JobEvent[];
+  events: JobMessage[];
   /** When the file was last written to, by the system's clock. */
   writtenMs: number;
   readBytes: number;
@@ -92,7 +92,7 @@ export class EventsFile {
   }
 
   /** What is left once the job has ended: an unfinished last line, and the warnings. */
-  rest(): { events: JobEvent[]; warnings: Note[] } {
+  rest(): { events: JobMessage[]; warnings: Note[] } {
     const events = this.#decoder.end();
     return { events, warnings: [...this.#decoder.warnings(), ...(this.#overwritten ? [OVERWRITTEN] : [])] };
   }

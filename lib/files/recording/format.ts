@@ -68,6 +68,7 @@ export function batchLine(batch: Batch): string {
       pid,
       allocator,
     })),
+    allocations: batch.allocations,
     subjectPids: batch.subjectPids,
     dropped: batch.dropped,
     warnings: batch.warnings.map(({ code, message, devices, pids }) => ({ code, message, devices, pids })),

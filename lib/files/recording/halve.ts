@@ -23,6 +23,7 @@ export function halveBatch(batch: Batch, statusBefore: ReadonlyMap<number, Statu
     ...batch.events.map(({ timeMs }) => ({ part: 'events', timeMs })),
     ...Array.from(batch.timeMs, (timeMs) => ({ part: 'timeMs', timeMs })),
     ...batch.processes.map(({ timeMs }) => ({ part: 'processes', timeMs })),
+    ...(batch.allocations ?? []).map(({ timeMs }) => ({ part: 'allocations', timeMs })),
     ...batch.marks.map(({ timeMs }) => ({ part: 'marks', timeMs })),
   ].sort((a, b) => a.timeMs - b.timeMs);
   if (items.length < 2) return null;
@@ -34,6 +35,7 @@ export function halveBatch(batch: Batch, statusBefore: ReadonlyMap<number, Statu
     devices: batch.devices.map((device) => sliceDevice(device, ...range('timeMs'))),
     processes: batch.processes.slice(...range('processes')),
     events: batch.events.slice(...range('events')),
+    allocations: batch.allocations?.slice(...range('allocations')),
     marks: batch.marks.slice(...range('marks')),
     warnings: batch.warnings.slice(...range('warnings')),
   });

@@ -1,3 +1,4 @@
+import { AgentEventsFile } from '../../files/events/agent-events-file.js';
 import { EventsFile } from '../../files/events/events-file.js';
 import { RecordingWriter } from '../../files/recording/writer.js';
 import type { Connection } from '../../live/connection.js';
@@ -28,6 +29,7 @@ export class JobObserver {
   readonly #session: Session;
   readonly #warnings: Note[] = [];
   readonly #events = new EventsFile();
+  readonly #agentEvents = new AgentEventsFile();
   #connection: Connection | undefined;
   #writer: RecordingWriter | undefined;
   #source: EventSubscription | undefined;
@@ -41,15 +43,18 @@ export class JobObserver {
     this.#session = new Session(options, { onBatch: hooks.onBatch });
   }
 
-  /** Makes the job's GPUSCOPE_EVENTS, if it can, and gives its path. */
-  createEvents(): string | undefined {
+  /** Makes the job's GPUSCOPE_EVENTS and GPUSCOPE_AGENT_EVENTS, if it can, and gives their paths. */
+  createEvents(): { events?: string; agentEvents?: string } {
     try {
       this.#events.create();
-      return this.#events.path;
+      if (this.#options.agent === false || !this.#source) return { events: this.#events.path };
+      this.#agentEvents.create();
+      return { events: this.#events.path, agentEvents: this.#agentEvents.path };
     } catch (error) {
       const message = `GPUSCOPE_EVENTS was not set (${messageOf(error)}). Point TMPDIR at a writable folder.`;
       this.#warnings.push(note('events-unavailable', message));
-      return undefined;
+      this.#events.remove();
+      return {};
     }
   }
 
@@ -71,12 +76,12 @@ export class JobObserver {
     const connection = this.#connection;
     if (!connection) return;
     const sampling = { ...pickOptions(this.#options, SAMPLING_RULES), signal: undefined };
-    const jobStart = jobStartOn(connection, pids.length === 0);
+    const jobStart = { ...jobStartOn(connection, pids.length === 0), agent: this.#options.agent !== false };
     this.#source = new EventSubscription(
       connection,
       sampling,
       { jobStart },
-      this.#events,
+      { events: this.#events, agentEvents: this.#agentEvents },
       this.#session.push,
     );
     await this.#session.follow(this.#source);
@@ -113,6 +118,7 @@ export class JobObserver {
     this.#stopPeaks?.();
     this.#source?.abandon();
     this.#events.remove();
+    this.#agentEvents.remove();
     await Promise.allSettled([this.#writer?.close(), this.#connection?.close()]);
   }
 }

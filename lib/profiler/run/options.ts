@@ -26,10 +26,14 @@ export interface RunOptions<Code extends string = string>
   extends SamplingOptions, AnalysisOptions<Code>, Omit<OpenOptions, 'watch'>, ExplainOomOptions {
   /** The job's working folder. Default: ours. */
   cwd?: string;
-  /** The job's whole environment, to which `GPUSCOPE_EVENTS` is added. Default: ours. */
+  /** The job's whole environment, to which `GPUSCOPE_EVENTS` and the agents' variables are added. Default: ours. */
   env?: Record<string, string | undefined>;
   /** For all three streams, or for each. Default `'inherit'`. The end of standard error is read, wherever it goes. */
   stdio?: RunStdio | readonly [RunStdio, RunStdio, RunStdio];
+  /** Attaches agents to the job's Python processes, and to the command if it is Node. Default true. */
+  agent?: boolean;
+  /** Keeps every allocation's stack from the start, which also shows what the peak was made of. Default false. */
+  allocations?: boolean;
   /** Also writes a recording to this file. */
   recordTo?: string;
   /** Lets `recordTo` replace a file. Default false. */
@@ -66,6 +70,8 @@ export const RUN_RULES: Rules<RunOptions> = {
   cwd: aString,
   env: anObject,
   stdio: either(aStdio, rule('an array of three of those', v.pipe(v.array(aStdio.schema), v.length(3)))),
+  agent: aBoolean,
+  allocations: aBoolean,
   recordTo: aString,
   overwrite: aBoolean,
   // Which codes they may name depends on the detectors.

@@ -4,6 +4,7 @@ import { checkGates } from '../../analysis/report/gates.js';
 import { GpuscopeError } from '../../model/errors.js';
 import { gateRules } from '../../model/gates.js';
 import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
+import { withAgents } from './agents.js';
 import { endingOf } from './job-ending.js';
 import { jobInputs } from './job-inputs.js';
 import type { CommandLine, JobExit, JobProcess, JobSpec } from './job-process.js';
@@ -74,20 +75,25 @@ export async function runJob(
   checkOptions('run', options, RUN_RULES);
   const codes = [...defaultDetectors, ...(options.detectors ?? [])].map(({ code }) => code);
   checkOptions('gates', options.gates ?? {}, gateRules(codes));
+  if (options.allocations && options.agent === false) {
+    throw new GpuscopeError(
+      'BAD_OPTION',
+      'Allocations are recorded by the agent, which is turned off. Ask for only one of the two.',
+    );
+  }
   await checkFolder(options.cwd);
   options.signal?.throwIfAborted();
   const observer = new JobObserver(options, hooks);
   let job: JobProcess | undefined;
   try {
     await observer.start(jobInputs(command, args, options));
-    const eventsPath = observer.createEvents();
+    const paths = observer.createEvents();
+    const env = { ...(options.env ?? process.env), GPUSCOPE_EVENTS: paths.events };
     job = await startJob({
-      command,
-      args,
+      ...withAgents({ command, args, env }, paths.agentEvents, options),
       cwd: options.cwd,
-      env: { ...(options.env ?? process.env), GPUSCOPE_EVENTS: eventsPath },
       stdio: streamsOf(options),
-      temporaryPaths: eventsPath === undefined ? [] : [eventsPath],
+      temporaryPaths: Object.values(paths),
       commandLine: hooks.commandLine,
     });
     return await observe(job, options, hooks, observer);

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { AgentEventsFile } from '../../files/events/agent-events-file.js';
 import type { EventsFile, EventsPiece } from '../../files/events/events-file.js';
 import type { FeedTuning } from '../../live/batch-feed.js';
 import type { Connection } from '../../live/connection.js';
@@ -14,14 +15,17 @@ const HOLD_MS = 400;
 const LOOK_EVERY_MS = 100;
 /** However fast phases change, their edges cost the driver no more than a reading this often. */
 const EDGE_SPACING_MS = 10;
+/** More than the agents' file can hold. */
+const MOST_LAST_PIECES = 128;
 /** A file's times come from a coarse clock, which lags by up to this. */
 const COARSE_CLOCK_MS = 10;
 
-/** A subscription to a wrapped job, whose batches also carry what the job wrote to GPUSCOPE_EVENTS. */
+/** A subscription to a wrapped job, whose batches also carry what the job and its agents wrote. */
 export class EventSubscription implements BatchSource {
   readonly #readings: Subscription;
   readonly #connection: Connection;
   readonly #events: EventsFile;
+  readonly #agentEvents: AgentEventsFile;
   readonly #consume: (batch: Batch) => void;
   readonly #merger: MarkMerger;
   readonly #held: Batch[] = [];
@@ -36,11 +40,12 @@ export class EventSubscription implements BatchSource {
     connection: Connection,
     sampling: SamplingOptions,
     tuning: FeedTuning,
-    events: EventsFile,
+    { events, agentEvents }: { events: EventsFile; agentEvents: AgentEventsFile },
     consume: (batch: Batch) => void,
   ) {
     this.#connection = connection;
     this.#events = events;
+    this.#agentEvents = agentEvents;
     this.#consume = consume;
     this.#caughtUpMs = connection.nowMs();
     this.#merger = new MarkMerger(this.#caughtUpMs);
@@ -77,9 +82,10 @@ export class EventSubscription implements BatchSource {
         await nextTurn();
         left -= this.#read()?.readBytes || left;
       }
+      for (let pieces = 0; pieces < MOST_LAST_PIECES && this.#readAgents(); pieces++) await nextTurn();
       const rest = this.#events.rest();
       this.#stamp(rest.events, Date.now());
-      warnings.push(...rest.warnings);
+      warnings.push(...rest.warnings, ...this.#agentEvents.warnings());
       await this.#readings.refresh();
       this.#readings.stop();
       const last = this.#held.pop();
@@ -101,7 +107,8 @@ export class EventSubscription implements BatchSource {
   readonly #look = (): void => {
     if (!this.#following || this.#reading) return;
     try {
-      if (this.#read()?.unreadBytes) {
+      const agentsHaveMore = this.#readAgents();
+      if (this.#read()?.unreadBytes || agentsHaveMore) {
         this.#reading = setImmediate(() => {
           this.#reading = undefined;
           this.#look();
@@ -131,6 +138,13 @@ export class EventSubscription implements BatchSource {
       this.#readings.refresh().catch((error: unknown) => this.#readings.fail(error));
     }
     return piece;
+  }
+
+  /** Says whether more may be waiting. */
+  #readAgents(): boolean {
+    const { events, more } = this.#agentEvents.read();
+    this.#stamp(events, Date.now());
+    return more;
   }
 
   #stamp(events: EventsPiece['events'], writtenMs: number): void {

@@ -1,5 +1,6 @@
-import type { JobEvent } from '../../files/events/event-line.js';
-import type { Batch, Mark } from '../../model/batch.js';
+import { isJobEvent, type JobMessage } from '../../files/events/event-line.js';
+import type { AllocationRecord } from '../../model/allocations.js';
+import { type Batch, type Mark, withAllocations } from '../../model/batch.js';
 import { type Note, note } from '../../model/note.js';
 
 /** Phases get twice this, so that a flood of steps cannot cost a report its structure. */
@@ -12,13 +13,13 @@ const NOTABLY_LATE_MS = 100;
 const PLAUSIBLE_MS = 60_000;
 
 interface Waiting {
-  event: JobEvent;
+  event: JobMessage;
   timeMs: number;
 }
 
 /** The time of the last thing in a batch. */
-export function endOf({ timeMs, processes, events, marks }: Batch): number {
-  const lasts = [processes, events, marks].map((items) => items.at(-1)?.timeMs ?? -Infinity);
+export function endOf({ timeMs, processes, events, allocations = [], marks }: Batch): number {
+  const lasts = [processes, events, allocations, marks].map((items) => items.at(-1)?.timeMs ?? -Infinity);
   return Math.max(timeMs.at(-1) ?? -Infinity, ...lasts);
 }
 
@@ -26,7 +27,23 @@ function usedBytesAt({ devices }: Batch, row: number): number {
   return devices.reduce((sum, { memoryUsedBytes }) => sum + (memoryUsedBytes?.at(row) || 0), 0);
 }
 
-/** Puts a job's events into batches as marks, keeping to the order that batches promise. */
+/** CUDA gives a UUID without NVML's prefix. */
+function bareUuid(uuid: string | null): string | undefined {
+  return uuid?.replace(/^(GPU|MIG)-/, '').toLowerCase();
+}
+
+/** A job may set its own CUDA_VISIBLE_DEVICES, so its ordinal counts only where no UUID can. */
+function deviceOf(
+  { devices }: Batch,
+  { uuid, cudaIndex }: Pick<JobMessage, 'uuid' | 'cudaIndex'>,
+): number | null {
+  const named = uuid ? devices.find((device) => bareUuid(device.uuid) === bareUuid(uuid)) : undefined;
+  if (named || cudaIndex === null) return named?.index ?? null;
+  const counted = devices.find((device) => device.cudaIndex === cudaIndex);
+  return counted && !(uuid && counted.uuid) ? counted.index : null;
+}
+
+/** Puts a job's events into batches as marks and allocation records, keeping to the order that batches promise. */
 export class MarkMerger {
   readonly #startMs: number;
   #waiting: Waiting[] = [];
@@ -40,7 +57,7 @@ export class MarkMerger {
   }
 
   /** `arrivedMs` stands in for a time that an event lacks. `skewMs` is the batches' clock, less the system's. */
-  add(events: JobEvent[], arrivedMs: number, nowMs: number, skewMs: number): void {
+  add(events: JobMessage[], arrivedMs: number, nowMs: number, skewMs: number): void {
     for (const event of events) {
       if (this.#waiting.length >= (event.kind === 'phase' ? 2 : 1) * MOST_WAITING) {
         this.#counts.lost++;
@@ -61,28 +78,30 @@ export class MarkMerger {
     this.#waiting.sort((a, b) => a.timeMs - b.timeMs);
     const dueCount = last ? Infinity : this.#waiting.findLastIndex(({ timeMs }) => timeMs <= endMs) + 1;
     let [nextRow, edgeMs] = [0, this.#floorMs];
-    const marks = this.#waiting.splice(0, dueCount).map(({ event, timeMs: wantedMs }): Mark => {
-      if (wantedMs < this.#floorMs - NOTABLY_LATE_MS) this.#counts.late++;
+    const marks: Mark[] = [];
+    const records: AllocationRecord[] = [];
+    for (const { event, timeMs: wantedMs } of this.#waiting.splice(0, dueCount)) {
       let timeMs = Math.min(Math.max(wantedMs, this.#floorMs), endMs);
+      if (!isJobEvent(event)) {
+        const { uuid, cudaIndex, ...record } = event;
+        records.push({ ...record, timeMs, device: deviceOf(batch, { uuid, cudaIndex }) });
+        continue;
+      }
+      if (wantedMs < this.#floorMs - NOTABLY_LATE_MS) this.#counts.late++;
       if (event.kind === 'phase') {
         while ((batch.timeMs[nextRow] ?? Infinity) <= timeMs) nextRow++;
         if (event.timeMs === null) timeMs = this.#edgeOf(batch, nextRow, timeMs);
         timeMs = edgeMs = Math.max(edgeMs, timeMs);
       }
       const { kind, name, value, pid, allocator } = event;
-      return {
-        timeMs,
-        kind,
-        name,
-        value,
-        device: this.#deviceOf(batch, event),
-        pid,
-        ...(allocator && { allocator }),
-      };
-    });
+      const device = deviceOf(batch, event);
+      if (device === null && event.cudaIndex !== null) this.#counts.unmapped++;
+      marks.push({ timeMs, kind, name, value, device, pid, ...(allocator && { allocator }) });
+    }
     this.#floorMs = endMs;
     if (batch.timeMs.length > 0) this.#usedBeforeBytes = usedBytesAt(batch, -1);
-    return { ...batch, marks: [...batch.marks, ...marks].sort((a, b) => a.timeMs - b.timeMs) };
+    const allMarks = [...batch.marks, ...marks].sort((a, b) => a.timeMs - b.timeMs);
+    return withAllocations({ ...batch, marks: allMarks }, records);
   }
 
   warnings(): Note[] {
@@ -115,12 +134,5 @@ export class MarkMerger {
     if (rowMs - markMs > EDGE_READING_MS) return markMs;
     const beforeBytes = nextRow > 0 ? usedBytesAt(batch, nextRow - 1) : this.#usedBeforeBytes;
     return usedBytesAt(batch, nextRow) < beforeBytes ? rowMs : markMs;
-  }
-
-  #deviceOf({ devices }: Batch, { cudaIndex }: JobEvent): number | null {
-    if (cudaIndex === null) return null;
-    const card = devices.find((device) => device.cudaIndex === cudaIndex);
-    if (!card) this.#counts.unmapped++;
-    return card?.index ?? null;
   }
 }
