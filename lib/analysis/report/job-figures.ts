@@ -2,6 +2,7 @@ import type { Maybe } from '../../model/metrics.js';
 import { type Note, note } from '../../model/note.js';
 import type { JobReport } from '../../model/report.js';
 import * as words from '../../wording/report-notes.js';
+import { allocatorKind } from '../../wording/sites.js';
 import { type Allocator, MOST_ALLOCATORS } from '../state/allocators.js';
 import type { CardProcess } from '../state/process.js';
 import type { RunState } from '../state/run-state.js';
@@ -25,7 +26,7 @@ export function jobFigures({ jobEnd, steps, allocators }: RunState): JobReport |
   const all = allocators.all();
   const frameworks = [
     ...[...allocators.agents.values()].flatMap(({ framework }) => framework ?? []),
-    ...all.map(({ name }) => name.replace(/#\d+$/, '')),
+    ...all.map(({ name }) => allocatorKind(name)),
   ];
   return {
     exitCode: jobEnd?.exitCode ?? null,

@@ -2,11 +2,13 @@ import { checkValue, satisfying } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
 import { Adviser } from './advice.js';
+import { ledgerLines } from './allocations.js';
 import { findingLines } from './finding.js';
 import { noteSections } from './notes.js';
 import { oomLines } from './oom.js';
 import { gatherRepeats } from './repeats.js';
-import { reportSections, type Section } from './sections.js';
+import type { Section } from './section.js';
+import { reportSections } from './sections.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { table } from './table.js';
 import { SIMULATED_NOTICE, verdictOf } from './verdict.js';
@@ -66,6 +68,7 @@ export function toText(report: Report, options: TextOptions = {}): string {
     oomBlock(report, adviser, style),
     ...findingBlocks(report, adviser, style),
     ...adviser.asideBlocks(style),
+    ledgerLines(report, style),
     ...reportSections(report, MOST_ROWS).map((section) => sectionLines(section, style)),
     ...noteSections(report).map(({ title, notes }) =>
       listLines(

@@ -8,24 +8,10 @@ import type {
   Usage,
 } from '../../model/report.js';
 import { cardList, indexRanges } from '../../wording/cards.js';
+import { allocationSections } from './allocations.js';
 import * as figures from './figures.js';
-import { type Column, fillColumns, type FilledColumn } from './table.js';
-
-/** A table of a report. */
-export interface Section {
-  title: string;
-  columns: FilledColumn[];
-  /** How to read the figures, and what was left out. */
-  caption: string;
-}
-
-function section<Row>(title: string, columns: Column<Row>[], rows: Row[], ...caption: string[]): Section {
-  return { title, columns: fillColumns(columns, rows), caption: caption.filter(Boolean).join(' ') };
-}
-
-function omitted(count: number): string {
-  return count > 0 ? `${count} more are in the JSON report.` : '';
-}
+import { omitted, section, type Section } from './section.js';
+import { type Column, fillColumns } from './table.js';
 
 function memoryColumns<Row>(usageOf: (row: Row) => MemoryUsage | null): Column<Row>[] {
   return [
@@ -171,6 +157,7 @@ function counterSection({ counters = [] }: Partial<Report>, mostRows: number): S
 /** The report's tables that have something to show. Those of processes and phases stop at `mostRows`, and say so. */
 export function reportSections(report: Report, mostRows: number): Section[] {
   return [
+    ...allocationSections(report, mostRows),
     ...cardSections(report.devices),
     processSection(report.processes, mostRows),
     phaseSection(report, mostRows),
