@@ -3,6 +3,7 @@ import { basename, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
 import { ENTRY_POINTS } from './entry-points.js';
+import { zipPythonAgent } from './zip-python-agent.js';
 
 const PROGRAMS = { cli: 'cli/main.ts', 'record-worker': 'profiler/record-worker.ts' };
 /** Packages that go into dist/, with their licence files. They load several times faster that way. */
@@ -10,14 +11,15 @@ const BUNDLED = { valibot: 'LICENSE.md', 'encoding-sniffer': 'LICENSE', '@exodus
 
 /**
  * Leaves alone what has not changed, so that a build does not disturb whatever is running from dist/.
- * @param {Map<string, string>} files
+ * @param {Map<string, string | Uint8Array>} files
  */
 function updateDist(files) {
   mkdirSync('dist', { recursive: true });
-  for (const [name, text] of files) {
+  for (const [name, content] of files) {
     const path = join('dist', name);
-    if (existsSync(path) && readFileSync(path, 'utf8') === text) continue;
-    writeFileSync(path, text, { mode: text.startsWith('#!') ? 0o755 : 0o644 });
+    const bytes = Buffer.from(content);
+    if (existsSync(path) && readFileSync(path).equals(bytes)) continue;
+    writeFileSync(path, bytes, { mode: bytes.toString('utf8', 0, 2) === '#!' ? 0o755 : 0o644 });
   }
   for (const entry of readdirSync('dist', { withFileTypes: true })) {
     if (entry.isFile() && !files.has(entry.name)) rmSync(join('dist', entry.name));
@@ -89,6 +91,7 @@ export async function bundle() {
     }),
   ]);
   const outputs = results.flatMap(({ outputFiles }) => outputFiles);
+  /** @type {Map<string, string | Uint8Array>} */
   const files = new Map(outputs.map(({ path, text }) => [basename(path), text]));
   // `require` gets the very module that `import` does, so state and `instanceof` are never split.
   for (const name of Object.keys(ENTRY_POINTS)) {
@@ -98,5 +101,6 @@ export async function bundle() {
     ([name, file]) => `${name}\n\n${readFileSync(join('node_modules', name, file), 'utf8')}`,
   );
   files.set('THIRD-PARTY-LICENSES.txt', licences.join('\n\n'));
+  files.set('python-agent.zip', zipPythonAgent());
   updateDist(files);
 }

@@ -1,5 +1,6 @@
 import type { JobSpec } from './job-process.js';
 import type { RunOptions } from './options.js';
+import { pythonPathWithAgent } from './python-agent.js';
 
 type Launch = Pick<JobSpec, 'command' | 'args' | 'env'>;
 
@@ -14,6 +15,7 @@ export function withAgents(
     GPUSCOPE_AGENT_EVENTS: eventsPath,
     GPUSCOPE_ALLOCATIONS: allocations ? '1' : undefined,
     GPUSCOPE_BATCH_SIZE: batchSize?.toString(),
+    PYTHONPATH: pythonPathWithAgent(env.PYTHONPATH),
   };
   return { command, args, env: { ...env, ...settings } };
 }

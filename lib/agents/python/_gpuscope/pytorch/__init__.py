@@ -1,0 +1,1 @@
+"""Sees into PyTorch, which it is handed and never imports."""

@@ -1,0 +1,94 @@
+"""Turns PyTorch's recording of stacks and events on and off, and stands back when the job uses it."""
+
+from __future__ import annotations
+
+import gc
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from inspect import signature
+from typing import Any
+
+
+@contextmanager
+def no_collections() -> Iterator[None]:
+    """A snapshot makes enough objects to set off full collections, which take longer than it does."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+class History:
+    def __init__(self, torch: Any) -> None:
+        self._torch = torch
+        self._is_switching = False
+        self._is_jobs = False
+        self.is_on = False
+
+    def is_taken(self) -> bool:
+        """A snapshot of a job's own history can stall it for seconds, and its settings are not ours to change."""
+        is_enabled = getattr(self._torch._C, "_cuda_isHistoryEnabled", bool)
+        return self._is_jobs or (not self.is_on and bool(is_enabled()))
+
+    def yield_to_job(self) -> None:
+        """Call it before anything changes the recording."""
+        if not self._is_switching:
+            self.stop()
+            self._is_jobs = True
+
+    def start(self, events: int = 0) -> None:
+        """Keeps the stack of each new block, and the last so many of each card's events."""
+        record = self._torch.cuda.memory._record_memory_history
+        with self._switching():
+            if "record_context" in signature(record).parameters:
+                # Before PyTorch 2.1.
+                record(True, trace_alloc_max_entries=events or 1, trace_alloc_record_context=events > 0)
+            elif events:
+                record("all", context="alloc", stacks="python", max_entries=events)
+            else:
+                record("state", context="state", stacks="python")
+        self.is_on = True
+
+    def stop(self) -> None:
+        if self.is_on:
+            self.is_on = False
+            with self._switching():
+                self._torch.cuda.memory._record_memory_history(False)
+
+    def snapshot(self) -> dict[str, Any]:
+        with self._inductor_hidden(), no_collections():
+            snapshot: dict[str, Any] = self._torch.cuda.memory._snapshot()
+        return snapshot
+
+    @contextmanager
+    def _switching(self) -> Iterator[None]:
+        self._is_switching = True
+        try:
+            yield
+        finally:
+            self._is_switching = False
+
+    @contextmanager
+    def _inductor_hidden(self) -> Iterator[None]:
+        """A snapshot asks for torch._inductor, and torch's `__getattr__` would take seconds to import it."""
+        namespace = vars(self._torch)
+        lazy = namespace.get("__getattr__")
+        if lazy is None or "_inductor" in namespace:
+            yield
+            return
+        thread = threading.get_ident()
+
+        def without_inductor(name: str) -> object:
+            if name == "_inductor" and threading.get_ident() == thread:
+                raise AttributeError(name)
+            return lazy(name)
+
+        namespace["__getattr__"] = without_inductor
+        try:
+            yield
+        finally:
+            namespace["__getattr__"] = lazy

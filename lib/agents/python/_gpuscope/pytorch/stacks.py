@@ -1,0 +1,124 @@
+"""Decides when to record stacks and list their sites, and keeps the cost of that within bounds."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ..protocol import report_problem
+from ..rise import RiseWatch
+from ..window import StackWindow
+from .cards import FRAMEWORK, Card
+from .history import History, no_collections
+from .listing import Lister
+
+FROM_THE_START = os.environ.get("GPUSCOPE_ALLOCATIONS") == "1"
+
+# Shares of a card. At 2% a step it is full within fifty steps.
+_STEEP_SHARE = 0.02
+_URGENT_SHARE = 0.1
+# Lists may take this share of the job's time, after an allowance that covers a job which dies within seconds.
+_LIST_SHARE = 0.02
+_ALLOWANCE_S = 0.3
+# The job gets its thread back once a list has taken this long, and the rest is done at its next steps.
+_SLICE_S = 0.05
+# A snapshot cannot be split, and its time goes with the blocks that have stacks. So many are evidence enough.
+_MOST_STACKED_BLOCKS = 10_000
+# The events from which a peak is rebuilt. An allocation makes three, so this covers a step of 7,000.
+_PEAK_EVENTS = 21_000
+_SAMPLE_INTERVAL_S = 1.0
+
+
+class Stacks:
+    def __init__(self, torch: Any, history: History) -> None:
+        self._history = history
+        self._lister = Lister(torch, history, lists_peaks=FROM_THE_START)
+        self._watches: dict[int, RiseWatch] = {}
+        self._window: StackWindow | None = None
+        self._listing: Iterator[None] | None = None
+        self._allowance_s = _ALLOWANCE_S
+        self._allowance_at_s = self._sampled_s = time.monotonic()
+
+    def start(self) -> None:
+        """Call it before the first allocation."""
+        if FROM_THE_START:
+            self._record()
+
+    def _record(self) -> None:
+        if self._history.is_taken():
+            report_problem(FRAMEWORK, "the job records PyTorch's memory history itself, so no stacks were taken")
+        elif not self._history.is_on:
+            self._history.start(_PEAK_EVENTS if FROM_THE_START else 0)
+
+    def observe(self, cards: Sequence[Card], steps: int | None) -> None:
+        """Takes a reading that compares with the one before: a boundary's, or the timer's where there are none."""
+        if not cards:
+            return
+        now_s = time.monotonic()
+        live_bytes = sum(card.live_bytes for card in cards)
+        window = self._window = self._window or StackWindow(int(cards[0].capacity_bytes * _URGENT_SHARE))
+        was_open = window.is_open
+        for card in cards:
+            if card.index not in self._watches:
+                self._watches[card.index] = RiseWatch(int(card.capacity_bytes * _STEEP_SHARE))
+            rise = self._watches[card.index].add(card.live_bytes)
+            if rise:
+                window.consider(rise, live_bytes, now_s)
+        if window.is_open and not was_open:
+            if not FROM_THE_START:
+                self._lister.restart()
+            self._record()
+            return
+
+        is_due = FROM_THE_START and now_s - self._sampled_s >= _SAMPLE_INTERVAL_S
+        is_due = (window.is_open and window.wants_list(live_bytes, now_s)) or is_due
+        if is_due and self._begin("sample", cards, steps):
+            self._sampled_s = now_s
+            window.listed(live_bytes, now_s)
+        self.carry_on(cards, steps)
+
+    def carry_on(self, cards: Sequence[Card], steps: int | None) -> None:
+        """Does whatever needs no comparable reading: a peak, the rest of a list, and the end of a window."""
+        if any(map(self._lister.has_new_peak, cards)):
+            self._begin(None, cards, steps)
+        self._work(_SLICE_S)
+        window, now_s = self._window, time.monotonic()
+        is_crowded = self._lister.stacked_blocks > _MOST_STACKED_BLOCKS and not FROM_THE_START
+        if window and window.is_open and not self._listing and (window.is_spent(now_s) or is_crowded):
+            window.close(now_s)
+            self._lister.stacked_blocks = 0
+            if not FROM_THE_START:
+                self._history.stop()
+
+    def list_now(self, moment: str, cards: Sequence[Card], steps: int | None) -> None:
+        """For a failure or the end, after which there may be no other chance."""
+        self._work(float("inf"))
+        if moment == "end" and FROM_THE_START:
+            self._record()
+            self._allowance_s = _ALLOWANCE_S
+        # A job may catch a failure at every step.
+        if self._begin(moment, cards, steps, overdraft_s=_ALLOWANCE_S):
+            self._work(float("inf"))
+
+    def _begin(self, moment: str | None, cards: Sequence[Card], steps: int | None, overdraft_s: float = 0) -> bool:
+        now_s = time.monotonic()
+        self._allowance_s = min(_ALLOWANCE_S, self._allowance_s + (now_s - self._allowance_at_s) * _LIST_SHARE)
+        self._allowance_at_s = now_s
+        if self._listing or not self._history.is_on or self._allowance_s + overdraft_s <= 0:
+            return False
+        self._listing = self._lister.run(moment, cards, steps)
+        return True
+
+    def _work(self, slice_s: float) -> None:
+        listing, self._listing = self._listing, None
+        if listing is None:
+            return
+        start_s = time.thread_time()
+        with no_collections():
+            for _ in listing:
+                if time.thread_time() - start_s >= slice_s:
+                    self._listing = listing
+                    break
+        self._allowance_s -= time.thread_time() - start_s
