@@ -6,6 +6,7 @@ import typescript from 'typescript-eslint';
 // Imports run one way: each folder of lib/ may use only those listed for it.
 const layers = {
   model: [],
+  agents: ['model'],
   live: ['model'],
   files: ['model'],
   wording: ['model'],
@@ -14,7 +15,7 @@ const layers = {
   'analysis/detectors': ['model', 'wording', 'analysis/state', 'analysis/series'],
   'analysis/report': ['model', 'wording', 'analysis/state', 'analysis/series', 'analysis/detectors'],
   output: ['model', 'wording', 'analysis/state'],
-  profiler: ['model', 'wording', 'live', 'files', 'analysis', 'output'],
+  profiler: ['model', 'wording', 'agents', 'live', 'files', 'analysis', 'output'],
   testing: ['model', 'profiler'],
   cli: ['model', 'wording', 'profiler', 'output', 'testing'],
 };

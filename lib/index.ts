@@ -85,6 +85,7 @@ export { open, type OpenOptions } from './profiler/open.js';
 export type { Recorder, RecordOptions } from './profiler/recorder.js';
 export { analyze, replay } from './profiler/read.js';
 export type { Profile, ProfileOptions, RunningScope, Scope } from './profiler/scope.js';
+export type { Tracker, TrackOptions } from './profiler/trackers.js';
 export type { WaitForMemoryOptions } from './profiler/wait-for-memory.js';
 export type { MonitorOomOptions } from './profiler/watch.js';
 export type { RunOptions, RunResult, RunStdio } from './profiler/run/options.js';

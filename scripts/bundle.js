@@ -61,6 +61,12 @@ const bundlePackages = {
 /** Bundles lib/ into dist/. A few shared chunks load several times faster than one module per file. */
 export async function bundle() {
   const common = /** @type {const} */ ({ outdir: 'dist', bundle: true, write: false, logLevel: 'warning' });
+  const preloaded = /** @type {const} */ ({
+    ...common,
+    format: 'cjs',
+    platform: 'node',
+    outExtension: { '.js': '.cjs' },
+  });
   const results = await Promise.all([
     build({
       ...common,
@@ -89,6 +95,14 @@ export async function bundle() {
         js: `/*! The charts are drawn with uPlot (https://github.com/leeoniya/uPlot).\n\n${readFileSync('node_modules/uplot/LICENSE', 'utf8')}*/`,
       },
     }),
+    // What `run` preloads into a job: CommonJS, since `--require` is the one flag that every Node knows.
+    build({
+      ...preloaded,
+      entryPoints: { 'node-preload': 'lib/agents/preload.ts' },
+      target: 'es2015',
+      external: ['./node-agent.cjs'],
+    }),
+    build({ ...preloaded, entryPoints: { 'node-agent': 'lib/agents/attach.ts' }, target: 'node18' }),
   ]);
   const outputs = results.flatMap(({ outputFiles }) => outputFiles);
   /** @type {Map<string, string | Uint8Array>} */

@@ -73,7 +73,7 @@ export interface RawDelivery {
   identities?: RawIdentity[];
   forgetIdentities?: true;
   events?: { timeMs: number; device: Maybe; kind: number; value: number }[];
-  marks?: Mark[];
+  marks?: RawMark[];
   losses?: { rows: number; firstRowMs: number; lists: number; events: number; marks: number };
 }
 
@@ -93,10 +93,13 @@ export interface RawStreamConfig {
   channel?: number;
 }
 
-export type UnstampedMark = Omit<Mark, 'timeMs'>;
+/** The sampler carries any kind. An `allocation` has a tracker's record for its name, as JSON. */
+export type RawMark = Omit<Mark, 'kind'> & { kind: Mark['kind'] | 'allocation' };
+
+export type UnstampedMark = Omit<RawMark, 'timeMs'>;
 
 export interface NativeConnection {
-  samplerId(): number;
+  samplerId(): number | string;
   opening(): RawOpening | undefined;
   select(indices: number[]): void;
   /** Without a config, the stream has one row, with every field read afresh. */

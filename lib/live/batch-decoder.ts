@@ -7,6 +7,7 @@ import type { CardView } from './card-view.js';
 import type { Connection } from './connection.js';
 import type { Job } from './job.js';
 import type { DecodedList } from './list-decoder.js';
+import { splitMarks } from './marks.js';
 import { reasonFor } from './reasons.js';
 import type { StreamPlan } from './stream-plan.js';
 
@@ -60,7 +61,7 @@ export class BatchDecoder {
       devices: cards.map((card) => this.#device(card, nextColumn, anyUnknown)),
       processes: lists.map(({ timeMs, device, list }) => ({ timeMs, device, list })),
       events: eventsOf(delivery, timeMs[0]),
-      marks: delivery.marks ?? [],
+      ...splitMarks(delivery.marks),
       subjectPids: connection.pidSpace.foreign ? [] : this.#job.pids,
       dropped: delivery.losses?.rows ?? 0,
       warnings: [...this.#newLimitations(cards), ...lossWarnings(delivery)],
@@ -108,7 +109,7 @@ export class BatchDecoder {
   #newLimitations(cards: CardView[]): Note[] {
     const fresh: Note[] = [];
     const pids = this.#plan.config.processes ? this.#connection.pidSpace.limitation : null;
-    for (const limitation of [pids, reservationNote(cards)]) {
+    for (const limitation of [this.#connection.handle.noDriver, pids, reservationNote(cards)]) {
       if (!limitation || this.#warned.has(limitation.code)) continue;
       this.#warned.add(limitation.code);
       fresh.push(limitation);

@@ -1,9 +1,11 @@
 import { basename, resolve } from 'node:path';
 import { GpuscopeError } from '../model/errors.js';
+import type { Note } from '../model/note.js';
 import { formatDuration } from '../model/units.js';
 import { loadAddon } from './addon.js';
 import type { NativeConnection, RawDelivery, RawOpening, RawState, UnstampedMark } from './addon-types.js';
 import { type CardView, cardViews } from './card-view.js';
+import { CardlessSampler } from './cardless-sampler.js';
 import type { CudaEnvironment } from './cuda-order.js';
 import { type DecodedList, ListDecoder, type ProcessObserver } from './list-decoder.js';
 import { openingError } from './opening-error.js';
@@ -14,9 +16,12 @@ import { Wakeups } from './wakeups.js';
 
 /** What a worker thread needs to join a sampler. */
 export interface SamplerHandle {
-  samplerId: number;
+  /** A number is the addon's. */
+  samplerId: number | string;
   selected: number[];
   cudaEnvironment: CudaEnvironment;
+  /** Why a sampler with no cards stands in for the driver. */
+  noDriver?: Note;
 }
 
 const LONGEST_CLOSE_MS = 500;
@@ -78,7 +83,7 @@ export class Connection {
     timeoutMs: number,
     { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER }: CudaEnvironment,
   ): Promise<Connection> {
-    const wakeups = new Wakeups(libraryPath(library));
+    const wakeups = new Wakeups((onWake) => new (loadAddon().Connection)(libraryPath(library), onWake));
     try {
       const opening = await awaitOpening(wakeups, timeoutMs);
       if (opening.code !== SUCCESS) throw openingError(opening, library !== '');
@@ -96,8 +101,19 @@ export class Connection {
     }
   }
 
+  /** A connection with no cards, which needs neither a driver nor the addon. Its batches carry the warning. */
+  static withoutDriver(noDriver: Note): Promise<Connection> {
+    const samplerId = `gpuscope-${crypto.randomUUID()}`;
+    return Connection.join({ samplerId, selected: [], cudaEnvironment: {}, noDriver });
+  }
+
   static async join(handle: SamplerHandle): Promise<Connection> {
-    const wakeups = new Wakeups(handle.samplerId);
+    const { samplerId } = handle;
+    const wakeups = new Wakeups((onWake) =>
+      typeof samplerId === 'string'
+        ? new CardlessSampler(samplerId, onWake)
+        : new (loadAddon().Connection)(samplerId, onWake),
+    );
     return new Connection(wakeups, await wakeups.until(() => wakeups.native.opening()), handle);
   }
 
@@ -107,7 +123,7 @@ export class Connection {
 
   /** The sampler's clock. */
   nowMs(): number {
-    return loadAddon().Connection.nowMs();
+    return (this.handle.noDriver ? CardlessSampler : loadAddon().Connection).nowMs();
   }
 
   /** Every delivery must pass through here at once, even an unwanted one: later ones build on it. */

@@ -1,3 +1,5 @@
+import type { AllocationRecord } from '../model/allocations.js';
+import type { Batch, Mark } from '../model/batch.js';
 import {
   aFiniteNumber,
   anObject,
@@ -7,7 +9,7 @@ import {
   type Rules,
   satisfying,
 } from '../model/options.js';
-import type { UnstampedMark } from './addon-types.js';
+import type { RawMark, UnstampedMark } from './addon-types.js';
 
 export interface CounterOptions {
   /** NVML's index of the card that the value is about. */
@@ -15,6 +17,9 @@ export interface CounterOptions {
   /** Keeps the values of several allocators or workers in one process apart. */
   allocator?: string;
 }
+
+/** The channel that every stream hears. */
+export const EVERY_STREAM = 0;
 
 const LONGEST_NAME = 256;
 
@@ -46,4 +51,19 @@ export function stepMark(): UnstampedMark {
 export function phaseMark(name: string, span: number | null): UnstampedMark {
   checkValue("A phase's name", name, aMarkName);
   return { kind: 'phase', name, value: span, device: null, pid: process.pid };
+}
+
+/** A tracker's record travels as a mark, which stamps it, keeps it in order and takes it to a recorder's thread. */
+export function allocationMark(record: Omit<AllocationRecord, 'timeMs'>): UnstampedMark {
+  return { kind: 'allocation', name: JSON.stringify(record), value: null, device: null, pid: null };
+}
+
+/** Takes the trackers' records back out of a delivery's marks. */
+export function splitMarks(raw: RawMark[] = []): Pick<Batch, 'marks' | 'allocations'> {
+  const marks = raw.filter((mark): mark is Mark => mark.kind !== 'allocation');
+  if (marks.length === raw.length) return { marks };
+  const allocations = raw
+    .filter(({ kind }) => kind === 'allocation')
+    .map(({ name, timeMs }) => ({ ...(JSON.parse(name) as AllocationRecord), timeMs }));
+  return { marks, allocations };
 }

@@ -1,4 +1,3 @@
-import { loadAddon } from './addon.js';
 import type { NativeConnection } from './addon-types.js';
 
 /** A native connection and its listeners. Keeps Node alive only while an `until` is waiting. */
@@ -7,8 +6,8 @@ export class Wakeups {
   readonly #listeners = new Set<() => void>();
   #holds = 0;
 
-  constructor(target: string | number) {
-    this.native = new (loadAddon().Connection)(target, () => this.wake());
+  constructor(connect: (onWake: () => void) => NativeConnection) {
+    this.native = connect(() => this.wake());
   }
 
   /** Calls every listener, so that it polls again. */

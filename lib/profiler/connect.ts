@@ -1,5 +1,7 @@
 import { Connection } from '../live/connection.js';
 import type { CudaEnvironment } from '../live/cuda-order.js';
+import { GpuscopeError } from '../model/errors.js';
+import { NOT_MEASURED, note } from '../model/note.js';
 import { Monitor } from './monitor.js';
 import type { OpenOptions } from './open.js';
 import { Watch } from './watch.js';
@@ -17,7 +19,10 @@ export function connect(
 
 /** `open`, with options that have been checked. */
 export async function openMonitor(options: OpenOptions): Promise<Monitor> {
-  const connection = await connect(options);
+  const connection = await connect(options).catch((error: unknown) => {
+    if (!options.optional || !(error instanceof GpuscopeError) || error.code === 'BAD_OPTION') throw error;
+    return Connection.withoutDriver(note(NOT_MEASURED, `No card is measured. ${error.message}`));
+  });
   const watch = options.watch ? new Watch(connection) : undefined;
   await watch?.started();
   return new Monitor(connection, watch);

@@ -1,19 +1,29 @@
+import { Agent } from '../agents/agent.js';
 import { ANALYSIS_RULES } from '../analysis/analysis.js';
 import { explainOom } from '../analysis/detectors/out-of-memory/explain.js';
 import { EXPLAIN_OOM_RULES } from '../analysis/detectors/out-of-memory/scanner.js';
 import { BatchFeed } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
 import { LiveStream } from '../live/live-stream.js';
-import { counterMark, type CounterOptions, phaseMark, stepMark } from '../live/marks.js';
+import {
+  aMarkName,
+  counterMark,
+  type CounterOptions,
+  EVERY_STREAM,
+  phaseMark,
+  stepMark,
+} from '../live/marks.js';
 import { freshSnapshot, SnapshotFeed } from '../live/snapshot-feed.js';
 import type { Batch } from '../model/batch.js';
 import type { DeviceInfo, Snapshot } from '../model/device.js';
 import type { FindingCode, FindingEvent } from '../model/finding.js';
 import type { LeakCheck } from '../model/leak-check.js';
+import type { Note } from '../model/note.js';
 import type { OomExplanation } from '../model/oom.js';
 import { aFunction, aString, checkOptions, checkValue, pidList } from '../model/options.js';
 import { type LiveSource, STREAM_RULES, type StreamOptions } from '../model/sampling.js';
 import { FindingsFeed, type FindingsOptions } from './findings-feed.js';
+import { markEdge, markJob } from './job-marks.js';
 import { checkLeak, type CheckLeakOptions } from './leak-check/check-leak.js';
 import { RECORD_RULES, type Recorder, type RecordOptions, startRecorder } from './recorder.js';
 import {
@@ -24,21 +34,22 @@ import {
   type RunningScope,
   type Scope,
 } from './scope.js';
+import { type Tracker, Trackers, type TrackOptions } from './trackers.js';
 import { waitForMemory, type WaitForMemoryOptions } from './wait-for-memory.js';
 import { type MonitorOomOptions, Watch } from './watch.js';
-
-const EVERY_STREAM = 0;
 
 /** The machine's cards, ready to be sampled. `open` makes one. Its streams share one sampler. */
 export class Monitor implements LiveSource, AsyncDisposable {
   readonly #connection: Connection;
   readonly #watch: Watch | undefined;
+  readonly #trackers: Trackers;
   readonly #recordings = new Set<Promise<void>>();
 
   /** @internal */
   constructor(connection: Connection, watch?: Watch) {
     this.#connection = connection;
     this.#watch = watch;
+    this.#trackers = new Trackers(connection);
   }
 
   /** The cards that it samples, failed ones included. */
@@ -49,6 +60,11 @@ export class Monitor implements LiveSource, AsyncDisposable {
   /** Whether the readings come from the simulator. */
   get simulated(): boolean {
     return this.#connection.opening.simulated;
+  }
+
+  /** After `open({ optional: true })`, why there are no cards. Otherwise empty. */
+  get warnings(): Note[] {
+    return [structuredClone(this.#connection.handle.noDriver) ?? []].flat();
   }
 
   /** Reads every field of every card afresh. */
@@ -83,19 +99,34 @@ export class Monitor implements LiveSource, AsyncDisposable {
   /** Marks every open stream with a value of the job's own. `liveBytes` lets detectors see inside a pool. */
   counter(name: string, value: number, options: CounterOptions = {}): void {
     this.#connection.assertOpen();
-    this.#connection.native.mark(EVERY_STREAM, counterMark(name, value, options));
+    markJob(this.#connection, EVERY_STREAM, counterMark(name, value, options));
   }
 
   /** Marks every open stream with the end of one step of the job. */
   step(): void {
     this.#connection.assertOpen();
-    this.#connection.native.mark(EVERY_STREAM, stepMark());
+    markJob(this.#connection, EVERY_STREAM, stepMark());
   }
 
   /** Starts a phase in every open stream, at a fresh reading. It is stamped even if not awaited. */
   phase(name: string): Promise<void> {
     this.#connection.assertOpen();
-    return this.#connection.markEdge(EVERY_STREAM, [phaseMark(name, null)]);
+    return markEdge(this.#connection, EVERY_STREAM, [phaseMark(name, null)]);
+  }
+
+  /**
+   * Follows what a framework has live, on a CPU back end too, and tells every open stream. It takes the module of
+   * TensorFlow.js, onnxruntime-node or Transformers.js, or node-llama-cpp's `Llama`.
+   */
+  track(framework: object, options: TrackOptions = {}): Tracker {
+    return this.#trackers.track(framework, options);
+  }
+
+  /** Calls a function, and counts what it allocates to a name, through asynchronous work too. It calls no driver. */
+  tag<Result>(name: string, work: () => Result): Result {
+    checkValue("A tag's name", name, aMarkName);
+    checkValue('The second argument of tag', work, aFunction);
+    return Agent.shared.tags.run(name, work);
   }
 
   /** Records to a file, off the main thread, until stopped. Resolves once the first reading is in it. */
@@ -105,6 +136,7 @@ export class Monitor implements LiveSource, AsyncDisposable {
     const recorder = startRecorder(this.#connection, path, options);
     this.#awaitAtClose(recorder.done);
     await recorder.started;
+    Agent.existing?.readAtStart();
     return recorder;
   }
 
@@ -163,8 +195,9 @@ export class Monitor implements LiveSource, AsyncDisposable {
     return waitForMemory(this.#connection, options);
   }
 
-  /** Ends every stream and recording. It may be called again, and never waits for a stuck driver. */
+  /** Ends every stream, tracker and recording. It may be called again, and never waits for a stuck driver. */
   async close(): Promise<void> {
+    this.#trackers.stopAll();
     await Promise.all([this.#connection.close(), ...this.#recordings]);
   }
 

@@ -21,6 +21,11 @@ export interface OpenOptions {
   devices?: DeviceSelection;
   /** Keeps a bounded history from now on, for `monitor.explainOom`. It does not keep Node alive. */
   watch?: boolean;
+  /**
+   * Where the driver or the addon cannot be used, gives a monitor with no cards and does not throw. Its reports carry a
+   * warning with the reason, gates are undecided, and trackers still work.
+   */
+  optional?: boolean;
   /** How long the driver may take to start. Default 60 s. */
   timeoutMs?: number;
 }
@@ -34,6 +39,7 @@ export const OPEN_RULES: Rules<OpenOptions> = {
     arrayOf(either(integerBetween(0), describedAs('a UUID', aString)), { nonEmpty: true }),
   ),
   watch: aBoolean,
+  optional: aBoolean,
   timeoutMs: numberBetween(1, LONGEST_TIMER_MS),
 };
 

@@ -15,8 +15,9 @@ const FLUSH_EVERY_MS = 500;
 const MOST_UNREAD_KIB = (256 * MIB) / KIB;
 
 /** Roughly: a batch's columns share one buffer, and a card, a list or a mark takes under a KiB. */
-function sizeKib({ timeMs, devices, processes, marks }: Batch): number {
-  return Math.ceil(timeMs.buffer.byteLength / KIB + devices.length + processes.length + marks.length / 8);
+function sizeKib({ timeMs, devices, processes, marks, allocations = [] }: Batch): number {
+  const items = devices.length + processes.length + allocations.length + marks.length / 8;
+  return Math.ceil(timeMs.buffer.byteLength / KIB + items);
 }
 
 async function copy(connection: Connection, writer: RecordingWriter, order: RecordOrder, port: MessagePort) {

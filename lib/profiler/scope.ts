@@ -1,3 +1,4 @@
+import { Agent } from '../agents/agent.js';
 import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
 import { explainOom } from '../analysis/detectors/out-of-memory/explain.js';
 import type { UnstampedMark } from '../live/addon-types.js';
@@ -8,6 +9,7 @@ import type { OomExplanation } from '../model/oom.js';
 import { aBoolean, aFunction, aString, checkValue, pickOptions, type Rules } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { SAMPLING_RULES, type SamplingOptions } from '../model/sampling.js';
+import { markEdge, markJob } from './job-marks.js';
 import { samplePeaks } from './session/peak-sampling.js';
 import { RecordedSubscription } from './session/recorded-subscription.js';
 import { type BatchSource, jobStartOn, Session } from './session/session.js';
@@ -112,8 +114,11 @@ export class LiveScope implements RunningScope<string> {
   ): Promise<LiveScope> {
     connection.assertOpen();
     await options.settle?.();
+    // What came before the profile is told before it listens.
+    Agent.existing?.readAtEdge();
     const scope = new LiveScope(connection, { ...options, pids: options.pids ?? [process.pid] }, onRecording);
     await scope.#session.follow(scope.#source);
+    Agent.existing?.readAtStart();
     if (options.intervalMs === undefined && !scope.#source.interruption)
       scope.#stopPeaks = samplePeaks(connection);
     return scope;
@@ -159,7 +164,7 @@ export class LiveScope implements RunningScope<string> {
   }
 
   #mark(mark: UnstampedMark): void {
-    if (!this.#stopping && !this.#source.interruption) this.#connection.native.mark(this.#channel, mark);
+    if (!this.#stopping && !this.#source.interruption) markJob(this.#connection, this.#channel, mark);
   }
 
   #close(closing: UnstampedMark | undefined): UnstampedMark[] {
@@ -175,7 +180,7 @@ export class LiveScope implements RunningScope<string> {
       await settled;
       if (this.#settling === settled) this.#settling = undefined;
     }
-    if (!this.#connection.closed) await this.#connection.markEdge(this.#channel, marks);
+    if (!this.#connection.closed) await markEdge(this.#connection, this.#channel, marks, last);
   }
 
   // A failure waits for `stop`: an edge need not be awaited, and its rejection would end the process.

@@ -62,6 +62,9 @@ export async function waitForMemory(
   checkOptions('waitForMemory', options, RULES);
   checkValue('Option freeBytes of waitForMemory', options.freeBytes, RULES.freeBytes);
   const { freeBytes, count = 1, intervalMs, signal } = options;
+  connection.assertOpen();
+  // The work goes to the CPU, where there is nothing to wait for.
+  if (connection.handle.noDriver) return [];
   const feed = new SnapshotFeed(connection, { intervalMs, metrics: ['memoryUsedBytes', 'memoryFreeBytes'] });
   for await (const { devices } of new LiveStream(connection, feed, { signal })) {
     const roomy = devices

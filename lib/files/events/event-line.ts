@@ -40,6 +40,7 @@ const orNull = ({ schema }: Rule) => v.nullish(schema as v.GenericSchema<number>
 
 const FIELDS = v.object({
   phase: v.nullish(name(0)),
+  span: v.nullish(number, null),
   step: v.nullish(number),
   counter: v.optional(name(1)),
   value: v.optional(number),
@@ -56,10 +57,10 @@ export function parseEventLine(line: string): JobMessage[] | { problem: string }
   if (!v.is(anObject.schema, parsed)) return { problem: 'it is not a JSON object' };
   const { success, output, issues } = v.safeParse(FIELDS, parsed);
   if (!success) return { problem: `"${v.getDotPath(issues[0]) ?? ''}" must be ${issues[0].message}` };
-  const { phase, step, counter, value, allocator, ...origin } = output;
+  const { phase, span, step, counter, value, allocator, ...origin } = output;
   if (counter !== undefined && value === undefined) return { problem: 'a counter needs a "value"' };
   const events: JobMessage[] = [];
-  if (phase !== undefined) events.push({ kind: 'phase', name: phase ?? '', value: null, ...origin });
+  if (phase !== undefined) events.push({ kind: 'phase', name: phase ?? '', value: span, ...origin });
   if (step !== undefined) events.push({ kind: 'step', name: 'step', value: step, ...origin });
   if (counter !== undefined)
     events.push({

@@ -1,4 +1,5 @@
 import type { JobSpec } from './job-process.js';
+import { withNodeAgent } from './node-agent.js';
 import type { RunOptions } from './options.js';
 import { pythonPathWithAgent } from './python-agent.js';
 
@@ -8,7 +9,7 @@ type Launch = Pick<JobSpec, 'command' | 'args' | 'env'>;
 export function withAgents(
   { command, args, env }: Launch,
   eventsPath: string | undefined,
-  { allocations, batchSize }: RunOptions,
+  { allocations = false, batchSize, cwd = '.' }: RunOptions,
 ): Launch {
   if (eventsPath === undefined) return { command, args, env: { ...env, GPUSCOPE_AGENT_EVENTS: undefined } };
   const settings = {
@@ -17,5 +18,5 @@ export function withAgents(
     GPUSCOPE_BATCH_SIZE: batchSize?.toString(),
     PYTHONPATH: pythonPathWithAgent(env.PYTHONPATH),
   };
-  return { command, args, env: { ...env, ...settings } };
+  return withNodeAgent({ command, args, env: { ...env, ...settings } }, cwd, allocations);
 }

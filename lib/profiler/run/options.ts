@@ -23,7 +23,7 @@ export type RunStdio = 'inherit' | 'ignore' | 'pipe' | number;
 
 /** Options of `run`. `pids` adds processes to the job, such as a server that the command talks to. */
 export interface RunOptions<Code extends string = string>
-  extends SamplingOptions, AnalysisOptions<Code>, Omit<OpenOptions, 'watch'>, ExplainOomOptions {
+  extends SamplingOptions, AnalysisOptions<Code>, Omit<OpenOptions, 'watch' | 'optional'>, ExplainOomOptions {
   /** The job's working folder. Default: ours. */
   cwd?: string;
   /** The job's whole environment, to which `GPUSCOPE_EVENTS` and the agents' variables are added. Default: ours. */

@@ -1,0 +1,141 @@
+import { performance } from 'node:perf_hooks';
+import { clearInterval, setInterval } from 'node:timers';
+import { threadId } from 'node:worker_threads';
+import type { AllocatorSites } from '../model/allocations.js';
+import type { Maybe } from '../model/metrics.js';
+import type { Allocator } from './allocator.js';
+import { type Adapter, Framework, type FrameworkHost } from './framework.js';
+import type { AgentMessage, MessageBody } from './message.js';
+import { appendMessage } from './run-events.js';
+import { Tags } from './tags.js';
+
+const REPORT_EVERY_MS = 100;
+/** A preloaded agent and the job's own copy of gpuscope share one `Agent`. The number is that of its interface. */
+const SHARED_AGENT = Symbol.for('gpuscope.agent.1');
+
+// Taken now, since the job may go on to fake its timers.
+const nowMs = performance.now.bind(performance);
+const timers = { setInterval, clearInterval };
+
+export type Listener = (message: AgentMessage) => void;
+
+export interface Tracking {
+  readonly framework: Framework;
+  /** Call it once. The last one takes the hooks off. */
+  release(): void;
+}
+
+/** Follows the frameworks of one thread, for a `run` around it and for its own monitors alike, so that each is counted once. */
+export class Agent implements FrameworkHost {
+  readonly tags = new Tags();
+  readonly frameworks = new Map<string, Framework>();
+  readonly #listeners = new Set<Listener>();
+  #timer: NodeJS.Timeout | undefined;
+  #reportedMs = -Infinity;
+  /** How many allocations there had been when the job seemed to end. What is freed after that is teardown. */
+  #allocationsAtEnd: number | undefined;
+
+  private constructor() {
+    const eventsPath = process.env.GPUSCOPE_AGENT_EVENTS;
+    if (!eventsPath) return;
+    this.listen((message) => appendMessage(eventsPath, message));
+    process.prependListener('beforeExit', () => this.#end());
+    process.prependListener('exit', () => this.#end());
+  }
+
+  static get existing(): Agent | undefined {
+    return Reflect.get(process, SHARED_AGENT) as Agent | undefined;
+  }
+
+  static get shared(): Agent {
+    const agent = Agent.existing ?? new Agent();
+    Object.defineProperty(process, SHARED_AGENT, { value: agent });
+    return agent;
+  }
+
+  /** Returns the function that stops listening. */
+  listen(listener: Listener): () => void {
+    this.#listeners.add(listener);
+    return () => this.#listeners.delete(listener);
+  }
+
+  /** A framework that cannot be hooked comes back with a `problem`. */
+  track(adapter: Adapter, handle: object, keepStacks: boolean): Tracking {
+    const known = this.frameworks.get(adapter.name);
+    const framework = known?.active ? known : new Framework(adapter, this);
+    const stackUsers = Number(keepStacks || process.env.GPUSCOPE_ALLOCATIONS === '1');
+    this.frameworks.set(adapter.name, framework);
+    framework.users++;
+    framework.stackUsers += stackUsers;
+    framework.guard(() => {
+      adapter.attach(handle, framework);
+      this.send(framework, null, [framework.status]);
+    });
+    // The timer serves a job that has gone quiet; a busy one is polled from the hooks.
+    this.#timer ??= timers.setInterval(() => this.poll(), REPORT_EVERY_MS + 1).unref();
+    const release = () => {
+      framework.stackUsers -= stackUsers;
+      if (--framework.users === 0) this.#drop(framework);
+    };
+    return { framework, release };
+  }
+
+  poll(): void {
+    const timeMs = nowMs();
+    if (timeMs - this.#reportedMs < REPORT_EVERY_MS) return;
+    this.#reportedMs = timeMs;
+    if (!this.#hasEnded) this.#report((allocator) => allocator.routine(timeMs));
+  }
+
+  /** Sends a fresh reading of every allocator; with a `moment`, its sites too. */
+  readAtEdge(moment?: AllocatorSites['moment']): void {
+    this.#report((allocator) => allocator.atEdge(moment));
+  }
+
+  /** The first reading of a profile. */
+  readAtStart(): void {
+    for (const framework of this.frameworks.values()) this.send(framework, null, [framework.status]);
+    this.#report((allocator) => {
+      allocator.forgetSitesPeak();
+      return allocator.atEdge('sample');
+    });
+  }
+
+  send({ name }: Framework, cudaIndex: Maybe, bodies: MessageBody[]): void {
+    const allocator = threadId === 0 ? name : `${name}#${threadId + 1}`;
+    for (const body of bodies)
+      for (const listener of this.#listeners) listener({ framework: name, allocator, cudaIndex, body });
+  }
+
+  #report(read: (allocator: Allocator) => MessageBody[]): void {
+    for (const framework of this.frameworks.values()) {
+      framework.guard(() => {
+        framework.refresh();
+        for (const allocator of framework.allocators.values())
+          this.send(framework, allocator.cudaIndex, read(allocator));
+      });
+    }
+  }
+
+  get #allocations(): number {
+    const allocators = [...this.frameworks.values()].flatMap(({ allocators }) => [...allocators.values()]);
+    return allocators.reduce((sum, { allocations }) => sum + allocations, 0);
+  }
+
+  get #hasEnded(): boolean {
+    return this.#allocationsAtEnd !== undefined && this.#allocationsAtEnd === this.#allocations;
+  }
+
+  #end(): void {
+    if (!this.#hasEnded) this.readAtEdge('end');
+    this.#allocationsAtEnd = this.#allocations;
+  }
+
+  #drop(framework: Framework): void {
+    framework.stop();
+    if (this.frameworks.get(framework.name) === framework) this.frameworks.delete(framework.name);
+    if (this.frameworks.size > 0) return;
+    timers.clearInterval(this.#timer);
+    this.#timer = undefined;
+  }
+}
