@@ -106,9 +106,11 @@ export class Analysis {
 
   /** The findings so far, the most severe first, and what the data so far cannot settle. */
   verdicts(outcomes = this.#runner.outcomes()): { findings: Finding[]; undecided: Note[] } {
+    // A snapshot's own warning says what it lacks, and no other reading can be added to it.
+    const asked = this.run.isSnapshot ? outcomes.filter(({ code }) => code === 'leak') : outcomes;
     return {
       findings: bySeverity(outcomes.flatMap(({ findings }) => findings)),
-      undecided: outcomes.flatMap(({ undecided, omissions }) => [...undecided, ...omissions]),
+      undecided: asked.flatMap(({ undecided, omissions }) => [...undecided, ...omissions]),
     };
   }
 

@@ -4,6 +4,7 @@ import { ContentReader } from './content-reader.js';
 import { openSource, type ReplaySource } from './input/source.js';
 import { TextInput, type ReplayProgress } from './input/text.js';
 import { LOG_RULES, type LogOptions } from './logs/options.js';
+import { SnapshotReader } from './snapshot/snapshot-reader.js';
 
 export type { ReplayProgress, ReplaySource };
 
@@ -23,7 +24,7 @@ const aSource = satisfying(
     typeof value === 'string' ? value !== '' : value instanceof URL || Symbol.asyncIterator in Object(value),
 );
 
-/** Streams a gpuscope recording, or another tool's log, as batches. The content decides the format. */
+/** Streams a gpuscope recording, another tool's log or a PyTorch snapshot as batches. The content decides the format. */
 export async function* replay(source: ReplaySource, options: ReplayOptions = {}): AsyncGenerator<Batch> {
   checkValue('The source of replay', source, aSource);
   checkOptions('replay', options, REPLAY_RULES);
@@ -31,8 +32,11 @@ export async function* replay(source: ReplaySource, options: ReplayOptions = {})
   const opened = await openSource(source);
   try {
     const input = new TextInput(opened, signal, onProgress);
-    const reader = new ContentReader(options);
-    for await (const piece of input.pieces()) yield* piece === null ? reader.flush() : reader.write(piece);
+    let reader: ContentReader | SnapshotReader = new ContentReader(options);
+    for await (const piece of input.pieces()) {
+      if (input.isPickle && reader instanceof ContentReader) reader = new SnapshotReader(opened.totalBytes);
+      yield* piece === null ? reader.flush() : reader.write(piece);
+    }
     const ending = input.truncated ? 'truncated' : 'whole';
     yield* reader.end(signal?.aborted ? 'aborted' : ending, input.storedStart);
   } finally {

@@ -34,5 +34,17 @@ export const NOT_MEASURED = 'not-measured';
 /** Warns that a run's recording is not whole. */
 export const RECORDING_FAILED = 'recording-failed';
 
+/** Warns that the data is a PyTorch snapshot, which shows one allocator and nothing else of a job. */
+export const SNAPSHOT = 'snapshot';
+
+/** Warns that a snapshot's history holds an out-of-memory error. */
+export const SNAPSHOT_RAN_OUT = 'snapshot-out-of-memory';
+
 /** Every warning that part of the run is unknown, so that no gate can pass. */
-export const INCOMPLETE_DATA_CODES: readonly string[] = [ENDED_EARLY, NOT_MEASURED, RECORDING_CUT, LOG_CUT];
+export const INCOMPLETE_DATA_CODES: readonly string[] = [
+  ENDED_EARLY,
+  NOT_MEASURED,
+  RECORDING_CUT,
+  LOG_CUT,
+  SNAPSHOT,
+];

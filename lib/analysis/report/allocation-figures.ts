@@ -76,7 +76,9 @@ export class AllocationFigures implements RunObserver {
       .sort((a, b) => a.key.localeCompare(b.key, 'en', { numeric: true }));
     if (allocators.length === 0) return null;
     const grown = allocators.flatMap((allocator) => {
-      const [first, last] = [allocator.sites.first, lastList(allocator)];
+      const { first, sample, end } = allocator.sites;
+      // Samples are taken at the same point of a step, which the end need not be.
+      const last = sample === first ? end : sample;
       return first && last ? grownSites(first, last) : [];
     });
     const tags = allocators.flatMap(

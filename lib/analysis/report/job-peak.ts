@@ -110,6 +110,13 @@ export class JobPeak {
   coverage({ subject, peakMemoryBytes }: Usage): MemoryCoverage {
     const { job, jobStart, counters } = this.#run;
     const device = this.#card.index;
+    if (this.#run.isSnapshot) {
+      const poolBytes = Math.max(
+        0,
+        ...counters.all().flatMap((each) => (each.device === device ? each.max : [])),
+      );
+      return { device, basis: 'counter', leastBytes: poolBytes, mostBytes: null };
+    }
     // One reading shows what was held, but not that it was the most.
     const isSampled = this.#card.readCount('memoryUsedBytes') > 1;
     const isApart = job.named && (jobStart?.spawned === true || (this.#listed && !job.pidsForeign));

@@ -1,7 +1,7 @@
 import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '../../model/batch.js';
 import { type Metric, METRICS } from '../../model/metrics.js';
-import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN } from '../../model/note.js';
+import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN, SNAPSHOT } from '../../model/note.js';
 import { type Allocator, Allocators } from './allocators.js';
 import { Card } from './card.js';
 import { type Counter, Counters, MOST_COUNTERS } from './counters.js';
@@ -62,6 +62,8 @@ export class RunState {
   simulated = false;
   /** The log has no clock, so rates and durations rest on a guess. */
   intervalAssumed = false;
+  /** The data is a PyTorch snapshot, in which no card was read. */
+  isSnapshot = false;
   /** The length of the gaps that all cards share. */
   unreadMs = 0;
   /** Known when gpuscope itself measured the job, and once that has ended. */
@@ -169,6 +171,7 @@ export class RunState {
       job.pidsHidden ||= code === PIDS_HIDDEN;
       job.pidsForeign ||= code === PIDS_FOREIGN;
       this.intervalAssumed ||= code === INTERVAL_ASSUMED;
+      this.isSnapshot ||= code === SNAPSHOT;
     }
     this.#feeds = [];
     for (const card of this.cards) card.columns = undefined;

@@ -51,8 +51,10 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
 export function addAnalyze(program: Command): void {
   program
     .command('analyze')
-    .description('report on a recording, or on a log from nvidia-smi, dcgmi or a script')
-    .argument('<file>', 'the recording or log; - is standard input')
+    .description(
+      'report on a recording, a PyTorch memory snapshot, or a log from nvidia-smi, dcgmi or a script',
+    )
+    .argument('<file>', 'the recording, snapshot or log; - is standard input')
     .option(
       '--columns <names>',
       'name the columns that a header does not, such as timestamp,memory.used',

@@ -35,10 +35,17 @@ function refuseNonText(start: Buffer): void {
   if (kind) throw new GpuscopeError('BAD_INPUT', `Line 1 is not text: this is ${kind}.`);
 }
 
+/** Python's pickles start with 0x80, which no UTF-8 text does, and their protocol's number. */
+function isPickle([first, protocol = 0]: Buffer): boolean {
+  return first === 0x80 && protocol < 0x09;
+}
+
 /** A source's content as UTF-8, in pieces of bounded size. Each is overwritten by the next. */
 export class TextInput {
   /** Whether compressed data was cut short or damaged. */
   truncated = false;
+  /** Known from the first piece on. The pieces of a pickle are its bytes as they are. */
+  isPickle = false;
   /** The first bytes of the source, as many as a gzip header has. */
   storedStart: Buffer = Buffer.alloc(0);
   readonly #source: OpenSource;
@@ -63,10 +70,12 @@ export class TextInput {
         continue;
       }
       if (isFirst) refuseNonText(bytes);
+      this.isPickle ||= isFirst && isPickle(bytes);
       isFirst = false;
       for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
         if (this.#signal?.aborted) return;
-        yield piece.subarray(0, piece.write(decoder.write(bytes.subarray(at, at + PIECE_BYTES))));
+        const part = bytes.subarray(at, at + PIECE_BYTES);
+        yield this.isPickle ? part : piece.subarray(0, piece.write(decoder.write(part)));
       }
     }
     if (!this.#signal?.aborted) yield Buffer.from(decoder.end());

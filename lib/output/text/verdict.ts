@@ -1,10 +1,11 @@
 import type { DeviceEvent } from '../../model/batch.js';
 import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
-import { INTERVAL_ASSUMED } from '../../model/note.js';
+import { INTERVAL_ASSUMED, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.js';
 import type { OomCause } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
 import { counted } from '../../wording/phrasing.js';
+import { snapshotHeadline, snapshotRanOut } from '../../wording/snapshot.js';
 import { clockTime, isClockTime, moment } from './figures.js';
 
 export const SIMULATED_NOTICE = 'Simulated: these figures come from the simulator, not from a GPU.';
@@ -90,6 +91,12 @@ export function verdictOf(report: Report): ReportHeadline {
   const first = alarms.find((finding) => finding.severity === 'critical') ?? alarms[0];
   if (first) return { severity: first.severity, headline: alarmHeadline(first, alarms), detail };
   if (failure) return { severity: 'warning', headline: failure, detail };
+  if (report.warnings.some(({ code }) => code === SNAPSHOT)) {
+    const cards = report.warnings.flatMap(({ code, devices }) => (code === SNAPSHOT_RAN_OUT ? devices : []));
+    return cards.length > 0
+      ? { severity: 'critical', headline: snapshotRanOut(cards), detail }
+      : { severity: null, headline: snapshotHeadline(report.allocations), detail };
+  }
   if (report.processes.length === 0 && report.devices.every((device) => device.samples === 0)) {
     return { severity: null, headline: 'No readings, so nothing can be judged', detail };
   }

@@ -138,7 +138,8 @@ export class UndecidedLeaks {
 
   /** Why no leak could have been seen at all. */
   #blindSpots(): Note[] {
-    const { cards, counters } = this.#run;
+    const { cards, counters, isSnapshot } = this.#run;
+    if (isSnapshot) return [];
     const unmeasured = cards
       .filter((card) => card.readCount('memoryUsedBytes') === 0)
       .map(({ index }) => index);

@@ -1,0 +1,16 @@
+import type { AllocationsReport } from '../model/allocations.js';
+import { formatBytes } from '../model/units.js';
+import { cardList } from './cards.js';
+
+export function snapshotRanOut(devices: readonly number[]): string {
+  return `PyTorch ran out of memory on ${cardList(devices)}`;
+}
+
+/** Says what a snapshot holds, and passes no verdict. */
+export function snapshotHeadline(allocations: AllocationsReport | null): string {
+  const processes = allocations?.ledgers.flatMap((ledger) => ledger.processes) ?? [];
+  const total = (field: 'bytes' | 'liveBytes') => processes.reduce((sum, process) => sum + process[field], 0);
+  return total('bytes') === 0
+    ? 'A snapshot in which PyTorch holds no GPU memory'
+    : `A snapshot in which PyTorch holds ${formatBytes(total('bytes'))}, of which ${formatBytes(total('liveBytes'))} is live`;
+}
