@@ -67,6 +67,7 @@ export type {
   CounterReport,
   DeviceReport,
   JobReport,
+  MemoryBasis,
   MemoryUsage,
   PhaseReport,
   ProcessReport,

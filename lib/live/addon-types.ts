@@ -1,5 +1,5 @@
 // What crosses to and from native/addon. Lists here are in the order of the C++ enums that they name.
-import type { Mark } from '../model/batch.js';
+import type { Mark, SkippedList } from '../model/batch.js';
 import type { Maybe } from '../model/metrics.js';
 
 export const EVENT_KINDS = ['status', 'xid', 'ecc', 'gap'] as const;
@@ -29,6 +29,7 @@ export interface RawCard {
   maxLinkWidth: Maybe;
   memoryTotalBytes: Maybe;
   memoryFromV1: boolean;
+  slowMemoryMs: Maybe;
   powerSource: number;
   status: number;
   /** By position in METRICS, like `lastFailures`. */
@@ -68,10 +69,11 @@ export interface RawDelivery {
   /** The time column, then each card's metrics. */
   columns: Float64Array;
   state?: RawState;
-  /** For each list: time, read time, card, code, count; then count times: identity, parent, memory, utilisation, CPU. */
+  /** For each list: time, read time, card, code, count, unlisted bytes; then count times: identity, parent, memory, utilisation, CPU. */
   lists?: Float64Array;
   identities?: RawIdentity[];
   forgetIdentities?: true;
+  skippedLists?: SkippedList[];
   events?: { timeMs: number; device: Maybe; kind: number; value: number }[];
   marks?: RawMark[];
   losses?: { rows: number; firstRowMs: number; lists: number; events: number; marks: number };

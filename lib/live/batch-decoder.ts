@@ -2,6 +2,7 @@ import type { Batch, BatchDevice, DeviceEvent } from '../model/batch.js';
 import { STATUSES } from '../model/device.js';
 import { METRICS } from '../model/metrics.js';
 import { type Note, note } from '../model/note.js';
+import { formatDuration } from '../model/units.js';
 import { EVENT_KINDS, type RawDelivery } from './addon-types.js';
 import type { CardView } from './card-view.js';
 import type { Connection } from './connection.js';
@@ -38,6 +39,7 @@ export class BatchDecoder {
   readonly #job: Job;
   readonly #templates = new WeakMap<CardView, BatchDevice>();
   readonly #warned = new Set<string>();
+  readonly #slowCards = new Set<number>();
   readonly #listReasons = new Map<number, string>();
 
   constructor(connection: Connection, plan: StreamPlan, job: Job) {
@@ -56,10 +58,12 @@ export class BatchDecoder {
     const timeMs = nextColumn();
     const anyUnknown = delivery.columns.includes(NaN);
     this.#noteListFailures(lists);
-    return {
+    const batch: Batch = {
       timeMs,
       devices: cards.map((card) => this.#device(card, nextColumn, anyUnknown)),
-      processes: lists.map(({ timeMs, device, list }) => ({ timeMs, device, list })),
+      processes: lists.map(({ timeMs, device, list, unlistedBytes }) =>
+        unlistedBytes >= 0 ? { timeMs, device, list, unlistedBytes } : { timeMs, device, list },
+      ),
       events: eventsOf(delivery, timeMs[0]),
       ...splitMarks(delivery.marks),
       subjectPids: connection.pidSpace.foreign ? [] : this.#job.pids,
@@ -67,6 +71,8 @@ export class BatchDecoder {
       warnings: [...this.#newLimitations(cards), ...lossWarnings(delivery)],
       simulated: connection.opening.simulated,
     };
+    if (delivery.skippedLists) batch.skippedLists = delivery.skippedLists;
+    return batch;
   }
 
   /** The fields that all of a card's batches share. Copying an object that has every key is the fastest way. */
@@ -114,8 +120,22 @@ export class BatchDecoder {
       this.#warned.add(limitation.code);
       fresh.push(limitation);
     }
+    for (const { info, slowMemoryMs } of cards) {
+      if (slowMemoryMs === null || this.#slowCards.has(info.index)) continue;
+      this.#slowCards.add(info.index);
+      fresh.push(slowCardNote(info.index, slowMemoryMs));
+    }
     return fresh;
   }
+}
+
+/** Warns of a card whose memory cannot be read on every tick. */
+export function slowCardNote(device: number, callMs: number): Note {
+  return note(
+    'slow-card',
+    `GPU ${device} takes ${formatDuration(callMs)} to give its memory, so it is read less often than asked, and a shorter spike on it may be missed. Look for another program that polls the driver, or for Xid errors in the kernel log.`,
+    [device],
+  );
 }
 
 /** Warns of the cards whose used memory reads higher than nvidia-smi's. */

@@ -1,5 +1,5 @@
 import { type DeviceInfo, type Status, STATUSES } from '../model/device.js';
-import { type Metric, METRICS } from '../model/metrics.js';
+import { type Maybe, type Metric, METRICS } from '../model/metrics.js';
 import { POWER_SOURCES, type RawCard, type RawState } from './addon-types.js';
 import { type CudaEnvironment, cudaOrder } from './cuda-order.js';
 import { readableText } from './readable-text.js';
@@ -17,6 +17,8 @@ export interface CardView {
   reasons: Record<Metric, string>;
   /** Whether used memory includes the driver's own reservation, which nvidia-smi leaves out. */
   countsReservation: boolean;
+  /** What a memory call takes, while that is too long for the tick. */
+  slowMemoryMs: Maybe;
 }
 
 const FIRST_DRIVER_WITH_RESERVATION = 510;
@@ -49,7 +51,7 @@ function viewOf(card: RawCard, info: DeviceInfo, cudaReason: string): CardView {
   );
   const countsReservation =
     card.memoryFromV1 && parseInt(info.driverVersion ?? '', 10) >= FIRST_DRIVER_WITH_RESERVATION;
-  return { info, status, failure, unavailable, reasons, countsReservation };
+  return { info, status, failure, unavailable, reasons, countsReservation, slowMemoryMs: card.slowMemoryMs };
 }
 
 /** Views of the selected cards. */

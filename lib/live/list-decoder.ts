@@ -11,12 +11,14 @@ export interface DecodedList {
   device: number;
   code: number;
   list: ProcessSample[] | null;
+  /** NaN when unknown. */
+  unlistedBytes: number;
 }
 
 /** Told of each listed process that is really the local process of that PID. */
 export type ProcessObserver = (identity: RawIdentity) => void;
 
-const HEADER_LENGTH = 5;
+const HEADER_LENGTH = 6;
 const ENTRY_LENGTH = 5;
 
 /** Decodes one connection's process lists, remembering the identities that the addon sends only once. */
@@ -44,6 +46,7 @@ export class ListDecoder {
         device: lists[at + 2] ?? NaN,
         code,
         list: code === SUCCESS ? this.#samples(lists, at + HEADER_LENGTH, end, observe) : null,
+        unlistedBytes: lists[at + 5] ?? NaN,
       });
       at = end;
     }

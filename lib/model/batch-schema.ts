@@ -1,7 +1,16 @@
 // A batch as a line of a recording holds it. A field that older recordings lack takes `v.optional`.
 import * as v from 'valibot';
 import { STORED_RECORDS } from './allocation-schema.js';
-import type { Batch, BatchDevice, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from './batch.js';
+import type {
+  Batch,
+  BatchDevice,
+  DeviceEvent,
+  JobEnd,
+  JobStart,
+  Mark,
+  ProcessList,
+  SkippedList,
+} from './batch.js';
 import { type ProcessSample, STATUSES } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
 import { OOM_CAUSES, type OomExplanation } from './oom.js';
@@ -100,6 +109,7 @@ const processList = shape<Omit<ProcessList, 'list'> & { list: StoredProcess[] | 
     (list) => list === null || (Array.isArray(list) && list.every(isProcess)),
     'an array, each item [pid, name, parentPid, startMs, memoryMiB, utilizationPercent, cpuPercent]',
   ),
+  unlistedBytes: v.optional(number),
 });
 
 const event = v.pipe(
@@ -173,8 +183,9 @@ export const STORED_BATCH = shape<Batch>({
   devices: listOf(v.pipe(device, v.transform(toDevice))),
   processes: v.pipe(
     listOf(processList),
-    v.mapItems(({ timeMs, device, list }) => ({ timeMs, device, list: list && list.map(toProcess) })),
+    v.mapItems((stored) => ({ ...stored, list: stored.list && stored.list.map(toProcess) })),
   ),
+  skippedLists: v.optional(listOf(shape<SkippedList>({ timeMs: number, device: count }))),
   events: listOf(event),
   marks: listOf(mark),
   allocations: v.optional(STORED_RECORDS),

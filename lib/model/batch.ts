@@ -22,6 +22,14 @@ export interface ProcessList {
   timeMs: number;
   device: number;
   list: ProcessSample[] | null;
+  /** What the card held besides, at that moment. Only a live source knows it, and not while memory moves. */
+  unlistedBytes?: number;
+}
+
+/** The row of this time was read for an edge. The card's list was out of date, and the budget allowed no other. */
+export interface SkippedList {
+  timeMs: number;
+  device: number;
 }
 
 /**
@@ -89,6 +97,7 @@ export interface Batch {
   timeMs: Float64Array;
   devices: BatchDevice[];
   processes: ProcessList[];
+  skippedLists?: SkippedList[];
   events: DeviceEvent[];
   marks: Mark[];
   /** What agents saw inside the job. */

@@ -17,10 +17,17 @@ export interface MemoryUsage {
   retainedBytes: Maybe;
 }
 
+/**
+ * Why figures do not come from the driver's process lists alone. `inferred` ones follow the card's memory, which the
+ * job had to itself. `unknown` ones are null: memory changed on a shared card, and no list said whose it was.
+ */
+export type MemoryBasis = 'inferred' | 'unknown';
+
 /** A whole card over a stretch of time. Means are time-weighted. */
 export interface Usage extends MemoryUsage {
   /** The job's processes together; null when the job or its memory is unknown. */
   subject: MemoryUsage | null;
+  subjectBasis?: MemoryBasis;
   meanUtilizationPercent: Maybe;
   meanPowerWatts: Maybe;
   peakPowerWatts: Maybe;
@@ -38,6 +45,7 @@ export interface ProcessReport extends MemoryUsage {
   device: number;
   /** Whether it belongs to the job. */
   subject: boolean;
+  basis?: MemoryBasis;
   samples: number;
 }
 

@@ -1,5 +1,5 @@
 import { QUERIES } from '../live/addon-types.js';
-import { reservationNote } from '../live/batch-decoder.js';
+import { reservationNote, slowCardNote } from '../live/batch-decoder.js';
 import { BatchFeed } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
 import { readableText } from '../live/readable-text.js';
@@ -12,6 +12,8 @@ import { connect } from './connect.js';
 import type { OpenOptions } from './open.js';
 
 const ROUNDS = 5;
+/** About a hundred times what a healthy card's memory call takes. */
+const SLOW_MEMORY_CALL_MS = 1;
 
 type Round = ReturnType<Connection['native']['records']>;
 
@@ -50,6 +52,13 @@ function processMemoryNote(devices: DeviceSnapshot[]): Note | null {
   );
 }
 
+function slowCardNotes(rounds: Round[], devices: DeviceSnapshot[]): Note[] {
+  return devices.flatMap(({ index }) => {
+    const callMs = Math.min(...rounds.map((round) => round[index]?.[QUERIES.indexOf('memory')]?.costMs ?? 0));
+    return callMs > SLOW_MEMORY_CALL_MS ? slowCardNote(index, callMs) : [];
+  });
+}
+
 /** Tries every call on every card. */
 export async function checkUp(options: OpenOptions): Promise<Checkup> {
   const beforeMs = performance.now();
@@ -64,6 +73,7 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
       connection.pidSpace.limitation,
       processMemoryNote(devices),
       reservationNote(connection.cards),
+      ...slowCardNotes(rounds, devices),
     ];
     return {
       simulated,

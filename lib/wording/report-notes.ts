@@ -1,8 +1,9 @@
 // The notes of a report, and of a comparison of two.
 import { clockReasonNames, type Maybe } from '../model/metrics.js';
 import type { Note } from '../model/note.js';
-import type { DeviceReport } from '../model/report.js';
+import type { DeviceReport, MemoryBasis } from '../model/report.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardList } from './cards.js';
 import { MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
 import { counted, joinList } from './phrasing.js';
 
@@ -35,6 +36,14 @@ export function shared(
 
 export function throttled(device: number, share: number, reasons: number): string {
   return `GPU ${device} was throttled in ${Math.ceil(share * 100)}% of its readings (${clockReasonNames(reasons).join(', ')}).`;
+}
+
+export function edgesPastBudget(basis: MemoryBasis, devices: number[]): string {
+  const outcome =
+    basis === 'inferred'
+      ? "inferred from the card's, since the job was last seen alone on it"
+      : "unknown, since the change may have been another process's";
+  return `On ${cardList(devices)}, memory changed at an edge after process lists had used up their budget. The job's own memory there is ${outcome}. To have it measured, profile less often, or raise processBudgetPercent.`;
 }
 
 export function phasesUnclosed(most: number): string {

@@ -61,7 +61,8 @@ Mark DecodeMark(const Napi::Value& value) {
           NumberAt(object, "value"),
           NumberAt(object, "device"),
           NumberAt(object, "pid"),
-          allocator.IsString() ? allocator.As<Napi::String>().Utf8Value() : ""};
+          allocator.IsString() ? allocator.As<Napi::String>().Utf8Value() : "",
+          object.Get("scope").ToNumber().Int32Value()};
 }
 
 }  // namespace gpuscope

@@ -46,6 +46,7 @@ Napi::Object EncodeCard(Napi::Env env, const CardState& card) {
   object["maxLinkWidth"] = NumberOrNull(env, card.description.max_link_width);
   object["memoryTotalBytes"] = NumberOrNull(env, card.memory_total_bytes);
   object["memoryFromV1"] = card.memory_from_v1;
+  object["slowMemoryMs"] = NumberOrNull(env, card.slow_memory_ms);
   object["powerSource"] = static_cast<int>(card.power_source);
   object["status"] = static_cast<int>(card.status);
   object["codes"] = NumbersOf(env, card.codes);
@@ -75,6 +76,13 @@ Napi::Object EncodeEvent(Napi::Env env, const Event& event) {
   return object;
 }
 
+Napi::Object EncodeSkippedList(Napi::Env env, const SkippedList& skipped) {
+  Napi::Object object = Napi::Object::New(env);
+  object["timeMs"] = skipped.time_ms;
+  object["device"] = static_cast<double>(skipped.card);
+  return object;
+}
+
 Napi::Object EncodeMark(Napi::Env env, const Mark& mark) {
   Napi::Object object = Napi::Object::New(env);
   object["timeMs"] = mark.time_ms;
@@ -84,6 +92,7 @@ Napi::Object EncodeMark(Napi::Env env, const Mark& mark) {
   object["device"] = NumberOrNull(env, mark.card);
   object["pid"] = NumberOrNull(env, mark.pid);
   if (!mark.allocator.empty()) object["allocator"] = mark.allocator;
+  if (mark.scope != 0) object["scope"] = mark.scope;
   return object;
 }
 
@@ -118,7 +127,7 @@ void Encoder::AddLists(Napi::Object& target, const std::vector<StampedList>& lis
     target["forgetIdentities"] = true;
   }
   size_t length = 0;
-  for (const StampedList& stamped : lists) length += 5 + 5 * stamped.list->entries.size();
+  for (const StampedList& stamped : lists) length += 6 + 5 * stamped.list->entries.size();
   Napi::Float64Array numbers = Napi::Float64Array::New(env, length);
   double* cell = numbers.Data();
   std::vector<const Identity*> unsent;
@@ -128,6 +137,7 @@ void Encoder::AddLists(Napi::Object& target, const std::vector<StampedList>& lis
     *cell++ = static_cast<double>(card);
     *cell++ = list->code;
     *cell++ = static_cast<double>(list->entries.size());
+    *cell++ = list->unlisted_bytes;
     for (const ProcessEntry& entry : list->entries) {
       if (sent_identities_.insert(entry.identity->id).second) unsent.push_back(entry.identity.get());
       *cell++ = static_cast<double>(entry.identity->id);
@@ -164,6 +174,11 @@ Napi::Value Encoder::EncodeDelivery(Napi::Env env, const std::optional<Delivery>
   object["columns"] = Columns(env, contents.rows, delivery->row_width);
   if (delivery->state) AddState(object, *delivery->state);
   if (!contents.lists.empty()) AddLists(object, contents.lists);
+  if (!contents.skipped_lists.empty()) {
+    object["skippedLists"] = ArrayOf(env, contents.skipped_lists, [&](const SkippedList& skipped) {
+      return EncodeSkippedList(env, skipped);
+    });
+  }
   if (!contents.events.empty()) {
     object["events"] =
         ArrayOf(env, contents.events, [&](const Event& event) { return EncodeEvent(env, event); });

@@ -98,7 +98,7 @@ Code ProcessQuery::AppendList(const List& list) {
   return code;
 }
 
-Code ProcessQuery::ReadMemory(std::vector<ProcessMemory>& processes) {
+Code ProcessQuery::AddKind(size_t kind, std::vector<ProcessMemory>& processes) {
   const Functions& f = functions_;
   const List lists[] = {
       {f.nvmlDeviceGetComputeRunningProcesses, f.nvmlDeviceGetComputeRunningProcesses_v2,
@@ -108,18 +108,33 @@ Code ProcessQuery::ReadMemory(std::vector<ProcessMemory>& processes) {
       {f.nvmlDeviceGetMPSComputeRunningProcesses, f.nvmlDeviceGetMPSComputeRunningProcesses_v2,
        f.nvmlDeviceGetMPSComputeRunningProcesses_v3},
   };
-  entries_.clear();
-  processes.clear();
-  for (size_t kind = 0; kind < std::size(lists); kind++) {
-    const Code code = AppendList(lists[kind]);
-    list_has_worked_[kind] |= code == kSuccess;
-    if (code == kSuccess) continue;
+  const Code code = AppendList(lists[kind]);
+  list_has_worked_[kind] |= code == kSuccess;
+  if (code != kSuccess) {
     // Many cards and modes never offer the other two lists, but without the compute list nothing is known.
     if (kind == 0 || list_has_worked_[kind] || code == kGpuIsLost || code == kOutOfRange) return code;
     // An error that repeats means that this list is never offered.
     if (!IsUnsupported(code) && AppendList(lists[kind]) != code) return code;
   }
+  const size_t count_before = processes.size();
+  processes.clear();
   Merge(entries_, processes);
+  list_added_[kind] = processes.size() > count_before;
+  return kSuccess;
+}
+
+Code ProcessQuery::ReadMemory(std::vector<ProcessMemory>& processes, const std::function<bool()>& suffices) {
+  entries_.clear();
+  processes.clear();
+  bool left_out[kListKinds] = {};
+  for (size_t kind = 0; kind < kListKinds; kind++) {
+    left_out[kind] = kind != 0 && !list_added_[kind];
+    if (const Code code = left_out[kind] ? kSuccess : AddKind(kind, processes); code != kSuccess) return code;
+  }
+  if (suffices()) return kSuccess;
+  for (size_t kind = 0; kind < kListKinds; kind++) {
+    if (const Code code = left_out[kind] ? AddKind(kind, processes) : kSuccess; code != kSuccess) return code;
+  }
   return kSuccess;
 }
 

@@ -1,6 +1,7 @@
 // Which processes use a card. These calls hold a driver-wide lock, and may block for ever.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "device.h"
@@ -18,7 +19,8 @@ class ProcessQuery {
   ProcessQuery(const Driver& driver, const Device& device);
 
   // The compute, graphics and MPS lists as one, with each process once, by PID. Whole or not at all.
-  Code ReadMemory(std::vector<ProcessMemory>& processes);
+  // Lists that added nothing last time are read only if `suffices` refuses what the others have given.
+  Code ReadMemory(std::vector<ProcessMemory>& processes, const std::function<bool()>& suffices);
 
   // The samples that are new since the last call, oldest first. Idle processes have none.
   Code ReadUtilization(std::vector<ProcessUtilizationSample>& samples);
@@ -30,13 +32,16 @@ class ProcessQuery {
   };
 
   Code AppendList(const List& list);
+  Code AddKind(size_t kind, std::vector<ProcessMemory>& processes);
   template <typename Entry>
   Code AppendEntries(Code (*function)(DeviceHandle, unsigned*, Entry*), size_t stride_bytes);
 
   const Functions& functions_;
   const Device& device_;
   const size_t v3_stride_bytes_;
-  bool list_has_worked_[3] = {};
+  static constexpr size_t kListKinds = 3;
+  bool list_has_worked_[kListKinds] = {};
+  bool list_added_[kListKinds] = {};
   unsigned list_capacity_ = 64;
   unsigned sample_capacity_ = 128;
   std::vector<uint64_t> buffer_;

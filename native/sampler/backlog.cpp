@@ -83,6 +83,16 @@ void Backlog::ReplaceList(StampedList list) {
   held_.lists.push_back(std::move(list));
 }
 
+// Those of dropped rows go too, in bulk. A row has more cells than cards, so that frees at least half.
+void Backlog::AddSkippedList(SkippedList skipped) {
+  std::vector<SkippedList>& held = held_.skipped_lists;
+  if (held.size() >= 2 * held_.rows.size()) {
+    const auto was_dropped = [this](const SkippedList& old) { return old.time_ms < held_.rows.front(); };
+    held.erase(held.begin(), std::partition_point(held.begin(), held.end(), was_dropped));
+  }
+  held.push_back(skipped);
+}
+
 void Backlog::AddEvent(Event event) {
   if (held_.events.size() < kMostEvents) {
     held_.events.push_back(event);

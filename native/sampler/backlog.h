@@ -15,6 +15,12 @@ struct StampedList {
   SharedProcessList list;
 };
 
+// At the row of this time, the card's list was out of date and the budget allowed no other.
+struct SkippedList {
+  double time_ms;
+  size_t card;
+};
+
 struct Event {
   enum Kind : uint8_t { kStatus, kXid, kEcc, kGap };  // As EVENT_KINDS in lib/live/addon-types.ts.
   double time_ms;
@@ -28,6 +34,7 @@ struct Mark {
   std::string kind, name;
   double value = nvml::kUnknown, card = nvml::kUnknown, pid = nvml::kUnknown;
   std::string allocator;  // Empty unless the job named one.
+  int scope = 0;          // Nonzero where several profiles share a channel.
 };
 
 class Backlog {
@@ -41,12 +48,14 @@ class Backlog {
   void AddList(StampedList list);
   // Keeps only the newest list of each card.
   void ReplaceList(StampedList list);
+  void AddSkippedList(SkippedList skipped);
   void AddEvent(Event event);
   void AddMark(Mark mark);
 
   struct Contents {
     std::deque<double> rows;
     std::vector<StampedList> lists;
+    std::vector<SkippedList> skipped_lists;
     std::vector<Event> events;
     std::vector<Mark> marks;
     size_t dropped_rows = 0, dropped_lists = 0, dropped_events = 0, dropped_marks = 0;

@@ -7,6 +7,7 @@ namespace gpuscope {
 namespace {
 
 constexpr int kMostDescribeAttempts = 5;
+constexpr int64_t kOverdueMemoryCallNs = 20 * kMillisecondNs;  // Longer than a wait behind all three lists.
 
 Status StatusOfFault(nvml::Code code) {
   if (code == nvml::kGpuIsLost) return Status::kLost;
@@ -60,6 +61,10 @@ bool Card::NeedsDescribing() const {
   const bool nameless = state.description.uuid.empty() || state.description.name.empty();
   return !HasHandle() ||
          (nameless && (state.status != Status::kOk || describe_attempts < kMostDescribeAttempts));
+}
+
+bool Card::GivesMemoryPromptly(int64_t now_ns) const {
+  return !memory_calls.slow() && memory_call_started_ns > now_ns - kOverdueMemoryCallNs;
 }
 
 // One refused query is that metric's problem (MIG refuses memory); only all of them make it the card's.

@@ -4,6 +4,7 @@
 #include "../nvml/device.h"
 #include "metrics.h"
 #include "process_list.h"
+#include "slow_calls.h"
 
 namespace gpuscope {
 
@@ -15,6 +16,7 @@ struct CardState {
   nvml::Description description;
   double memory_total_bytes = nvml::kUnknown;
   bool memory_from_v1 = false;
+  double slow_memory_ms = nvml::kUnknown;  // What a memory call takes, while that is too long for the tick.
   nvml::PowerSource power_source = nvml::PowerSource::kUnknown;
   Status status = Status::kOk;
   std::array<nvml::Code, kMetricCount> codes{};
@@ -46,6 +48,13 @@ struct Card {
   [[nodiscard]] Status DeriveStatus() const;
   [[nodiscard]] bool HasHandle() const { return state.description.handle_code == nvml::kSuccess; }
   [[nodiscard]] bool NeedsDescribing() const;
+  // Whether a call for its memory is likely to answer at once.
+  [[nodiscard]] bool GivesMemoryPromptly(int64_t now_ns) const;
+  // Whether its memory has not changed since its list was read. The stale flag clears when a read starts, so
+  // that read must have finished too.
+  [[nodiscard]] bool HasCurrentList() const {
+    return !processes_stale && record(Query::kProcesses).started_ns >= memory_changed_ns;
+  }
   QueryRecord& record(Query query) { return records[IndexOf(query)]; }
   [[nodiscard]] const QueryRecord& record(Query query) const { return records[IndexOf(query)]; }
 
@@ -59,6 +68,10 @@ struct Card {
   int describe_attempts = 0;
   bool needs_recheck = false;  // A call began or ceased to fail, so all the others are worth a look.
   int64_t rechecked_ns = kLongAgoNs;
+
+  SlowCalls memory_calls;
+  int64_t memory_call_started_ns = kNeverNs;  // Of one that is in flight.
+  bool read_apart = false;  // Its memory is left to the slow cards' thread.
 
   SharedProcessList processes;
   SharedProcessList late_processes;  // From a list that is always slow, until the card has recovered.

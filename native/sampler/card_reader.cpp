@@ -9,7 +9,8 @@ void CardReader::Read(const Job& job, Answer& answer) {
       answer.code = answer.memory.code;
       return;
     case Query::kProcesses:
-      answer.processes = processes_.Read(job.condition == Job::kAllFresh);
+      answer.processes =
+          processes_.Read({job.condition == Job::kAllFresh, job.condition == Job::kEdge, job.slow_memory});
       answer.code = answer.processes->code;
       return;
     case Query::kDescribe:

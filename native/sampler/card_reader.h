@@ -14,8 +14,10 @@ struct Job {
     kAlways,
     kIfStale,
     kAllFresh,
-    kExpress
+    kExpress,
+    kEdge
   } condition = kAlways;  // For process lists.
+  bool slow_memory = false;
 };
 
 // What a job found. Only the parts that belong to its query are written, so one is reused for every job.

@@ -41,7 +41,8 @@ void Executor::Work(Worker& self, Lock& lock) {
   int64_t now_ns = NowNs();
   while (!machine_.stopping && current_ == &self) {
     if (next_job_ < jobs_.size()) {
-      const Job job = jobs_[next_job_++];
+      Job job = jobs_[next_job_++];
+      job.slow_memory = !machine_.cards[job.card].GivesMemoryPromptly(now_ns);
       if (HasStraggler(job.card)) {
         deferred_.push_back(job);
       } else if (!ShouldSkip(job, now_ns)) {
@@ -82,20 +83,19 @@ bool Executor::ShouldSkip(const Job& job, int64_t now_ns) const {
   const Card& card = machine_.cards[job.card];
   if (card.stuck_calls > 0 || now_ns < card.record(job.query).backoff_until_ns) return true;
   if (job.query != Query::kProcesses) return !card.HasHandle() && job.query != Query::kDescribe;
-  // The stale flag clears when a read starts, so check too that a read since the change has finished.
-  const bool current =
-      !card.processes_stale && card.record(Query::kProcesses).started_ns >= card.memory_changed_ns;
-  return !card.HasHandle() || card.state.status != Status::kOk || (job.condition == Job::kIfStale && current);
+  return !card.HasHandle() || card.state.status != Status::kOk || !schedule_.StillWants(job, now_ns);
 }
 
 int64_t Executor::Perform(Worker& self, const Job& job, Answer& answer, int64_t now_ns, Lock& lock) {
   if (job.query == Query::kProcesses) machine_.cards[job.card].processes_stale = false;
+  if (job.query == Query::kMemory) machine_.cards[job.card].memory_call_started_ns = now_ns;
   self = {job, now_ns, now_ns};
   lock.unlock();
   readers_[job.card].Read(job, answer);
   lock.lock();
   const int64_t ended_ns = NowNs();
   self.job.reset();
+  if (job.query == Query::kMemory) machine_.cards[job.card].memory_call_started_ns = kNeverNs;
   // A reading that took this long could be from any time; a card's identity and Xids are still valid.
   const bool timeless = job.query == Query::kDescribe || job.query == Query::kXid;
   if (self.stuck) machine_.MarkUnstuck(job, answer, now_ns, ended_ns);

@@ -13,11 +13,11 @@ constexpr int64_t kFirstBackoffNs = 5 * kSecondNs;
 bool SameNumber(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
 bool SameHoldings(const ProcessList& a, const ProcessList& b) {
-  return a.code == b.code && std::equal(a.entries.begin(), a.entries.end(), b.entries.begin(),
-                                        b.entries.end(), [](const ProcessEntry& x, const ProcessEntry& y) {
-                                          return x.identity == y.identity &&
-                                                 SameNumber(x.memory_bytes, y.memory_bytes);
-                                        });
+  return a.code == b.code && SameNumber(a.unlisted_bytes, b.unlisted_bytes) &&
+         std::equal(a.entries.begin(), a.entries.end(), b.entries.begin(), b.entries.end(),
+                    [](const ProcessEntry& x, const ProcessEntry& y) {
+                      return x.identity == y.identity && SameNumber(x.memory_bytes, y.memory_bytes);
+                    });
 }
 
 }  // namespace
@@ -40,6 +40,27 @@ const std::shared_ptr<const MachineState>& Machine::State() {
 void Machine::SetReadEvery(Query query, int64_t period_ns) {
   state_changed_ |= read_every_ns_[IndexOf(query)] != period_ns;
   read_every_ns_[IndexOf(query)] = period_ns;
+}
+
+void Machine::UpdateBudgetShare() {
+  double share = 0;
+  for (const auto& [id, stream] : streams) {
+    if (stream.config.processes && stream.periodic() && stream.config.process_interval_ns == 0)
+      share = std::max(share, stream.config.process_budget_share);
+  }
+  if (share > 0) budget.SetShare(share);
+}
+
+bool Machine::RunsJob(const Card& card) const {
+  if (!card.processes) return false;
+  for (const auto& [id, stream] : streams) {
+    if (stream.job_pids.empty()) continue;
+    for (const ProcessEntry& entry : card.processes->entries) {
+      if (std::binary_search(stream.job_pids.begin(), stream.job_pids.end(), entry.identity->pid))
+        return true;
+    }
+  }
+  return false;
 }
 
 void Machine::ForgetUnwatchedFaults() {
@@ -69,7 +90,8 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
   // The watchdog would have caught a call this long, so the whole process was suspended.
   if (cost_ns > 2 * kStalledAfterNs) cost_ns = record.cost_ns;
   if (is_list) {
-    budget.Charge(cost_ns, job.condition == Job::kExpress, now_ns);
+    const bool is_edge = job.condition == Job::kEdge && card.processes;
+    budget.Charge(cost_ns, is_edge || job.condition == Job::kExpress, now_ns);
     started_ns = answer.processes->read_ns;
   }
   if (job.query == Query::kXid && !std::exchange(card.xids_are_old, false)) {
@@ -83,6 +105,7 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
   record = {answer.code, started_ns, cost_ns, record.code == nvml::kNotRead ? cost_ns : record.cost_ns};
 
   if (job.query == Query::kMemory) {
+    TimeMemoryCall(card, now_ns - cost_ns, now_ns);
     ApplyMemory(job.card, answer.memory, now_ns);
   } else if (is_list) {
     if (card.state.status == Status::kOk) ApplyProcesses(job.card, answer.processes, now_ns);
@@ -97,6 +120,18 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
     state_changed_ |= std::exchange(card.state.power_source, answer.power_source) != answer.power_source;
   }
   if (state_changed_) UpdateStatus(job.card, now_ns);
+}
+
+void Machine::TimeMemoryCall(Card& card, int64_t started_ns, int64_t now_ns) {
+  const bool was_slow = card.memory_calls.slow();
+  card.memory_calls.Add(started_ns, now_ns, memory_interval_ns);
+  if (card.memory_calls.slow() == was_slow) return;
+  const auto cost_ms = static_cast<double>(card.record(Query::kMemory).TypicalCostNs()) / kMillisecondNs;
+  card.state.slow_memory_ms = was_slow ? nvml::kUnknown : cost_ms;
+  // Explains the rows that fall between its readings.
+  for (const Metric metric : {kMemoryUsed, kPeakMemory, kMemoryFree})
+    card.state.last_failures[metric] = nvml::kBusy;
+  state_changed_ = true;
 }
 
 void Machine::ApplyMemory(size_t index, const nvml::MemoryReading& memory, int64_t now_ns) {

@@ -24,6 +24,10 @@ class Machine {
   // Before a stream starts to watch for faults, so that it is not told of earlier ones.
   void ForgetUnwatchedFaults();
   void SetReadEvery(Query query, int64_t period_ns);
+  // Where streams disagree, the largest budget holds.
+  void UpdateBudgetShare();
+  // Whether any stream's job was on the card's last list.
+  [[nodiscard]] bool RunsJob(const Card& card) const;
 
   // Unix time, later than any stamp before it, so that every stream is in order.
   double StampMs(int64_t now_ns);
@@ -35,10 +39,12 @@ class Machine {
   std::vector<size_t> selected;  // The cards that are sampled.
   std::map<int, Stream> streams;
   ProcessBudget budget;
-  Wakeup tick_wakeup, sensor_wakeup, process_wakeup, request_wakeup;
+  int64_t memory_interval_ns = kNeverNs;  // Of the fastest stream that reads it.
+  Wakeup tick_wakeup, slow_card_wakeup, sensor_wakeup, process_wakeup, request_wakeup;
 
  private:
   void ApplyMemory(size_t index, const nvml::MemoryReading& memory, int64_t now_ns);
+  void TimeMemoryCall(Card& card, int64_t started_ns, int64_t now_ns);
   void ApplyProcesses(size_t index, const SharedProcessList& list, int64_t now_ns);
   void ApplySensor(Card& card, Query query, nvml::Reading first, nvml::Reading second);
   void ApplyEcc(size_t index, double errors, int64_t now_ns);

@@ -77,5 +77,6 @@ constexpr std::array<int64_t, kTimedQueryCount> kRefreshMs = {
     500,   // Xid.
 };
 constexpr int64_t kFastPowerRefreshMs = 20;
+constexpr int64_t kSensorTimeShare = 20;  // No sensor takes more than one part in this many of wall time.
 
 }  // namespace gpuscope

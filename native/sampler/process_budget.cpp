@@ -6,6 +6,10 @@ namespace gpuscope {
 namespace {
 
 constexpr double kRoutineShareOfWindow = 0.85;  // The rest is kept for isolated changes.
+// Shares of a window's allowance. By default they give edges a burst of some 16 lists at 4.5 ms each.
+constexpr double kKeptFromUrgentEdges = 0.1;
+constexpr double kKeptFromOtherEdges = 0.15;
+constexpr int64_t kFreeListNs = 50'000;  // It costs no more than the rest of an edge.
 
 }  // namespace
 
@@ -32,6 +36,12 @@ void ProcessBudget::Charge(int64_t cost_ns, bool express, int64_t now_ns) {
   if (express) express_.tokens_ns -= cost;
   spent_by_slot_ns_[(advanced_ns_ / kSlotNs) % spent_by_slot_ns_.size()] += cost_ns;
   spent_ns_ += cost_ns;
+}
+
+bool ProcessBudget::AllowsEdge(int64_t cost_ns, bool urgent, int64_t now_ns) {
+  if (cost_ns < kFreeListNs) return true;
+  return EarliestStartNs(cost_ns, true, now_ns) <= now_ns &&
+         express_.tokens_ns >= allowance_ns() * (urgent ? kKeptFromUrgentEdges : kKeptFromOtherEdges);
 }
 
 int64_t ProcessBudget::EarliestStartNs(int64_t cost_ns, bool express, int64_t now_ns) {

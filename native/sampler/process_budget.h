@@ -17,6 +17,10 @@ class ProcessBudget {
   // Counts a read, whether or not it waited for its turn.
   void Charge(int64_t cost_ns, bool express, int64_t now_ns);
 
+  // Whether a phase's edge, which cannot wait, may read a list now. It draws on the express bucket, but
+  // leaves some for isolated changes, and more unless the list is `urgent`.
+  bool AllowsEdge(int64_t cost_ns, bool urgent, int64_t now_ns);
+
   // When a read may start; at most `now_ns` if it may start now.
   int64_t EarliestStartNs(int64_t cost_ns, bool express, int64_t now_ns);
 

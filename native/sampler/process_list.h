@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,12 +30,19 @@ struct ProcessEntry {
   double utilization_percent = nvml::kUnknown;
 };
 
+// Less than any process holds, and more than a growing card gains between two calls. As in
+// lib/analysis/report/job-memory.ts.
+inline bool IsSameSize(double a_bytes, double b_bytes) { return std::abs(a_bytes - b_bytes) < 256 * 1024; }
+
 // One read of one card. Immutable once published, so that streams share it.
 struct ProcessList {
   nvml::Code code = nvml::kNotRead;
   std::vector<ProcessEntry> entries;  // By PID.
   int64_t read_ns = 0;
   int64_t driver_cost_ns = 0;
+  double listed_bytes = nvml::kUnknown;
+  // What the card held besides. Unknown if its memory moved meanwhile, and the figure is a new one.
+  double unlisted_bytes = nvml::kUnknown;
 };
 
 using SharedProcessList = std::shared_ptr<const ProcessList>;

@@ -8,6 +8,14 @@ namespace {
 
 // Just under the heartbeat, so that every heartbeat reads it.
 constexpr int64_t kUtilizationPeriodNs = 900 * kMillisecondNs;
+// A process that holds no memory shows in no total, so now and then every kind of list is read.
+constexpr int64_t kAllKindsPeriodNs = 30 * kSecondNs;
+
+double TotalBytes(const std::vector<nvml::ProcessMemory>& processes) {
+  double total_bytes = 0;
+  for (const nvml::ProcessMemory& process : processes) total_bytes += process.bytes;
+  return total_bytes;
+}
 
 const ProcessEntry* FindPid(const ProcessList& list, uint32_t pid) {
   const auto found =
@@ -57,16 +65,49 @@ void ProcessReader::ReadUtilization(ProcessList& list) {
   }
 }
 
-SharedProcessList ProcessReader::Read(bool all_fresh) {
+// A list costs some hundred times what the card's memory does, so that is read to see if more are needed.
+void ProcessReader::ReadHoldings(ProcessList& list, Options options) {
+  const auto read_used_bytes = [&] {
+    return options.slow_memory ? nvml::kUnknown : device_.ReadMemory().used_bytes;
+  };
+  const double before_bytes = read_used_bytes();
+  double after_bytes = nvml::kUnknown;
+  int64_t memory_cost_ns = 0;
+  list.read_ns = NowNs();
+  const bool all_kinds_due = !options.hurried && list.read_ns - all_kinds_read_ns_ >= kAllKindsPeriodNs;
+  bool sufficed = false;
+  list.code = query_.ReadMemory(listed_, [&] {
+    const int64_t start_ns = NowNs();
+    after_bytes = read_used_bytes();
+    memory_cost_ns = NowNs() - start_ns;
+    const double expected_bytes = TotalBytes(listed_) + unlisted_bytes_;
+    sufficed = !all_kinds_due &&
+               (IsSameSize(after_bytes, expected_bytes) || IsSameSize(before_bytes, expected_bytes));
+    return sufficed;
+  });
+  list.driver_cost_ns = NowNs() - list.read_ns - memory_cost_ns;
+  if (list.code != nvml::kSuccess) return;
+
+  list.listed_bytes = TotalBytes(listed_);
+  if (!sufficed) all_kinds_read_ns_ = list.read_ns;
+  const double unlisted_bytes = after_bytes - list.listed_bytes;
+  if (sufficed || IsSameSize(unlisted_bytes, unlisted_bytes_)) {
+    list.unlisted_bytes = unlisted_bytes_;
+    return;
+  }
+  unlisted_bytes_ = unlisted_bytes;
+  if (IsSameSize(before_bytes, after_bytes)) list.unlisted_bytes = unlisted_bytes;
+}
+
+SharedProcessList ProcessReader::Read(Options options) {
   const std::lock_guard lock(mutex_);
   auto list = std::make_shared<ProcessList>();
-  list->read_ns = NowNs();
-  list->code = query_.ReadMemory(listed_);
-  list->driver_cost_ns = NowNs() - list->read_ns;
+  ReadHoldings(*list, options);
   if (list->code != nvml::kSuccess) return list;
 
   const bool any_new = Identify(*list);
-  const bool due = all_fresh || any_new || list->read_ns - utilization_read_ns_ >= kUtilizationPeriodNs;
+  const bool due =
+      options.all_fresh || any_new || list->read_ns - utilization_read_ns_ >= kUtilizationPeriodNs;
   if (due && !list->entries.empty()) ReadUtilization(*list);
   if (utilization_known_) {
     for (ProcessEntry& entry : list->entries) {

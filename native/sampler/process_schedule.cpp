@@ -17,18 +17,6 @@ bool HasIsolatedChange(const Card& card, int64_t tick_interval_ns) {
 
 }  // namespace
 
-bool ProcessSchedule::RunsJob(const Card& card) const {
-  if (!card.processes) return false;
-  for (const auto& [id, stream] : machine_.streams) {
-    if (stream.job_pids.empty()) continue;
-    for (const ProcessEntry& entry : card.processes->entries) {
-      if (std::binary_search(stream.job_pids.begin(), stream.job_pids.end(), entry.identity->pid))
-        return true;
-    }
-  }
-  return false;
-}
-
 // One card at a time, so that an urgent one never queues behind a round of the others.
 int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_ns, std::vector<Job>& jobs) {
   int64_t wake_ns = kNeverNs;
@@ -56,7 +44,7 @@ int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_
     const auto waited_ns =
         static_cast<double>(now_ns - (card.processes_stale ? record.started_ns : heartbeat_ns));
     const std::pair claim{express_ns <= now_ns,
-                          waited_ns * (card.processes_stale && RunsJob(card) ? kJobCardWeight : 1)};
+                          waited_ns * (card.processes_stale && machine_.RunsJob(card) ? kJobCardWeight : 1)};
     if (!chosen || claim > best_claim) {
       chosen = index;
       best_claim = claim;
@@ -70,7 +58,6 @@ int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_
 int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
   int64_t forced_interval_ns = kNeverNs;
   int64_t tick_interval_ns = kNeverNs;
-  double share = 0;
   // Where streams disagree, the one that asks for most is served.
   for (const auto& [id, stream] : machine_.streams) {
     const StreamConfig& config = stream.config;
@@ -79,7 +66,6 @@ int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
       forced_interval_ns = std::min(forced_interval_ns, config.process_interval_ns);
     } else {
       tick_interval_ns = std::min(tick_interval_ns, config.interval_ns);
-      share = std::max(share, config.process_budget_share);
     }
   }
   const int64_t forced_due_ns =
@@ -89,8 +75,8 @@ int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
     for (const size_t card : machine_.selected) jobs.push_back({card, Query::kProcesses});
     return kNow;
   }
-  if (share == 0) return forced_due_ns;
-  machine_.budget.SetShare(share);
+  if (tick_interval_ns == kNeverNs) return forced_due_ns;
+  machine_.UpdateBudgetShare();
   return std::min(forced_due_ns, PlanWithinBudget(tick_interval_ns, now_ns, jobs));
 }
 

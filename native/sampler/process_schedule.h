@@ -14,7 +14,6 @@ class ProcessSchedule : public Schedule {
 
  private:
   int64_t PlanWithinBudget(int64_t tick_interval_ns, int64_t now_ns, std::vector<Job>& jobs);
-  [[nodiscard]] bool RunsJob(const Card& card) const;
 
   Machine& machine_;
   int64_t forced_ns_ = 0;

@@ -14,6 +14,8 @@ struct Request {
   Lists lists = kChanged;
   bool describe = false;
   std::shared_ptr<Listener> listener;  // Woken when it is done; may be null.
+  // The job is waiting, and may ask on every request that it serves: lists are read only within the budget.
+  bool is_edge = false;
 };
 
 class RequestSchedule : public Schedule {
@@ -28,14 +30,20 @@ class RequestSchedule : public Schedule {
   void FlushMarks(int stream_id, Stream& stream, double time_ms);
 
   int64_t Plan(int64_t now_ns, std::vector<Job>& jobs) override;
+  bool StillWants(const Job& job, int64_t now_ns) override;
   void Finish(int64_t now_ns) override;
 
  private:
-  void PlanList(size_t index, Request::Lists lists, int64_t now_ns, std::vector<Job>& jobs) const;
+  [[nodiscard]] bool HasRecent(Query query, int64_t now_ns) const;
+  void PlanLists(Request::Lists lists, Request::Lists edge_lists, int64_t now_ns,
+                 std::vector<Job>& jobs) const;
+  bool EdgeReadsList(size_t index, int64_t now_ns);
   void AddFreshRow(Stream& stream, double time_ms, int64_t now_ns);
 
   Machine& machine_;
   std::vector<Request> waiting_, running_;
+  bool edge_renews_old_lists_ = false;
+  std::vector<size_t> skipped_lists_;  // The cards whose lists this pass has left out of date.
   uint64_t finished_ticket_ = 0;
 };
 

@@ -69,6 +69,7 @@ void Sampler::StartExecutors(const std::shared_ptr<Listener>& listener) {
     return executors_.emplace_back(machine_, readers_, schedule, wakeup, timeout_ns, spawn).Start();
   };
   if (start("gpuscope-tick", ticks_, machine_.tick_wakeup, kTickTimeoutNs) &&
+      start("gpuscope-slow", slow_cards_, machine_.slow_card_wakeup, kStalledAfterNs) &&
       start("gpuscope-sensor", sensors_, machine_.sensor_wakeup, kStalledAfterNs) &&
       start("gpuscope-lists", processes_, machine_.process_wakeup, kStalledAfterNs) &&
       start("gpuscope-fresh", requests_, machine_.request_wakeup, kStalledAfterNs)) {
@@ -149,7 +150,7 @@ int Sampler::Subscribe(StreamConfig&& config, const std::shared_ptr<Listener>& l
     machine_.tick_wakeup.Notify();
     machine_.sensor_wakeup.Notify();
   }
-  Submit({{id}, {}, lists, false, nullptr}, lock);
+  Submit({{id}, {}, lists, false, nullptr, stream.config.exact_start}, lock);
   return id;
 }
 
@@ -200,7 +201,8 @@ void Sampler::AddMark(int channel, Mark mark) {
 
 uint64_t Sampler::MarkEdge(int channel, std::vector<Mark> marks, std::shared_ptr<Listener> listener) {
   Executor::Lock lock(machine_.mutex);
-  return Submit({StreamsOn(channel), std::move(marks), Request::kChanged, false, std::move(listener)}, lock);
+  return Submit({StreamsOn(channel), std::move(marks), Request::kChanged, false, std::move(listener), true},
+                lock);
 }
 
 uint64_t Sampler::Refresh(int stream_id, std::shared_ptr<Listener> listener) {
@@ -225,8 +227,8 @@ void Sampler::Stop(bool exiting) {
   const std::lock_guard lock(machine_.mutex);
   machine_.stopping = true;
   exiting_ |= exiting;
-  for (Wakeup* wakeup : {&machine_.tick_wakeup, &machine_.sensor_wakeup, &machine_.process_wakeup,
-                         &machine_.request_wakeup, &watchdog_wakeup_}) {
+  for (Wakeup* wakeup : {&machine_.tick_wakeup, &machine_.slow_card_wakeup, &machine_.sensor_wakeup,
+                         &machine_.process_wakeup, &machine_.request_wakeup, &watchdog_wakeup_}) {
     wakeup->Notify();
   }
 }

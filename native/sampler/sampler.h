@@ -1,10 +1,11 @@
-// One monitor's sampler: a watchdog and four executors, so that no kind of call delays another.
+// One monitor's sampler: a watchdog and five executors, so that no kind of call delays another.
 #pragma once
 
 #include "executor.h"
 #include "process_schedule.h"
 #include "request_schedule.h"
 #include "sensor_schedule.h"
+#include "slow_card_schedule.h"
 #include "tick_schedule.h"
 
 namespace gpuscope {
@@ -36,7 +37,8 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
 
   // Channel 0 reaches every stream; another reaches its own streams and those of channel 0.
   void AddMark(int channel, Mark mark);
-  // Both take a fresh row and return a ticket. An edge's marks get that row's time.
+  // Both take a fresh row and return a ticket. An edge's marks get that row's time, and its lists
+  // are within the budget.
   uint64_t MarkEdge(int channel, std::vector<Mark> marks, std::shared_ptr<Listener> listener);
   uint64_t Refresh(int stream_id, std::shared_ptr<Listener> listener);
   uint64_t finished_ticket();
@@ -60,6 +62,7 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
   std::optional<ProcessTable> process_table_;
   std::deque<CardReader> readers_;
   TickSchedule ticks_{machine_};
+  SlowCardSchedule slow_cards_{machine_};
   SensorSchedule sensors_{machine_};
   ProcessSchedule processes_{machine_};
   RequestSchedule requests_{machine_};

@@ -5,7 +5,6 @@
 namespace gpuscope {
 namespace {
 
-constexpr int64_t kMostTimeShare = 20;  // No sensor takes more than one part in this many of wall time.
 constexpr int64_t kLongestBackOffNs = 5 * kSecondNs;
 constexpr int64_t kRetryUnsupportedNs = 10 * kSecondNs;
 constexpr int64_t kPromptRecheckNs = 50 * kMillisecondNs;
@@ -34,7 +33,7 @@ int64_t SensorSchedule::PeriodNs(Query query) const {
     if (query == Query::kPower && card.state.description.fast_power_sensor) refresh_ms = kFastPowerRefreshMs;
   }
   const int64_t period_ns = std::max(refresh_ms * kMillisecondNs, finest_interval_ns);
-  return NextOnGridNs(std::min(cost_ns * kMostTimeShare, kLongestBackOffNs), period_ns);
+  return NextOnGridNs(std::min(cost_ns * kSensorTimeShare, kLongestBackOffNs), period_ns);
 }
 
 int64_t SensorSchedule::PlanSensor(Query query, int64_t now_ns, std::vector<Job>& jobs) {

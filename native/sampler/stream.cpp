@@ -43,7 +43,7 @@ void Stream::SeeMemory(size_t card, double used_bytes) {
 }
 
 void Stream::AddRow(const std::vector<Card>& cards, double time_ms, int64_t now_ns,
-                    const std::shared_ptr<const MachineState>& state) {
+                    const std::shared_ptr<const MachineState>& state, bool fresh) {
   // The process was stopped, or the machine starved of CPU. A stalled call alone never takes this long.
   const int64_t silence_ns = now_ns - last_row_ns_;
   if (started() && silence_ns > 3 * config.interval_ns + 2 * kSecondNs) {
@@ -58,9 +58,14 @@ void Stream::AddRow(const std::vector<Card>& cards, double time_ms, int64_t now_
   for (const size_t index : cards_) {
     const Card& card = cards[index];
     const bool ok = card.state.status == Status::kOk;
-    if (ok && !std::isnan(card.values[kMemoryUsed])) SeeMemory(index, card.values[kMemoryUsed]);
+    // A slow card's last reading must not pass for a new one.
+    const bool has_memory = ok && (fresh || !card.read_apart || !std::isnan(views_[index].peak_bytes));
+    if (has_memory && !std::isnan(card.values[kMemoryUsed])) SeeMemory(index, card.values[kMemoryUsed]);
     for (const Metric metric : config.metrics) {
-      *cell++ = metric == kPeakMemory ? views_[index].peak_bytes : ok ? card.values[metric] : nvml::kUnknown;
+      const bool known = kQueryOfMetric[metric] == Query::kMemory ? has_memory : ok;
+      *cell++ = metric == kPeakMemory ? views_[index].peak_bytes
+                : known               ? card.values[metric]
+                                      : nvml::kUnknown;
     }
     views_[index].peak_bytes = nvml::kUnknown;
   }
@@ -81,6 +86,12 @@ void Stream::AddList(size_t index, const Card& card, double time_ms, int64_t now
   backlog_.AddList({time_ms, index, card.processes});
 }
 
+void Stream::AddSkippedList(size_t index, double time_ms) {
+  if (!config.processes || config.latest_only) return;
+  views_[index].list_revision = 0;  // The next list is news, even if it is the same as the last.
+  backlog_.AddSkippedList({time_ms, index});
+}
+
 void Stream::AddEvent(Event event, const std::shared_ptr<const MachineState>& state) {
   if (config.latest_only) return;
   if (started()) state_ = state;
@@ -88,6 +99,7 @@ void Stream::AddEvent(Event event, const std::shared_ptr<const MachineState>& st
 }
 
 void Stream::AddMark(Mark mark) {
+  if (config.channel == 0) mark.scope = 0;
   if (!config.latest_only) backlog_.AddMark(std::move(mark));
 }
 

@@ -22,7 +22,7 @@ struct StreamConfig {
   double process_budget_share = 0;
   size_t most_rows = 1;
   bool latest_only = false;      // Keeps no events, marks or past lists.
-  bool exact_start = false;      // Its first lists must match its first row, as a baseline.
+  bool exact_start = false;      // Its first lists should match its first row, as at a phase's edge.
   int64_t deliver_every_ns = 0;  // Rows are gathered for this long.
   int64_t max_delay_ns = 0;      // Events, lists and marks wait this long for a row.
   int channel = 0;               // Nonzero for a stream that takes only its own and everyone's marks.
@@ -47,9 +47,11 @@ class Stream {
          std::shared_ptr<Listener> listener);
 
   void SeeMemory(size_t card, double used_bytes);
+  // `fresh` says that every card has just been read, the slow ones too.
   void AddRow(const std::vector<Card>& cards, double time_ms, int64_t now_ns,
-              const std::shared_ptr<const MachineState>& state);
+              const std::shared_ptr<const MachineState>& state, bool fresh);
   void AddList(size_t index, const Card& card, double time_ms, int64_t now_ns);
+  void AddSkippedList(size_t index, double time_ms);
   void AddEvent(Event event, const std::shared_ptr<const MachineState>& state);
   void AddMark(Mark mark);
 

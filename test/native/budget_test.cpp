@@ -41,7 +41,7 @@ std::vector<Read> Simulate(int64_t start_ns, UsedBytes used_bytes) {
       machine.streams.try_emplace(1, config, machine.selected, kCards, std::make_shared<Silence>())
           .first->second;
   stream.job_pids = {kJobPid};
-  stream.AddRow(machine.cards, 0, start_ns, machine.State());
+  stream.AddRow(machine.cards, 0, start_ns, machine.State(), true);
 
   ProcessSchedule schedule(machine);
   std::vector<Read> reads;

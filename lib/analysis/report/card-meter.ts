@@ -4,7 +4,8 @@ import { EnergyCounter } from '../series/energy-counter.js';
 import { Integrator } from '../series/integral.js';
 import { highest, MemorySpan } from '../series/memory-span.js';
 import type { Card } from '../state/card.js';
-import type { CardProcess } from '../state/process.js';
+import type { Job } from '../state/job.js';
+import { type Holdings, JobMemory } from './job-memory.js';
 import { SENSOR_REFRESH_MS, Tally } from './tally.js';
 import { ThrottleCount } from './throttle-count.js';
 
@@ -13,6 +14,7 @@ export class CardMeter {
   readonly info: DeviceInfo;
   /** Every stretch that has been cut off so far. */
   readonly total = new Tally();
+  readonly job: JobMemory;
   readonly throttling = new ThrottleCount();
   energyEveryMs = SENSOR_REFRESH_MS;
   powerEveryMs = SENSOR_REFRESH_MS;
@@ -23,7 +25,8 @@ export class CardMeter {
   readonly #power = new Integrator();
   readonly #energy = new EnergyCounter();
 
-  constructor(card: Card) {
+  constructor(card: Card, job: Job) {
+    this.job = new JobMemory(job);
     this.#card = card;
     this.info = card.info;
     this.beginBatch();
@@ -49,26 +52,9 @@ export class CardMeter {
     this.throttling.add(columns?.clockReasons, from, to);
   }
 
-  /** Null stands for a list that could not be read. A sum is NaN when a process in it has no memory figure. */
-  addList(list: readonly CardProcess[] | null, heldBytes: readonly number[]): void {
-    const stretch = this.#stretch;
-    let listedBytes = list ? 0 : NaN;
-    let jobBytes = listedBytes;
-    let jobListed = false;
-    for (let place = 0; place < heldBytes.length; place++) {
-      const bytes = heldBytes[place] ?? NaN;
-      listedBytes += bytes;
-      if (!list?.[place]?.inJob) continue;
-      jobBytes += bytes;
-      jobListed = true;
-    }
-    stretch.jobMemory.add(jobBytes);
-    stretch.listedMemory.add(listedBytes);
-    if (list) stretch.readLists++;
-    else stretch.failedLists++;
-    if (!jobListed) return;
-    if (Number.isNaN(jobBytes)) stretch.listsWithoutJobMemory++;
-    else stretch.listsWithJobMemory++;
+  /** Returns whether the list is of its time. */
+  addList(holdings: Holdings): boolean {
+    return this.job.addList(this.#stretch, holdings);
   }
 
   /** Nothing is known from the last row to the next. */
@@ -87,6 +73,7 @@ export class CardMeter {
   cut(edgeMs: number, nextMs: number, nextRow: number): Tally {
     const { utilizationPercent, powerWatts, energyJoules } = this.#card.columns ?? {};
     const ended = this.#stretch;
+    this.job.cut(ended, edgeMs);
     const next = new Tally();
     next.memory = new MemorySpan(ended.memory.endBytes);
     next.listedMemory = new MemorySpan(ended.listedMemory.endBytes);

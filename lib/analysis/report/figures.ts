@@ -11,10 +11,11 @@ import { AllocationFigures } from './allocation-figures.js';
 import { CardMeter } from './card-meter.js';
 import { Disturbances } from './disturbances.js';
 import { agentWarnings, jobFigures } from './job-figures.js';
+import { type JobUsage, UNKNOWN_JOB_USAGE } from './job-memory.js';
 import { JobPeak } from './job-peak.js';
 import { type Occurrence, PhaseOccurrences } from './phase-occurrences.js';
 import { PhaseTable } from './phase-table.js';
-import { MAX_PROCESSES, ProcessTable, toProcessReport } from './process-table.js';
+import { MAX_PROCESSES, ProcessTable, toProcessReports } from './process-table.js';
 import { RowQueue } from './row-queue.js';
 import { ShortWindows } from './short-windows.js';
 import { Tally } from './tally.js';
@@ -23,6 +24,12 @@ import { WarningList } from './warning-list.js';
 type ReportFigures = Omit<Report, 'findings' | 'oom' | 'undecided' | 'coverage'> & {
   memoryCoverage: MemoryCoverage[];
 };
+
+function withoutJob(usage: Usage): Usage {
+  const bare = { ...usage, subject: null };
+  delete bare.subjectBasis;
+  return bare;
+}
 
 /** Works out every figure of a report, but none of its verdicts. */
 export class Figures implements RunObserver {
@@ -42,6 +49,8 @@ export class Figures implements RunObserver {
       if (this.#run.job.named) jobPeak.addRows(from, to);
     }
   });
+  /** The cards on which an edge got no list, by what became of the job's figures. */
+  readonly #pastBudget = { inferred: new Set<number>(), unknown: new Set<number>() };
   #hasRows = false;
 
   constructor(run: RunState) {
@@ -50,10 +59,14 @@ export class Figures implements RunObserver {
     run.observe(this);
   }
 
-  batch({ dropped, warnings }: Batch): void {
+  batch({ dropped, warnings, skippedLists = [] }: Batch): void {
     this.#disturbances.droppedTicks += dropped;
     for (const warning of warnings) this.#warnings.add(warning);
     for (const card of this.#run.cards) this.#of(card).meter.beginBatch();
+    for (const { timeMs, device } of skippedLists) {
+      const card = this.#run.card(device);
+      if (card) this.#of(card).meter.job.expectSkip(timeMs);
+    }
   }
 
   rows(timeMs: Float64Array, from: number, to: number): void {
@@ -76,11 +89,11 @@ export class Figures implements RunObserver {
     const { meter, jobPeak } = this.#of(card);
     const list = card.processes;
     if (list) this.#processes.add(card.index, list);
-    // What each held is kept now. Whose it is may be learnt from a later list of the same moment.
     const heldBytes = list?.map(({ memoryBytes }) => memoryBytes) ?? [];
+    const holdings = { timeMs, list, heldBytes, unlistedBytes: card.besidesListBytes };
     this.#queue.wait(timeMs, 'list', () => {
-      meter.addList(list, heldBytes);
-      if (list && this.#run.job.named) jobPeak.addList(list, heldBytes);
+      const isCurrent = meter.addList(holdings);
+      if (this.#run.job.named) jobPeak.addList(holdings, isCurrent);
     });
   }
 
@@ -107,19 +120,32 @@ export class Figures implements RunObserver {
     const jobMeters = meters.filter(({ info }) => job.devices.has(info.index));
     const jobKnown = job.named && !job.pidsForeign;
     const jobVisible = jobKnown && (jobMeters.length > 0 || !job.pidsHidden);
-    const reported = (usage: Usage): Usage => ({ ...usage, subject: jobVisible ? usage.subject : null });
+    const reported = (usage: Usage): Usage => (jobVisible ? usage : withoutJob(usage));
     const unread = new Tally().usage({ energyEveryMs: 0, listsOnly: false });
 
     const usages = cards.map(({ meter, jobPeak }) => {
-      const usage = reported(this.#usage('the run', durationMs, meter, meter.total));
-      const samples = this.#hasRows ? meter.total.rows : meter.total.readLists;
-      return { device: { ...meter.info, ...usage, samples }, memory: jobPeak.coverage(usage) };
+      const { total } = meter;
+      const listed = this.#usage('the run', durationMs, meter, total);
+      const usage = reported({ ...listed, ...this.#jobUsage(meter, total, listed) });
+      const samples = this.#hasRows ? total.rows : total.readLists;
+      return {
+        device: { ...meter.info, ...usage, samples },
+        memory: jobPeak.coverage(reported(listed), total),
+      };
     });
     const phases = this.#phases.phases().map((phase) => {
       const byIndex = new Map(phase.devices.map((usage) => [usage.index, usage]));
-      const all = meters.map(({ info: { index } }) => ({ index, ...reported(byIndex.get(index) ?? unread) }));
+      const all = meters.map(({ info: { index }, job }) => {
+        const usage = reported(byIndex.get(index) ?? unread);
+        const isRefuted = usage.subjectBasis === 'inferred' && !job.boreOut(phase.startMs + phase.durationMs);
+        return { index, ...usage, ...(isRefuted && UNKNOWN_JOB_USAGE) };
+      });
       return { ...phase, devices: all };
     });
+    const devices = usages.map(({ device }) => device);
+    const outdated = meters.flatMap(({ info, total }) =>
+      total.outdatedAtStart || total.outdatedAtEnd ? info.index : [],
+    );
     const entries = this.#processes.entries();
     const identified = entries.filter(({ process }) => !process.unidentified);
     return {
@@ -127,8 +153,8 @@ export class Figures implements RunObserver {
       simulated,
       startMs,
       durationMs,
-      devices: usages.map(({ device }) => device),
-      processes: identified.map(toProcessReport),
+      devices,
+      processes: toProcessReports(identified, devices, outdated),
       phases,
       counters: this.#counters(),
       job: jobFigures(this.#run),
@@ -141,6 +167,7 @@ export class Figures implements RunObserver {
       warnings: [
         ...this.#warnings.notes(),
         ...this.#ownWarnings(meters, entries.length - identified.length),
+        ...(jobVisible ? this.#edgeWarnings() : []),
         ...agentWarnings(
           this.#run,
           identified.map(({ process }) => process),
@@ -150,7 +177,10 @@ export class Figures implements RunObserver {
   }
 
   #of(card: Card): { meter: CardMeter; jobPeak: JobPeak } {
-    return (this.#cards[card.slot] ??= { meter: new CardMeter(card), jobPeak: new JobPeak(card, this.#run) });
+    return (this.#cards[card.slot] ??= {
+      meter: new CardMeter(card, this.#run.job),
+      jobPeak: new JobPeak(card, this.#run),
+    });
   }
 
   #counters(): CounterReport[] {
@@ -171,7 +201,9 @@ export class Figures implements RunObserver {
     const devices = this.#cards.flatMap(({ meter }) => {
       const { index } = meter.info;
       const tally = tallies.get(index);
-      return tally ? { index, ...this.#usage(label, durationMs, meter, tally) } : [];
+      if (!tally) return [];
+      const listed = this.#usage(label, durationMs, meter, tally);
+      return { index, ...listed, ...this.#jobUsage(meter, tally, listed) };
     });
     this.#phases.add(order, { name, startMs, durationMs, devices });
   }
@@ -180,6 +212,22 @@ export class Figures implements RunObserver {
     const usage = tally.usage({ energyEveryMs: meter.energyEveryMs, listsOnly: !this.#hasRows });
     this.#shortWindows.check(label, durationMs, meter, tally, usage);
     return usage;
+  }
+
+  #jobUsage({ info, job }: CardMeter, tally: Tally, { subject }: Usage): JobUsage {
+    const usage = job.usage(tally, subject);
+    if (usage.subjectBasis && (tally.outdatedAtStart || tally.outdatedAtEnd))
+      this.#pastBudget[usage.subjectBasis].add(info.index);
+    return usage;
+  }
+
+  #edgeWarnings(): Note[] {
+    return (['inferred', 'unknown'] as const).flatMap((basis) => {
+      const devices = [...this.#pastBudget[basis]].sort((a, b) => a - b);
+      return devices.length > 0
+        ? note(`job-memory-${basis}`, words.edgesPastBudget(basis, devices), devices)
+        : [];
+    });
   }
 
   #ownWarnings(meters: CardMeter[], unidentified: number): Note[] {

@@ -2,13 +2,11 @@ import type { MemoryCoverage } from '../../model/coverage.js';
 import { isDesktop } from '../../model/desktop.js';
 import { toMaybe } from '../../model/metrics.js';
 import type { Usage } from '../../model/report.js';
-import { MIB } from '../../model/units.js';
 import type { Card } from '../state/card.js';
-import type { CardProcess } from '../state/process.js';
 import type { RunState } from '../state/run-state.js';
+import { type Holdings, OVERHEAD_BYTES } from './job-memory.js';
+import type { Tally } from './tally.js';
 
-/** A card holds a little for each context that the driver lists under no process. */
-const OVERHEAD_BYTES = 32 * MIB;
 /** A list takes a while to read, so the first one after a row may still be older than it. */
 const LISTS_AWAITED = 2;
 
@@ -33,6 +31,8 @@ export class JobPeak {
   #baselineBytes = NaN;
   /** How much of that may be the job's, where its memory is not listed. */
   #jobsBaselineBytes = 0;
+  /** The same, where the first list was too old to say. */
+  #unsureBaselineBytes = 0;
   #listed = false;
   /** Whether the job was ever listed with its memory. In a container, a list without it then meant none. */
   #sized = false;
@@ -72,7 +72,9 @@ export class JobPeak {
     }
   }
 
-  addList(list: readonly CardProcess[], heldBytes: readonly number[]): void {
+  /** `isCurrent` is false for a first list that is older than the first row. */
+  addList({ list, heldBytes, unlistedBytes: knownUnlistedBytes }: Holdings, isCurrent: boolean): void {
+    if (!list) return;
     let listedBytes = 0;
     let strangersBytes = 0;
     let jobIsUnsized = false;
@@ -90,7 +92,10 @@ export class JobPeak {
     }
     // With the host's PIDs nobody is known to be a stranger, so all that is listed is part of the baseline.
     if (!this.#listed && !this.#run.job.pidsForeign) {
-      const unlistedBytes = Math.min(this.#baselineBytes, Math.max(0, this.#usedBytes - listedBytes));
+      const leftBytes =
+        isCurrent || Number.isNaN(knownUnlistedBytes) ? this.#usedBytes - listedBytes : knownUnlistedBytes;
+      const unlistedBytes = Math.min(this.#baselineBytes, Math.max(0, leftBytes));
+      if (!isCurrent && Number.isNaN(knownUnlistedBytes)) this.#unsureBaselineBytes = unlistedBytes;
       for (const peak of this.#pending) peak.riseBytes += this.#baselineBytes - unlistedBytes;
       this.#baselineBytes = unlistedBytes;
       if (jobIsUnsized && !this.#run.jobStart?.spawned) this.#jobsBaselineBytes = unlistedBytes;
@@ -103,11 +108,11 @@ export class JobPeak {
       peak.strangersBytes = Math.max(peak.strangersBytes, strangersBytes);
       if (--peak.listsAwaited === 0) due++;
     }
-    this.#settle(due);
+    this.#judgePending(due);
   }
 
-  /** `usage` is the card's, over the whole run. */
-  coverage({ subject, peakMemoryBytes }: Usage): MemoryCoverage {
+  /** `usage` is the card's over the whole run, with the job's memory as the lists alone give it. */
+  coverage({ subject, peakMemoryBytes }: Usage, { outdatedAtStart, outdatedAtEnd }: Tally): MemoryCoverage {
     const { job, jobStart, counters } = this.#run;
     const device = this.#card.index;
     if (this.#run.isSnapshot) {
@@ -130,13 +135,19 @@ export class JobPeak {
 
     // A context stays listed for as long as its process lives, so others' rises on a card without one are theirs.
     const isElsewhere = job.devices.size > 0 && !job.devices.has(device) && this.#card.processes !== null;
-    const isOthers = isElsewhere && (this.#hasOthers || job.pidsHidden);
+    const isOthers = isElsewhere && !outdatedAtEnd && (this.#hasOthers || job.pidsHidden);
+    // With no list at the end, strangers may have given up what they were last listed with, and the job taken it.
+    const lastRises = outdatedAtEnd && job.devices.has(device) ? this.#pending : [];
+    const unsureBytes = Math.max(0, ...lastRises.map(({ riseBytes }) => riseBytes));
+    const isOutdated = outdatedAtStart === true || outdatedAtEnd;
 
-    this.#settle(Infinity);
-    const listedBytes = isOthers ? 0 : (subject?.peakMemoryBytes ?? NaN);
+    this.#judgePending(Infinity);
+    const listedBytes = isOthers ? 0 : (subject?.peakMemoryBytes ?? (isOutdated && this.#shared ? 0 : NaN));
     const riseBytes = isOthers ? 0 : Math.max(0, this.#unclaimedRiseBytes);
-    const isExplained = riseBytes <= (listedBytes || 0) + OVERHEAD_BYTES;
-    const baselineBytes = this.#sized || isOthers ? 0 : this.#jobsBaselineBytes;
+    const isExplained = riseBytes <= (listedBytes || 0) + (isOutdated ? 0 : OVERHEAD_BYTES);
+    const baselineBytes = isOthers
+      ? 0
+      : this.#unsureBaselineBytes + (this.#sized ? 0 : this.#jobsBaselineBytes);
     // Where no process's memory is given, the rise is the best that is known of the job's.
     const isJobs = Number.isNaN(listedBytes) || (!isExplained && !this.#shared && !job.pidsHidden);
     const onlyCard = job.devices.size === 1 && job.devices.has(device);
@@ -150,7 +161,10 @@ export class JobPeak {
     const countedBytes = Math.max(...counted.map(({ max }) => max));
     const sampledBytes = !isJobs ? listedBytes : this.#joined ? 0 : riseBytes;
     const leastBytes = Math.max(sampledBytes, countedBytes);
-    const mostBytes = Math.max(leastBytes, isExplained && !isJobs ? listedBytes : riseBytes + baselineBytes);
+    const mostBytes = Math.max(
+      leastBytes,
+      isExplained && !isJobs && !isOutdated ? listedBytes : Math.max(riseBytes, unsureBytes) + baselineBytes,
+    );
     return {
       device,
       basis: countedBytes > sampledBytes ? 'counter' : isJobs ? 'rise' : 'subject',
@@ -167,7 +181,7 @@ export class JobPeak {
     } else this.#pending.push({ riseBytes, strangersBytes, listsAwaited: LISTS_AWAITED });
   }
 
-  #settle(count: number): void {
+  #judgePending(count: number): void {
     for (const { riseBytes, strangersBytes } of this.#pending.splice(0, count)) {
       this.#unclaimedRiseBytes = Math.max(this.#unclaimedRiseBytes || 0, riseBytes - strangersBytes);
     }

@@ -1,5 +1,6 @@
 import type { Maybe } from '../../model/metrics.js';
 import type { MemoryUsage, PhaseReport, Usage } from '../../model/report.js';
+import { type JobUsage, UNKNOWN_JOB_USAGE } from './job-memory.js';
 import { tidy } from './tally.js';
 
 /** Two occurrences of a phase as one: the higher peaks, the first baseline, and sums of what adds up. */
@@ -31,11 +32,17 @@ function mergeMemory(a: MemoryUsage, b: MemoryUsage): MemoryUsage {
   };
 }
 
+function mergeJobUsage(a: JobUsage, b: JobUsage): JobUsage {
+  if (a.subjectBasis === 'unknown' || b.subjectBasis === 'unknown') return UNKNOWN_JOB_USAGE;
+  const subject = a.subject && b.subject ? mergeMemory(a.subject, b.subject) : (a.subject ?? b.subject);
+  return (a.subjectBasis ?? b.subjectBasis) ? { subject, subjectBasis: 'inferred' } : { subject };
+}
+
 function mergeUsage(a: Usage, b: Usage, shareOfB: number): Usage {
   const mean = (x: number, y: number): Maybe => tidy(x + (y - x) * shareOfB);
   return {
     ...mergeMemory(a, b),
-    subject: a.subject && b.subject ? mergeMemory(a.subject, b.subject) : (a.subject ?? b.subject),
+    ...mergeJobUsage(a, b),
     meanUtilizationPercent: combine(a.meanUtilizationPercent, b.meanUtilizationPercent, mean),
     meanPowerWatts: combine(a.meanPowerWatts, b.meanPowerWatts, mean),
     peakPowerWatts: combine(a.peakPowerWatts, b.peakPowerWatts, Math.max),

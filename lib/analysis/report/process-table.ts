@@ -1,4 +1,4 @@
-import type { ProcessReport } from '../../model/report.js';
+import type { DeviceReport, MemoryUsage, ProcessReport } from '../../model/report.js';
 import { MemorySpan } from '../series/memory-span.js';
 import type { CardProcess } from '../state/process.js';
 
@@ -84,6 +84,30 @@ function keyOf({ device, process }: Pick<ProcessEntry, 'device' | 'process'>): s
   return `${device} ${process.pid} ${process.startMs ?? ''}`;
 }
 
-export function toProcessReport({ process, device, samples, memory }: ProcessEntry): ProcessReport {
-  return { pid: process.pid, name: process.name, device, subject: process.inJob, samples, ...memory.usage() };
+/** On the `outdated` cards, the run's first or last reading had no list. */
+export function toProcessReports(
+  entries: readonly ProcessEntry[],
+  devices: readonly DeviceReport[],
+  outdated: readonly number[],
+): ProcessReport[] {
+  // Where the job is one process, what is inferred of the job is true of that process.
+  const inferred = new Map<ProcessEntry | undefined, MemoryUsage | null>();
+  for (const { index, subject, subjectBasis } of devices) {
+    if (subjectBasis !== 'inferred') continue;
+    const own = entries.filter(({ device, process }) => device === index && process.inJob);
+    if (own.length === 1) inferred.set(own[0], subject);
+  }
+  return entries.map((entry): ProcessReport => {
+    const { process, device, samples, memory } = entry;
+    const listed = {
+      pid: process.pid,
+      name: process.name,
+      device,
+      subject: process.inJob,
+      samples,
+      ...memory.usage(),
+    };
+    if (inferred.has(entry)) return { ...listed, ...inferred.get(entry), basis: 'inferred' };
+    return outdated.includes(device) ? { ...listed, ...new MemorySpan().usage(), basis: 'unknown' } : listed;
+  });
 }

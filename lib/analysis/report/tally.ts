@@ -20,6 +20,9 @@ export class Tally {
   /** The sum of every listed process, which stands in for the card where a log has nothing else. */
   listedMemory = new MemorySpan();
   jobMemory = new MemorySpan();
+  /** Whether the card's list was out of date at an edge. The first is unset until the stretch has ended. */
+  outdatedAtStart: boolean | undefined;
+  outdatedAtEnd = false;
   /** Process lists: those that could be read, those that could not, and those with the job in them. */
   readLists = 0;
   failedLists = 0;
@@ -35,6 +38,8 @@ export class Tally {
     this.memory.extend(next.memory);
     this.listedMemory.extend(next.listedMemory);
     this.jobMemory.extend(next.jobMemory);
+    this.outdatedAtStart ??= next.outdatedAtStart;
+    this.outdatedAtEnd = next.outdatedAtEnd;
     this.readLists += next.readLists;
     this.failedLists += next.failedLists;
     this.listsWithJobMemory += next.listsWithJobMemory;

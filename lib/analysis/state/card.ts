@@ -43,6 +43,8 @@ export class Card implements Record<Metric, Readings> {
 
   /** The latest list, carried forward; null before the first, and after a read that failed. */
   processes: readonly CardProcess[] | null = null;
+  /** What the card held besides that list, when it was read; NaN when unknown. */
+  besidesListBytes = NaN;
   /** Whether a list was read in this frame. */
   listed = false;
   /** When the latest list was read. */
@@ -139,7 +141,8 @@ export class Card implements Record<Metric, Readings> {
   }
 
   /** @internal */
-  addList({ timeMs, list }: ProcessList, job: Job): void {
+  addList({ timeMs, list, unlistedBytes = NaN }: ProcessList, job: Job): void {
+    this.besidesListBytes = unlistedBytes;
     this.listed = true;
     this.listedMs = timeMs;
     // A failed read is no exit: the next good list carries on from the last one.

@@ -53,11 +53,13 @@ export function batchLine(batch: Batch): string {
   const stored: Record<keyof Batch, unknown> = {
     timeMs: Array.from(batch.timeMs),
     devices: batch.devices.map(storedDevice),
-    processes: batch.processes.map(({ timeMs, device, list }) => ({
+    processes: batch.processes.map(({ timeMs, device, list, unlistedBytes }) => ({
       timeMs,
       device,
       list: list?.map(storedProcess) ?? null,
+      unlistedBytes,
     })),
+    skippedLists: batch.skippedLists?.map(({ timeMs, device }) => ({ timeMs, device })),
     events: batch.events.map(({ timeMs, device, kind, value }) => ({ timeMs, device, kind, value })),
     marks: batch.marks.map(({ timeMs, kind, name, value, device, pid, allocator }) => ({
       timeMs,

@@ -41,6 +41,10 @@ export function halveBatch(batch: Batch, statusBefore: ReadonlyMap<number, Statu
   });
   const first = { ...half((part) => [0, cut(part)]), jobEnd: undefined };
   const second = { ...half((part) => [cut(part)]), dropped: 0, jobStart: undefined };
+  for (const part of batch.skippedLists ? [first, second] : []) {
+    const rowsMs = new Set(part.timeMs);
+    part.skippedLists = batch.skippedLists?.filter(({ timeMs }) => rowsMs.has(timeMs));
+  }
   for (const card of first.devices) {
     const isChange = ({ kind, device }: DeviceEvent) =>
       kind === 'status' && (device ?? card.index) === card.index;

@@ -58,10 +58,18 @@ function cardSections(devices: DeviceReport[]): Section[] {
   const ifKnown = (columns: Column<DeviceReport>[]) =>
     fillColumns(columns, devices).length > 0 ? [INDEX, NAME, ...columns] : [];
   const job = devices.filter((card) => card.subject);
+  const inferred = job.flatMap(({ index, subjectBasis }) => (subjectBasis === 'inferred' ? index : []));
   const sampled = 'Peaks are sampled: a spike between two readings is missed.';
   return [
     section('Memory by card', ifKnown(memory), devices, sampled, 'Retained is the end, less the baseline.'),
-    section("The job's own memory", [INDEX, ...memoryColumns((card: DeviceReport) => card.subject)], job),
+    section(
+      "The job's own memory",
+      [INDEX, ...memoryColumns((card: DeviceReport) => card.subject)],
+      job,
+      inferred.length > 0
+        ? `On ${cardList(inferred)}, these are inferred from the card's memory, which the job had to itself.`
+        : '',
+    ),
     section(
       'Work and power by card',
       ifKnown(work),
@@ -93,7 +101,7 @@ function processSection(processes: readonly ProcessReport[], mostRows: number): 
   return section('Processes', columns, rows, memory, omitted(processes.length - mostRows));
 }
 
-type NumberField = Exclude<keyof Usage, 'subject' | 'energySource'>;
+type NumberField = Exclude<keyof Usage, 'subject' | 'subjectBasis' | 'energySource'>;
 
 /** A row for each phase and card of the job; when those are many, a row for each phase. */
 function phaseSection({ phases, startMs }: Report, mostRows: number): Section {
