@@ -39,7 +39,15 @@ export type * from './model/batch.js';
 export type * from './model/comparison.js';
 export type * from './model/compute-evidence.js';
 export type * from './model/coverage.js';
-export type { DeviceInfo, DeviceSnapshot, ProcessSample, Snapshot, Status } from './model/device.js';
+export type {
+  DeviceInfo,
+  DeviceSnapshot,
+  MigInstance,
+  ProcessSample,
+  RecoveryAction,
+  Snapshot,
+  Status,
+} from './model/device.js';
 export { type ErrorCode, GpuscopeError } from './model/errors.js';
 export type {
   EvidenceByCode,

@@ -1,5 +1,5 @@
-// The two symbols that the simulator exports beyond NVML's. Their presence labels readings as simulated,
-// and they describe the invented processes, which the operating system knows nothing about.
+// What the simulator exports beyond NVML's symbols. Their presence labels readings as simulated, and they
+// stand in for the operating system, which knows nothing about the invented machine.
 #pragma once
 
 #include <cstdint>
@@ -24,8 +24,22 @@ enum GpuscopeProcessAnswer : int32_t {
   kGpuscopeProcessAbsent = 2,     // No such process, as seen from the caller's PID namespace.
 };
 
-// Neither call takes the simulated driver's lock, costs time, fails or hangs.
+// A display adapter, as Windows describes it.
+struct GpuscopeAdapter {
+  uint64_t luid;
+  uint32_t bus, device;
+};
+
+// Told of one instance of Windows' "GPU Process Memory" counters.
+using GpuscopeCounterVisitor = void (*)(void* context, const char* instance, double local_bytes,
+                                        double non_local_bytes);
+
+// No call takes the simulated driver's lock, costs time, fails or hangs.
 using GpuscopeSimulatedHostFn = void (*)(GpuscopeSimulatedHost*);  // gpuscopeSimulatedHost
 using GpuscopeSimulatedProcessFn = int32_t (*)(uint32_t,
                                                GpuscopeSimulatedProcess*);  // gpuscopeSimulatedProcess
+using GpuscopeSimulatedSystemMemoryFn = void (*)(double* total_bytes, double* available_bytes);
+// Zero past the last adapter, and where there are no counters.
+using GpuscopeSimulatedAdapterFn = int32_t (*)(uint32_t position, GpuscopeAdapter*);
+using GpuscopeSimulatedCountersFn = void (*)(GpuscopeCounterVisitor, void* context);
 }

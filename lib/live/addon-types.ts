@@ -4,6 +4,7 @@ import type { Maybe } from '../model/metrics.js';
 
 export const EVENT_KINDS = ['status', 'xid', 'ecc', 'gap'] as const;
 export const POWER_SOURCES = [null, 'instant', 'average'] as const;
+export const UNIFIED_MEMORY = [undefined, 'system', 'numa'] as const;
 export const QUERIES = [
   'memory',
   'utilization',
@@ -17,10 +18,18 @@ export const QUERIES = [
   'link width',
   'ECC errors',
   'Xid errors',
+  'recovery action',
   'process list',
 ] as const;
 
 export interface RawCard {
+  index: number;
+  instances: number[];
+  gpuInstanceId: Maybe;
+  computeInstanceId: Maybe;
+  unifiedMemory: number;
+  recoveryAction: number;
+  /** NOT_READ for a card that has not been opened. */
   handleCode: number;
   name: string;
   uuid: string;
@@ -38,6 +47,7 @@ export interface RawCard {
 }
 
 export interface RawState {
+  /** Every card, by index, and then the instances that have been opened. */
   cards: RawCard[];
   readEveryMs: number[];
 }
@@ -50,6 +60,8 @@ export interface RawOpening {
   simulated: boolean;
   inContainer: boolean;
   hasDeviceFiles: boolean;
+  /** The answer to `locate`, once it has come. */
+  located: Maybe[];
   state: RawState;
 }
 
@@ -69,7 +81,7 @@ export interface RawDelivery {
   /** The time column, then each card's metrics. */
   columns: Float64Array;
   state?: RawState;
-  /** For each list: time, read time, card, code, count, unlisted bytes; then count times: identity, parent, memory, utilisation, CPU. */
+  /** For each list: time, read time, card, code, count, unlisted bytes; then count times: identity, parent, memory, utilisation, CPU, spill. */
   lists?: Float64Array;
   identities?: RawIdentity[];
   forgetIdentities?: true;
@@ -103,7 +115,10 @@ export type UnstampedMark = Omit<RawMark, 'timeMs'>;
 export interface NativeConnection {
   samplerId(): number | string;
   opening(): RawOpening | undefined;
-  select(indices: number[]): void;
+  /** Opens these devices, and samples no others. Returns a ticket. */
+  select(indices: number[]): number;
+  /** Looks for the card of each UUID. */
+  locate(uuids: string[]): void;
   /** Without a config, the stream has one row, with every field read afresh. */
   subscribe(config?: RawStreamConfig): number;
   take(streamId: number, atOnce: boolean): RawDelivery | undefined;

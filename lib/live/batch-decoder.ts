@@ -4,6 +4,7 @@ import { METRICS } from '../model/metrics.js';
 import { type Note, note } from '../model/note.js';
 import { formatDuration } from '../model/units.js';
 import { EVENT_KINDS, type RawDelivery } from './addon-types.js';
+import { cardNotes } from './card-notes.js';
 import type { CardView } from './card-view.js';
 import type { Connection } from './connection.js';
 import type { Job } from './job.js';
@@ -40,6 +41,7 @@ export class BatchDecoder {
   readonly #templates = new WeakMap<CardView, BatchDevice>();
   readonly #warned = new Set<string>();
   readonly #slowCards = new Set<number>();
+  #notedCards: CardView[] | undefined;
   readonly #listReasons = new Map<number, string>();
 
   constructor(connection: Connection, plan: StreamPlan, job: Job) {
@@ -79,7 +81,13 @@ export class BatchDecoder {
   #template(card: CardView): BatchDevice {
     let template = this.#templates.get(card);
     if (template) return template;
-    template = { ...card.info, status: card.status, unavailable: card.unavailable, readEveryMs: {} };
+    template = {
+      ...card.info,
+      ...card.rareFields,
+      status: card.status,
+      unavailable: card.unavailable,
+      readEveryMs: {},
+    };
     for (const metric of this.#plan.metrics) {
       template[metric] = undefined;
       const periodMs = this.#connection.readEveryMs[METRICS.indexOf(metric)];
@@ -112,10 +120,16 @@ export class BatchDecoder {
     }
   }
 
+  #cardNotes(cards: CardView[]): Note[] {
+    if (cards === this.#notedCards) return [];
+    this.#notedCards = cards;
+    return cardNotes(cards);
+  }
+
   #newLimitations(cards: CardView[]): Note[] {
     const fresh: Note[] = [];
     const pids = this.#plan.config.processes ? this.#connection.pidSpace.limitation : null;
-    for (const limitation of [this.#connection.handle.noDriver, pids, reservationNote(cards)]) {
+    for (const limitation of [this.#connection.handle.noDriver, pids, ...this.#cardNotes(cards)]) {
       if (!limitation || this.#warned.has(limitation.code)) continue;
       this.#warned.add(limitation.code);
       fresh.push(limitation);
@@ -135,16 +149,5 @@ export function slowCardNote(device: number, callMs: number): Note {
     'slow-card',
     `GPU ${device} takes ${formatDuration(callMs)} to give its memory, so it is read less often than asked, and a shorter spike on it may be missed. Look for another program that polls the driver, or for Xid errors in the kernel log.`,
     [device],
-  );
-}
-
-/** Warns of the cards whose used memory reads higher than nvidia-smi's. */
-export function reservationNote(cards: CardView[]): Note | null {
-  const affected = cards.filter((card) => card.countsReservation).map((card) => card.info.index);
-  if (affected.length === 0) return null;
-  return note(
-    'memory-includes-reservation',
-    "This driver refuses the newer memory call, so used memory includes the driver's own reservation and reads some hundreds of MiB above nvidia-smi. Changes and free memory are right.",
-    affected,
   );
 }

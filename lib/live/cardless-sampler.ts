@@ -28,6 +28,7 @@ const OPENING: RawOpening = {
   simulated: false,
   inContainer: false,
   hasDeviceFiles: false,
+  located: [],
   state: { cards: [], readEveryMs: [] },
 };
 
@@ -138,7 +139,8 @@ export class CardlessSampler implements NativeConnection {
 
   samplerId = (): string => this.#id;
   opening = (): RawOpening => OPENING;
-  select = (): void => undefined;
+  select = (): number => 0;
+  locate = (): void => undefined;
   setJobPids = (): void => undefined;
   readJobTags = (): void => undefined;
   records = (): never[] => [];

@@ -1,17 +1,16 @@
 import { basename, resolve } from 'node:path';
 import { GpuscopeError } from '../model/errors.js';
 import type { Note } from '../model/note.js';
-import { formatDuration } from '../model/units.js';
 import { loadAddon } from './addon.js';
 import type { NativeConnection, RawDelivery, RawOpening, RawState, UnstampedMark } from './addon-types.js';
+import { type CardListing, identitiesOf } from './card-listing.js';
+import { CardOpener } from './card-opener.js';
 import { type CardView, cardViews } from './card-view.js';
 import { CardlessSampler } from './cardless-sampler.js';
-import type { CudaEnvironment } from './cuda-order.js';
+import { type CudaEnvironment, cudaOrder } from './cuda-order.js';
 import { type DecodedList, ListDecoder, type ProcessObserver } from './list-decoder.js';
-import { openingError } from './opening-error.js';
 import { PidSpace } from './pid-space.js';
-import { SUCCESS } from './reasons.js';
-import { type DeviceSelection, selectCards } from './select-cards.js';
+import type { DeviceSelection } from './select-cards.js';
 import { Wakeups } from './wakeups.js';
 
 /** What a worker thread needs to join a sampler. */
@@ -19,6 +18,7 @@ export interface SamplerHandle {
   /** A number is the addon's. */
   samplerId: number | string;
   selected: number[];
+  listing: CardListing;
   cudaEnvironment: CudaEnvironment;
   /** Why a sampler with no cards stands in for the driver. */
   noDriver?: Note;
@@ -32,24 +32,14 @@ function libraryPath(library: string): string {
   return bare ? library : resolve(library);
 }
 
-async function awaitOpening(wakeups: Wakeups, timeoutMs: number): Promise<RawOpening> {
-  let late = false;
-  const timer = setTimeout(() => {
-    late = true;
-    wakeups.wake();
-  }, timeoutMs);
-  try {
-    return await wakeups.until(() => {
-      const opening = wakeups.native.opening();
-      if (opening || !late) return opening;
-      throw new GpuscopeError(
-        'TIMEOUT',
-        `The NVIDIA driver did not start within ${formatDuration(timeoutMs)}. If nvidia-smi is slow too, turn on persistence mode (nvidia-persistenced) or raise timeoutMs; if it hangs, look for Xid errors in the kernel log.`,
-      );
-    });
-  } finally {
-    clearTimeout(timer);
-  }
+/** Waits briefly for the threads to end, the last of which shuts NVML down, but never for one that is stuck in the driver. */
+async function threadsEnded(native: NativeConnection): Promise<void> {
+  if (native.responsiveThreads() === 0) return;
+  const nowMs = () => loadAddon().Connection.nowMs();
+  const deadlineMs = nowMs() + LONGEST_CLOSE_MS;
+  // Node's own timer, which a test's fake timers do not replace.
+  const { setTimeout: sleep } = process.getBuiltinModule('node:timers/promises');
+  while (native.responsiveThreads() > 0 && nowMs() < deadlineMs) await sleep(1);
 }
 
 /** One JavaScript thread's connection to a sampler, with what it has learnt of the cards. */
@@ -83,28 +73,39 @@ export class Connection {
     timeoutMs: number,
     { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER }: CudaEnvironment,
   ): Promise<Connection> {
-    const wakeups = new Wakeups((onWake) => new (loadAddon().Connection)(libraryPath(library), onWake));
-    try {
-      const opening = await awaitOpening(wakeups, timeoutMs);
-      if (opening.code !== SUCCESS) throw openingError(opening, library !== '');
-      const cudaEnvironment = { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER };
-      const selected = selectCards(opening.state.cards, devices, cudaEnvironment);
-      wakeups.native.select(selected);
-      return new Connection(wakeups, opening, {
-        samplerId: wakeups.native.samplerId(),
-        selected,
+    const cudaEnvironment = { CUDA_VISIBLE_DEVICES, CUDA_DEVICE_ORDER };
+    const attempt = async (selection?: DeviceSelection, known?: CardListing): Promise<Connection> => {
+      const wakeups = new Wakeups((onWake) => new (loadAddon().Connection)(libraryPath(library), onWake));
+      const { native } = wakeups;
+      const { opening, selected, listing, openedOthers } = await new CardOpener(
+        wakeups,
+        timeoutMs,
         cudaEnvironment,
-      });
-    } catch (error) {
-      wakeups.native.close();
-      throw error;
-    }
+      )
+        .open(library !== '', selection, known)
+        .catch((error: unknown) => {
+          native.close();
+          throw error;
+        });
+      if (known || !openedOthers) {
+        return new Connection(wakeups, opening, {
+          samplerId: native.samplerId(),
+          selected,
+          listing,
+          cudaEnvironment,
+        });
+      }
+      native.close();
+      await threadsEnded(native);
+      return attempt(selected, listing);
+    };
+    return attempt(devices);
   }
 
   /** A connection with no cards, which needs neither a driver nor the addon. Its batches carry the warning. */
   static withoutDriver(noDriver: Note): Promise<Connection> {
     const samplerId = `gpuscope-${crypto.randomUUID()}`;
-    return Connection.join({ samplerId, selected: [], cudaEnvironment: {}, noDriver });
+    return Connection.join({ samplerId, selected: [], listing: [], cudaEnvironment: {}, noDriver });
   }
 
   static async join(handle: SamplerHandle): Promise<Connection> {
@@ -153,26 +154,19 @@ export class Connection {
     return () => this.#endOnClose.delete(end);
   }
 
-  /** Waits briefly for the threads to end, but never for one that is stuck in the driver. */
   close(): Promise<void> {
     if (this.#closing) return this.#closing;
     for (const end of [...this.#endOnClose]) end();
     this.native.close();
-    this.#closing = this.#threadsEnded();
+    this.#closing = threadsEnded(this.native);
     this.wakeups.wake();
     return this.#closing;
   }
 
   #applyState(state: RawState): void {
-    const { selected, cudaEnvironment } = this.handle;
-    this.cards = cardViews(state, selected, this.opening.driverVersion, cudaEnvironment);
+    const { selected, listing, cudaEnvironment } = this.handle;
+    const order = cudaOrder(identitiesOf(state.cards, listing), cudaEnvironment);
+    this.cards = cardViews(state, selected, this.opening.driverVersion, order);
     this.readEveryMs = state.readEveryMs;
-  }
-
-  async #threadsEnded(): Promise<void> {
-    const deadlineMs = this.nowMs() + LONGEST_CLOSE_MS;
-    // Node's own timer, which a test's fake timers do not replace.
-    const { setTimeout: sleep } = process.getBuiltinModule('node:timers/promises');
-    while (this.native.responsiveThreads() > 0 && this.nowMs() < deadlineMs) await sleep(1);
   }
 }

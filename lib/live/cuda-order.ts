@@ -1,5 +1,6 @@
 import type { Maybe } from '../model/metrics.js';
-import type { RawCard } from './addon-types.js';
+import { boardIndex, isInstance } from '../model/mig.js';
+import type { CardIdentity } from './card-listing.js';
 import { BLOCKED, NO_PERMISSION } from './reasons.js';
 
 export interface CudaEnvironment {
@@ -7,12 +8,10 @@ export interface CudaEnvironment {
   CUDA_DEVICE_ORDER?: string | undefined;
 }
 
-type CardIdentity = Pick<RawCard, 'handleCode' | 'name' | 'uuid' | 'pciBusId'>;
-
 // CUDA puts the fastest card first, and does not say which that is. Among equals it follows the bus.
 function enumerate(cards: CardIdentity[], order: string | undefined): Maybe[] {
   const usable = [...cards.entries()].filter(
-    ([, { handleCode }]) => ![NO_PERMISSION, BLOCKED].includes(handleCode),
+    ([, { index, handleCode }]) => !isInstance(index) && ![NO_PERMISSION, BLOCKED].includes(handleCode),
   );
   if (usable.every(([, card]) => card.pciBusId !== '')) {
     usable.sort(([, a], [, b]) => (a.pciBusId.toUpperCase() < b.pciBusId.toUpperCase() ? -1 : 1));
@@ -24,20 +23,33 @@ function enumerate(cards: CardIdentity[], order: string | undefined): Maybe[] {
   return usable.map(([index], ordinal) => (firstBroken >= 0 && ordinal >= firstBroken ? null : index));
 }
 
-/** The card whose UUID starts with `prefix`, if there is exactly one. */
-export function findByUuid(cards: Pick<CardIdentity, 'uuid'>[], prefix: string): number | undefined {
-  const matches = [...cards.entries()].filter(([, card]) =>
-    card.uuid.toLowerCase().startsWith(prefix.toLowerCase()),
-  );
-  return matches.length === 1 ? matches[0]?.[0] : undefined;
+/** The device whose UUID starts with `prefix`, if there is exactly one. Also takes `MIG-GPU-<uuid>/<gi>/<ci>`. */
+export function findByUuid(cards: CardIdentity[], prefix: string): number | undefined {
+  const matches = cards.filter((card) => card.uuid.toLowerCase().startsWith(prefix.toLowerCase()));
+  if (matches.length > 0) return matches.length === 1 ? matches[0]?.index : undefined;
+  const [, uuid, gpuId, computeId] = /^MIG-(GPU-[^/]+)\/(\d+)\/(\d+)$/.exec(prefix) ?? [];
+  const board = uuid === undefined ? undefined : findByUuid(cards, uuid);
+  if (board === undefined || cards[board]?.instances.length === 0) return board;
+  return cards.find(
+    ({ index, gpuInstanceId, computeInstanceId }) =>
+      boardIndex(index) === board &&
+      gpuInstanceId === Number(gpuId) &&
+      computeInstanceId === Number(computeId),
+  )?.index;
+}
+
+/** Where any of these cards has instances, CUDA gives a process one instance and no whole card. */
+function withInstances(cards: CardIdentity[], visible: Maybe[]): Maybe[] {
+  const instances = visible.flatMap((index) => cards[index ?? -1]?.instances ?? []);
+  if (instances.length === 0) return visible;
+  return instances.length === 1 ? instances : visible.map(() => null);
 }
 
 // Undefined for an entry that CUDA would refuse.
 function resolveEntry(entry: string, cards: CardIdentity[], enumerated: Maybe[]): Maybe | undefined {
   if (/^\+?\d/.test(entry)) return enumerated[parseInt(entry, 10)];
   if (entry.startsWith('GPU-')) return findByUuid(cards, entry);
-  if (entry.startsWith('MIG-GPU-')) return findByUuid(cards, entry.slice('MIG-'.length).replace(/\/.*/, ''));
-  if (entry.startsWith('MIG-')) return cards.length === 1 ? 0 : null;
+  if (entry.startsWith('MIG-')) return findByUuid(cards, entry) ?? (cards.length === 1 ? 0 : null);
   return undefined;
 }
 
@@ -45,7 +57,7 @@ function resolveEntry(entry: string, cards: CardIdentity[], enumerated: Maybe[])
 export function cudaOrder(cards: CardIdentity[], environment: CudaEnvironment): Maybe[] {
   const enumerated = enumerate(cards, environment.CUDA_DEVICE_ORDER);
   const entries = environment.CUDA_VISIBLE_DEVICES?.split(',').map((entry) => entry.trim());
-  if (!entries) return enumerated;
+  if (!entries) return withInstances(cards, enumerated);
   const isUuid = (entry = '') => /^(GPU|MIG)-/.test(entry);
   const visible: Maybe[] = [];
   for (const [position, entry] of entries.entries()) {
@@ -55,5 +67,5 @@ export function cudaOrder(cards: CardIdentity[], environment: CudaEnvironment): 
     visible.push(index);
     if (entry.startsWith('MIG-')) break; // A process sees one MIG instance.
   }
-  return visible;
+  return withInstances(cards, visible);
 }

@@ -19,7 +19,7 @@ export interface DecodedList {
 export type ProcessObserver = (identity: RawIdentity) => void;
 
 const HEADER_LENGTH = 6;
-const ENTRY_LENGTH = 5;
+const ENTRY_LENGTH = 6;
 
 /** Decodes one connection's process lists, remembering the identities that the addon sends only once. */
 export class ListDecoder {
@@ -62,7 +62,7 @@ export class ListDecoder {
       const trusted = this.#pidSpace.trusts(identity.raw);
       if (trusted) observe?.(identity.raw);
       const memoryBytes = toMaybe(numbers[at + 2]);
-      samples.push({
+      const sample: ProcessSample = {
         pid: identity.raw.pid,
         name: trusted ? identity.name : null,
         parentPid: trusted ? toMaybe(numbers[at + 1]) : null,
@@ -70,7 +70,10 @@ export class ListDecoder {
         memoryBytes: memoryBytes === 0 && zeroMeansUnknown ? null : memoryBytes,
         utilizationPercent: samplesMatchLists ? toMaybe(numbers[at + 3]) : null,
         cpuPercent: trusted ? toMaybe(numbers[at + 4]) : null,
-      });
+      };
+      const spilledBytes = numbers[at + 5] ?? NaN;
+      if (spilledBytes >= 0) sample.spilledBytes = spilledBytes;
+      samples.push(sample);
     }
     return samples;
   }

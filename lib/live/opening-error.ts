@@ -1,5 +1,6 @@
 import { GpuscopeError } from '../model/errors.js';
 import type { RawOpening } from './addon-types.js';
+import { isWindowsDriver } from './card-listing.js';
 import {
   BLOCKED,
   DRIVER_NOT_LOADED,
@@ -21,6 +22,12 @@ function noLibrary(loadErrors: string[], named: boolean): GpuscopeError {
   return new GpuscopeError('NO_DRIVER', `No NVIDIA driver library could be loaded${detail}. ${cure}`);
 }
 
+function driverCure(): string {
+  return isWindowsDriver()
+    ? "Install or update NVIDIA's driver for Windows, and check that nvidia-smi works. WSL uses that one, through /usr/lib/wsl/lib: install no Linux driver there."
+    : 'Install or load it (`sudo modprobe nvidia`), and check that nvidia-smi works; in a container, start it with `--gpus all`.';
+}
+
 /** Explains an opening that failed. `named` says that the user chose the library. */
 export function openingError({ code, loadErrors, path }: RawOpening, named: boolean): GpuscopeError {
   switch (code) {
@@ -31,7 +38,7 @@ export function openingError({ code, loadErrors, path }: RawOpening, named: bool
     case NO_GPU:
       return new GpuscopeError(
         'NO_DRIVER',
-        `${path} loaded, but no NVIDIA driver is running. Install or load it (\`sudo modprobe nvidia\`), and check that nvidia-smi works; in a container, start it with \`--gpus all\`.`,
+        `${path} loaded, but no NVIDIA driver is running. ${driverCure()}`,
       );
     case VERSION_MISMATCH:
       return new GpuscopeError(

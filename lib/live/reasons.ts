@@ -7,8 +7,15 @@ export const BLOCKED = 17;
 export const VERSION_MISMATCH = 18;
 export const NO_GPU = 28;
 export const NOT_READ = -4;
+export const GONE = -7;
+export const IMPOSSIBLE_POWER = -11;
 
 const REASONS = new Map([
+  [IMPOSSIBLE_POWER, 'the sensor gave a reading that is impossible for this card'],
+  [-10, 'the card shares its memory with the system'],
+  [-9, "under MIG they are listed with the card's instances"],
+  [-8, "a MIG instance has none of its own: see its card's"],
+  [GONE, 'it is gone: the driver no longer knows its UUID'],
   [-6, 'no thread could be started'],
   [-5, 'the driver was slow to answer'],
   [NOT_READ, 'it has not been read'],

@@ -1,15 +1,26 @@
 import { GpuscopeError } from '../model/errors.js';
-import type { RawCard } from './addon-types.js';
+import { isInstance } from '../model/mig.js';
+import type { CardIdentity } from './card-listing.js';
 import { type CudaEnvironment, cudaOrder, findByUuid } from './cuda-order.js';
 
-/** NVML's indices or UUIDs (a unique prefix will do), or the cards that `CUDA_VISIBLE_DEVICES` shows. */
+/**
+ * Indices or UUIDs (a unique prefix will do), or the devices that `CUDA_VISIBLE_DEVICES` shows.
+ * A card brings its MIG instances with it.
+ */
 export type DeviceSelection = readonly (number | string)[] | 'visible';
 
-function visibleCards(cards: RawCard[], environment: CudaEnvironment): number[] {
-  if (environment.CUDA_VISIBLE_DEVICES === undefined) return [...cards.keys()];
-  const order = cudaOrder(cards, environment);
+function visibleCards(cards: CardIdentity[], environment: CudaEnvironment): number[] {
+  const all = cards.map(({ index }) => index);
+  if (environment.CUDA_VISIBLE_DEVICES === undefined) return all;
+  // A card with several instances is a known card, though which of them CUDA takes is not known.
+  const order = cudaOrder(
+    cards.map((card) =>
+      environment.CUDA_VISIBLE_DEVICES?.includes('MIG-') ? card : { ...card, instances: [] },
+    ),
+    environment,
+  );
   if (order.every((index) => index !== null)) return order;
-  if (order.length === cards.length) return [...cards.keys()];
+  if (order.length === all.filter((index) => !isInstance(index)).length) return all;
   throw new GpuscopeError(
     'BAD_OPTION',
     "devices: 'visible' cannot tell which cards CUDA_VISIBLE_DEVICES names on this machine. " +
@@ -17,26 +28,26 @@ function visibleCards(cards: RawCard[], environment: CudaEnvironment): number[] 
   );
 }
 
-function findCard(cards: RawCard[], wanted: number | string): number {
-  const index = typeof wanted === 'number' ? wanted : findByUuid(cards, wanted);
-  if (index !== undefined && index < cards.length) return index;
-  const known = cards.map((card, position) => `${position} (${card.uuid || 'UUID unknown'})`);
+function findCard(cards: CardIdentity[], wanted: number | string): number {
+  const found = typeof wanted === 'number' ? wanted : findByUuid(cards, wanted);
+  if (found !== undefined && cards.some(({ index }) => index === found)) return found;
+  const known = cards.map(({ index, uuid }) => `${index} (${uuid || 'UUID unknown'})`);
   throw new GpuscopeError(
     'BAD_OPTION',
     `devices names ${JSON.stringify(wanted)}, which is not exactly one card here. The cards are: ${known.join(', ') || 'none'}.`,
   );
 }
 
-/** The chosen cards' indices, in order and each once. */
+/** The chosen devices' indices, in order and each once. */
 export function selectCards(
-  cards: RawCard[],
+  cards: CardIdentity[],
   selection: DeviceSelection | undefined,
   environment: CudaEnvironment,
 ): number[] {
-  if (selection === undefined) return [...cards.keys()];
   const chosen =
     selection === 'visible'
       ? visibleCards(cards, environment)
-      : selection.map((wanted) => findCard(cards, wanted));
-  return [...new Set(chosen)].sort((a, b) => a - b);
+      : (selection?.map((wanted) => findCard(cards, wanted)) ?? cards.map(({ index }) => index));
+  const instances = chosen.flatMap((index) => cards[index]?.instances ?? []);
+  return [...new Set([...chosen, ...instances])].sort((a, b) => a - b);
 }

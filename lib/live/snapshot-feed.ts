@@ -73,7 +73,7 @@ export class SnapshotFeed {
       unavailable.processesTimeMs = unavailable.processes;
     }
     // Spelt out in the order of METRICS: V8 builds a literal many times faster than it adds keys.
-    return {
+    const device: DeviceSnapshot = {
       index: info.index,
       uuid: info.uuid,
       name: info.name,
@@ -102,6 +102,7 @@ export class SnapshotFeed {
       processesTimeMs: processes && held ? held.readMs : null,
       unavailable,
     };
+    return card.rareFields ? Object.assign(device, card.rareFields) : device;
   }
 }
 

@@ -11,7 +11,7 @@ import type {
   ProcessList,
   SkippedList,
 } from './batch.js';
-import { type ProcessSample, STATUSES } from './device.js';
+import { type MigInstance, type ProcessSample, RECOVERY_ACTIONS, STATUSES } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
 import { OOM_CAUSES, type OomExplanation } from './oom.js';
 import { isObject } from './options.js';
@@ -79,27 +79,48 @@ const device = shape<StoredDevice>({
   maxSmClockMhz: maybeNumber,
   maxLinkWidth: maybeNumber,
   powerSource: v.nullable(choice('instant', 'average')),
+  mig: v.optional(
+    shape<MigInstance>({
+      parent: count,
+      gpuInstanceId: maybeNumber,
+      computeInstanceId: maybeNumber,
+      profile: maybeText,
+    }),
+  ),
+  migInstances: v.optional(listOf(count)),
+  unifiedMemory: v.optional(choice('system', 'numa')),
   status,
+  recoveryAction: v.optional(choice(...RECOVERY_ACTIONS)),
   unavailable: recordOf((reason) => typeof reason === 'string', 'an object of strings'),
   readEveryMs: recordOf(Number.isFinite, 'an object of numbers'),
   ...columns,
 });
 
-type StoredProcess = [number, string | null, Maybe, Maybe, Maybe, Maybe, Maybe];
+type StoredProcess = [number, string | null, Maybe, Maybe, Maybe, Maybe, Maybe, number?];
 
 /** One test for the whole of it, as for a column: processes are most of a recording. */
 function isProcess(stored: unknown): boolean {
   if (!Array.isArray(stored)) return false;
-  const { 0: pid, 1: name, 4: memoryMiB } = stored as StoredProcess;
+  const { 0: pid, 1: name, 4: memoryMiB, 7: spilledMiB = 0 } = stored as StoredProcess;
   for (let at = 2; at < 7; at++) if (!isMaybe(stored[at])) return false;
   const isNamed = Number.isInteger(pid) && pid >= 0 && (name === null || typeof name === 'string');
-  return isNamed && Number.isFinite((memoryMiB ?? 0) * MIB);
+  return isNamed && typeof spilledMiB === 'number' && Number.isFinite(((memoryMiB ?? 0) + spilledMiB) * MIB);
 }
 
 /** By index, since taking an array apart by position goes through its iterator. */
 function toProcess(stored: StoredProcess): ProcessSample {
   const { 0: pid, 1: name, 2: parentPid, 3: startMs, 4: mib, 5: utilizationPercent, 6: cpuPercent } = stored;
-  return { pid, name, parentPid, startMs, memoryBytes: mib && mib * MIB, utilizationPercent, cpuPercent };
+  const sample: ProcessSample = {
+    pid,
+    name,
+    parentPid,
+    startMs,
+    memoryBytes: mib && mib * MIB,
+    utilizationPercent,
+    cpuPercent,
+  };
+  if (stored[7] !== undefined) sample.spilledBytes = stored[7] * MIB;
+  return sample;
 }
 
 const processList = shape<Omit<ProcessList, 'list'> & { list: StoredProcess[] | null }>({
@@ -167,6 +188,7 @@ const orphan = shape<JobEnd['orphans'][number]>({
   memoryBytes: maybeNumber,
   utilizationPercent: maybeNumber,
   cpuPercent: maybeNumber,
+  spilledBytes: v.optional(number),
 });
 
 const jobEnd = shape<JobEnd>({

@@ -1,5 +1,5 @@
 import type { AllocationRecord } from './allocations.js';
-import type { DeviceInfo, ProcessSample, Status } from './device.js';
+import type { DeviceInfo, ProcessSample, RecoveryAction, Status } from './device.js';
 import type { Maybe, Metric } from './metrics.js';
 import type { Note } from './note.js';
 import type { OomExplanation } from './oom.js';
@@ -11,6 +11,8 @@ export const NOT_IN_LOG = 'not in the log';
 export interface BatchDevice extends DeviceInfo, Partial<Record<Metric, Float64Array>> {
   /** At the end of the batch. Changes are in `Batch.events`. */
   status: Status;
+  /** At the end of the batch, and only while one is needed. */
+  recoveryAction?: RecoveryAction;
   /** Why a field is missing or NaN, by field name. */
   unavailable: Record<string, string>;
   /** How often a column that is carried forward between reads is really read. */

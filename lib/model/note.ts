@@ -16,6 +16,9 @@ export const PIDS_HIDDEN = 'pids-hidden';
 /** Warns that listed PIDs are the host's, so the job cannot be told from strangers. */
 export const PIDS_FOREIGN = 'pids-foreign';
 
+/** Warns that power readings were left out, because the card cannot have drawn them. */
+export const IMPOSSIBLE_POWER_READ = 'power-impossible';
+
 /** Warns that a recording stops before its closing line, or in the middle of a line. */
 export const RECORDING_CUT = 'recording-cut';
 

@@ -46,6 +46,8 @@ export interface ProcessReport extends MemoryUsage {
   /** Whether it belongs to the job. */
   subject: boolean;
   basis?: MemoryBasis;
+  /** Only on Windows: the most that it had in system memory. */
+  peakSpilledBytes?: number;
   samples: number;
 }
 

@@ -1,6 +1,7 @@
 import { QUERIES } from '../live/addon-types.js';
-import { reservationNote, slowCardNote } from '../live/batch-decoder.js';
+import { slowCardNote } from '../live/batch-decoder.js';
 import { BatchFeed } from '../live/batch-feed.js';
+import { cardNotes } from '../live/card-notes.js';
 import type { Connection } from '../live/connection.js';
 import { readableText } from '../live/readable-text.js';
 import { NOT_READ, reasonFor, SUCCESS } from '../live/reasons.js';
@@ -15,7 +16,8 @@ const ROUNDS = 5;
 /** About a hundred times what a healthy card's memory call takes. */
 const SLOW_MEMORY_CALL_MS = 1;
 
-type Round = ReturnType<Connection['native']['records']>;
+/** Each device's latest call of each kind, by its index. */
+type Round = Map<number, ReturnType<Connection['native']['records']>[number] | undefined>;
 
 async function timeEveryCall(connection: Connection): Promise<Round> {
   // A feed's first row asks about faults, which a snapshot leaves out; a snapshot reads every list.
@@ -26,13 +28,14 @@ async function timeEveryCall(connection: Connection): Promise<Round> {
   );
   await freshSnapshot(connection);
   feed.end();
-  return connection.native.records();
+  const records = connection.native.records();
+  return new Map(connection.opening.state.cards.map(({ index }, position) => [index, records[position]]));
 }
 
 function callChecks(rounds: Round[], { index, status, unavailable }: DeviceSnapshot): CallCheck[] {
   return QUERIES.map((call, position) => {
     const made = rounds
-      .flatMap((round) => round[index]?.[position] ?? [])
+      .flatMap((round) => round.get(index)?.[position] ?? [])
       .filter(({ code }) => code !== NOT_READ);
     const code = made.at(-1)?.code ?? NOT_READ;
     const costsMs = made.map(({ costMs }) => costMs).sort((a, b) => a - b);
@@ -54,7 +57,9 @@ function processMemoryNote(devices: DeviceSnapshot[]): Note | null {
 
 function slowCardNotes(rounds: Round[], devices: DeviceSnapshot[]): Note[] {
   return devices.flatMap(({ index }) => {
-    const callMs = Math.min(...rounds.map((round) => round[index]?.[QUERIES.indexOf('memory')]?.costMs ?? 0));
+    const callMs = Math.min(
+      ...rounds.map((round) => round.get(index)?.[QUERIES.indexOf('memory')]?.costMs ?? 0),
+    );
     return callMs > SLOW_MEMORY_CALL_MS ? slowCardNote(index, callMs) : [];
   });
 }
@@ -72,7 +77,7 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
     const notes = [
       connection.pidSpace.limitation,
       processMemoryNote(devices),
-      reservationNote(connection.cards),
+      ...cardNotes(connection.cards),
       ...slowCardNotes(rounds, devices),
     ];
     return {

@@ -37,7 +37,8 @@ function mostFreeBytes({ status, uuid, ...card }: DeviceSnapshot): number {
   // These may answer again, and until they do, their size may be unknown.
   if (status === 'stalled' || status === 'error') return card.memoryTotalBytes ?? Infinity;
   if (status !== 'ok' || uuid === null) return -Infinity;
-  if (card.memoryFreeBytes === null) return card.memoryTotalBytes ?? -Infinity;
+  if (card.memoryFreeBytes === null || card.unifiedMemory === 'system')
+    return card.memoryTotalBytes ?? -Infinity;
   return card.memoryFreeBytes + (card.memoryUsedBytes ?? 0);
 }
 
@@ -66,7 +67,9 @@ export async function waitForMemory(
   // The work goes to the CPU, where there is nothing to wait for.
   if (connection.handle.noDriver) return [];
   const feed = new SnapshotFeed(connection, { intervalMs, metrics: ['memoryUsedBytes', 'memoryFreeBytes'] });
-  for await (const { devices } of new LiveStream(connection, feed, { signal })) {
+  for await (const snapshot of new LiveStream(connection, feed, { signal })) {
+    // A job can have only one instance of a divided card.
+    const devices = snapshot.devices.filter(({ migInstances }) => !migInstances);
     const roomy = devices
       .filter(({ memoryFreeBytes }) => memoryFreeBytes !== null && memoryFreeBytes >= freeBytes)
       .sort((a, b) => (b.memoryFreeBytes ?? 0) - (a.memoryFreeBytes ?? 0))

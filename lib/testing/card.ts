@@ -1,4 +1,6 @@
+import { RECOVERY_ACTIONS } from '../model/device.js';
 import { GpuscopeError } from '../model/errors.js';
+import { instanceIndex } from '../model/mig.js';
 import { checkOptions, checkValue } from '../model/options.js';
 import { allocateThrough } from './allocate.js';
 import { functionsOf } from './calls.js';
@@ -18,8 +20,9 @@ import type {
 import { anXidCode, aProcess, CARD_READINGS, DEFAULT_TOTAL_BYTES } from './scenario-rules.js';
 import { ARCHITECTURES, lookBackMsOf, sensorTimingOf } from './sensors.js';
 import { SignalHistory } from './signal-history.js';
+import { NO_CARD } from './simulator-client.js';
 
-type SignalName = Exclude<keyof CardReadings, 'status'>;
+type SignalName = Exclude<keyof CardReadings, 'status' | 'recoveryAction'>;
 
 // Long enough that a listener blocked by an injected hang still receives it.
 const XID_KEPT_MS = 600_000;
@@ -38,21 +41,35 @@ export interface CardContext {
   sensors: Scenario['sensors'];
 }
 
+/** Where a MIG instance belongs. */
+export interface InstancePlace {
+  parent: Card;
+  slot: number;
+  gpuInstanceId: number;
+}
+
 export class Card implements SimulatedCard {
   readonly index: number;
+  readonly name: string;
   readonly uuid: string;
+  readonly instances: Card[] = [];
+  /** Its place among the library's cards, where instances follow all the whole ones. */
+  readonly #position: number;
+  readonly #parent: Card | undefined;
   readonly #context: CardContext;
   readonly #encodeFacts: (out: Encoder) => void;
-  readonly #unsupported: FailFault;
+  readonly #refusals: FailFault[];
   readonly #lookBackMs: number;
   readonly #histories: [SignalName, SignalHistory][];
   #status: CardStatus;
+  #recoveryAction: NonNullable<CardReadings['recoveryAction']>;
+  #resets = 0;
   #utilizationFollowsProcesses: boolean;
   #processes: CardProcess[];
   #xids: { id: number; atMs: number; code: number }[];
   #xidCount = 0;
 
-  constructor(context: CardContext, index: number, scenario: CardScenario) {
+  constructor(context: CardContext, index: number, scenario: CardScenario, place?: InstancePlace) {
     const { driver, publisher, processTable } = context;
     const {
       name = 'Simulated GPU',
@@ -62,26 +79,53 @@ export class Card implements SimulatedCard {
       maxSmClockMhz = 1800,
       maxMemoryClockMhz = 9000,
       maxLinkWidth = 16,
+      mig = false,
+      unifiedMemory,
+      energyCounterPercent = 100,
     } = scenario;
     this.#context = context;
-    this.index = index;
+    this.name = Buffer.from(name).toString();
+    this.#position = index;
+    this.#parent = place?.parent;
+    this.index = place ? instanceIndex(place.parent.index, place.slot) : index;
     this.uuid = scenario.uuid ?? `GPU-${(0x51000000 + index).toString(16)}-0000-4000-8000-000000000000`;
     this.#status = scenario.status ?? 'ok';
+    this.#recoveryAction = scenario.recoveryAction ?? 'none';
     this.#utilizationFollowsProcesses = scenario.utilizationPercent === undefined;
 
     const unsupported = functionsOf([
       ...functionsOf(scenario.unsupported ?? []),
-      ...(scenario.mig ? (['utilization', 'process-utilization'] as const) : []),
+      ...(unifiedMemory === 'system' ? (['memory'] as const) : []),
+      ...(mig ? (['utilization', 'process-utilization'] as const) : []),
       ...(architecture === 'pascal' ? (['energy'] as const) : []),
     ]);
     // nvmlDeviceGetFieldValues itself succeeds, and reports each field as unsupported.
     const hasPowerFields = driver.hasPowerFields && !unsupported.includes('nvmlDeviceGetFieldValues');
     const calls = unsupported.filter((call) => call !== 'nvmlDeviceGetFieldValues');
-    this.#unsupported = { effect: 'fail', error: 'not-supported', device: index, calls };
+    this.#refusals = [{ effect: 'fail', error: 'not-supported', device: index, calls }];
+    if (typeof mig === 'object' && !mig.privileged) {
+      this.#refusals.push({
+        effect: 'fail',
+        error: 'no-permission',
+        device: index,
+        calls: ['memory', 'processes'],
+      });
+    }
 
     const timing = sensorTimingOf(architecture, driver, context.sensors);
     this.#lookBackMs = lookBackMsOf(timing);
     this.#encodeFacts = (out) => {
+      out.put(place?.parent.index ?? NO_CARD, place?.slot ?? 0, place?.gpuInstanceId ?? 0, 0, mig !== false);
+      // An instance that is lost while its card is not has been destroyed.
+      out.put(
+        place !== undefined && this.#status === 'lost',
+        [undefined, 'system', 'numa'].indexOf(unifiedMemory),
+        this.#resets,
+      );
+      out.put(
+        driver.hasRecoveryField ? ['none', ...RECOVERY_ACTIONS].indexOf(this.#recoveryAction) : -1,
+        energyCounterPercent / 100,
+      );
       out.text(name).text(this.uuid);
       out.put(ARCHITECTURES[architecture][0]);
       out.put(memoryTotalBytes, driver.reservesMemory ? memoryReservedBytes : 0);
@@ -104,7 +148,7 @@ export class Card implements SimulatedCard {
       smClockMhz: maxSmClockMhz,
       memoryClockMhz: maxMemoryClockMhz,
       clockReasons: 0,
-      linkWidth: maxLinkWidth,
+      linkWidth: unifiedMemory ? 1 : maxLinkWidth,
       uncorrectedEccErrors: 0,
     };
     this.#histories = (Object.keys(defaults) as SignalName[]).map((quantity) => {
@@ -135,6 +179,7 @@ export class Card implements SimulatedCard {
     this.#context.publisher.change((nowMs) => {
       for (const [quantity, history] of this.#histories) history.set(readings[quantity], nowMs);
       this.#status = readings.status ?? this.#status;
+      this.#recoveryAction = readings.recoveryAction ?? this.#recoveryAction;
       if (readings.utilizationPercent !== undefined) this.#utilizationFollowsProcesses = false;
     });
   }
@@ -149,7 +194,7 @@ export class Card implements SimulatedCard {
   }
 
   allocate(bytes: number): Allocation {
-    return allocateThrough(this.#context.publisher.client, this.index, bytes);
+    return allocateThrough(this.#context.publisher.client, this.#position, bytes);
   }
 
   raiseXid(code: number): void {
@@ -157,10 +202,20 @@ export class Card implements SimulatedCard {
     this.#context.publisher.change((atMs) => this.#xids.push({ id: ++this.#xidCount, atMs, code }));
   }
 
+  reset(): void {
+    this.#context.publisher.change(() => {
+      this.#resets++;
+      this.#status = 'ok';
+      this.#recoveryAction = 'none';
+      for (const instance of this.instances) instance.reset();
+    });
+  }
+
   /** The errors that follow from the card's state. */
   stateFaults(): FailFault[] {
-    if (this.#status === 'ok') return [this.#unsupported];
-    return [{ ...FAULT_OF_STATUS[this.#status], device: this.index }, this.#unsupported];
+    const status = this.#parent ? this.#parent.#status : this.#status;
+    if (status === 'ok') return this.#refusals;
+    return [{ ...FAULT_OF_STATUS[status], device: this.#position }, ...this.#refusals];
   }
 
   /** Also drops processes that have exited, and old Xids. */

@@ -33,6 +33,8 @@ export interface Machine extends AsyncDisposable {
   startProcess(process?: HostProcessScenario): SimulatedHostProcess;
   /** Decides how initialisation goes from now on. */
   setDriverState(state: DriverState): void;
+  /** Until a process has shut NVML down and initialised it again, its calls answer "uninitialised". */
+  reloadDriver(): void;
   inject(fault: Fault): InjectedFault;
   /** Makes the controls that `change` uses take effect at one instant. Faster, too, for many. */
   atomically<Result>(change: () => Result): Result;
@@ -47,10 +49,12 @@ export interface Machine extends AsyncDisposable {
   close(): Promise<void>;
 }
 
-/** One card of a machine. */
+/** One card of a machine, or one of its MIG instances. */
 export interface SimulatedCard {
+  /** As gpuscope gives it. */
   readonly index: number;
   readonly uuid: string;
+  readonly instances: readonly SimulatedCard[];
   /** Those that run now or are yet to start. Real processes that only `allocate` are not here. */
   readonly processes: readonly SimulatedProcess[];
   /** Replaces the given readings. Their shapes count from now. */
@@ -61,6 +65,8 @@ export interface SimulatedCard {
   /** Takes memory for the calling process. Throws `TOO_LARGE` when the card has no room. */
   allocate(bytes: number): Allocation;
   raiseXid(code: number): void;
+  /** Cures its status and its recovery action. Handles from before, its instances' too, answer "lost" for good. */
+  reset(): void;
 }
 
 /** An invented process. */
@@ -98,6 +104,8 @@ export interface DriverActivity {
   lockHeldMs: number;
   /** The first 4,096 threads that made a call. On Linux a main thread's id is its PID. */
   callers: { pid: number; threadId: number }[];
+  /** How often a process shut NVML down with a call in flight, which crashes a real one. */
+  shutdownsUnderCalls: number;
   /** What chaos has injected. */
   chaos: { failures: number; stalls: number; nonsense: number };
 }

@@ -13,6 +13,7 @@ const FIRST_VERSION_WITH: Partial<Record<NvmlFunction, string>> = {
   nvmlDeviceGetGraphicsRunningProcesses_v3: '510.39',
   nvmlDeviceGetMPSComputeRunningProcesses_v3: '510.39',
   nvmlDeviceGetCurrentClocksEventReasons: '535.43',
+  nvmlDeviceGetNumaNodeId: '550.40',
   nvmlDeviceGetTemperatureV: '565.57',
 };
 
@@ -31,6 +32,8 @@ export const CONTAINERS = ['host-pids', 'no-processes', 'no-memory', 'host-utili
 export interface Driver {
   version: string;
   wddm: boolean;
+  windowsCounters: boolean;
+  hasRecoveryField: boolean;
   missing: NvmlFunction[];
   reservesMemory: boolean;
   hasPowerFields: boolean;
@@ -45,7 +48,7 @@ function rankOf(version: string): number {
 }
 
 export function driverOf(driver: DriverScenario = {}, container: Scenario['container'] = false): Driver {
-  const { version = DEFAULT_VERSION, wddm = false, missing = [] } = driver;
+  const { version = DEFAULT_VERSION, windowsCounters = false, wddm = windowsCounters, missing = [] } = driver;
   const from = (first: string) => rankOf(version) >= rankOf(first);
   const is530 = from('530') && !from('531');
   const usualContainer = (): ContainerBehavior => {
@@ -56,6 +59,8 @@ export function driverOf(driver: DriverScenario = {}, container: Scenario['conta
   return {
     version,
     wddm,
+    windowsCounters,
+    hasRecoveryField: from('565'),
     missing: functionsOf([...tooNew, ...functionsOf(missing)]),
     reservesMemory: from('510'),
     hasPowerFields: from('525.105') && !is530,

@@ -1,4 +1,4 @@
-import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
 import { GpuscopeError, messageOf } from '../model/errors.js';
@@ -59,6 +59,15 @@ export function createLibraryCopy(missing: readonly NvmlFunction[]): string {
       { cause: error },
     );
   }
+}
+
+/** Describes the cards beside the library, as the kernel module does in /proc/driver/nvidia/gpus. */
+export function writeCardListing(library: string, cards: readonly { name: string; uuid: string }[]): void {
+  cards.forEach(({ name, uuid }, index) => {
+    const folder = join(dirname(library), 'gpus', String(index).padStart(2, '0'));
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, 'information'), `Model: \t\t ${name}\nGPU UUID: \t ${uuid}\n`);
+  });
 }
 
 export function removeLibraryCopy(library: string): void {

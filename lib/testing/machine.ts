@@ -1,9 +1,10 @@
+import { GpuscopeError } from '../model/errors.js';
 import { aFunction, checkOptions, checkValue } from '../model/options.js';
 import type { Monitor } from '../profiler/monitor.js';
 import { open, OPEN_RULES, type OpenOptions } from '../profiler/open.js';
 import { NO_CARD } from './simulator-client.js';
 import { functionsOf, NVML_FUNCTIONS, someCalls, type Calls } from './calls.js';
-import { Card } from './card.js';
+import { Card, type CardContext } from './card.js';
 import type {
   DriverActivity,
   InjectedFault,
@@ -14,7 +15,8 @@ import type {
 import { CONTAINERS, costsUsOf, driverOf, type Driver } from './driver.js';
 import type { Encoder } from './encoder.js';
 import { FaultList } from './faults.js';
-import { createLibraryCopy, removeLibraryCopy } from './library-copy.js';
+import { createLibraryCopy, removeLibraryCopy, writeCardListing } from './library-copy.js';
+import { instanceAsCard } from './mig.js';
 import { HOST_PID_OFFSET, HostProcessTable } from './processes.js';
 import { Publisher } from './publisher.js';
 import type {
@@ -47,7 +49,10 @@ class SimulatedMachine implements Machine {
   readonly #processTable: HostProcessTable;
   readonly #faultList: FaultList;
   readonly #monitors: Monitor[] = [];
+  /** The cards, and then their instances. */
+  readonly #devices: Card[] = [];
   #driverState: DriverState;
+  #driverLoads = 0;
 
   constructor(scenario: Scenario, driver: Driver, library: string) {
     const { cards = 1, hostProcesses = [], faults = [], sensors } = scenario;
@@ -64,9 +69,12 @@ class SimulatedMachine implements Machine {
       const context = { publisher, processTable, driver, sensors };
       const scenarios = typeof cards === 'number' ? Array<CardScenario>(cards).fill({}) : cards;
       this.cards.push(...scenarios.map((card, index) => new Card(context, index, card)));
+      this.#devices.push(...this.cards);
+      scenarios.forEach((card, index) => this.#divide(context, this.cards[index] as Card, card));
       for (const process of hostProcesses) processTable.start(process, 0);
       for (const fault of faults) this.faults.push(this.#faultList.inject(fault));
     });
+    if (this.cards.length > 1) writeCardListing(library, this.cards);
   }
 
   get startMs(): number {
@@ -102,6 +110,10 @@ class SimulatedMachine implements Machine {
     this.#publisher.change(() => (this.#driverState = state));
   }
 
+  reloadDriver(): void {
+    this.#publisher.change(() => this.#driverLoads++);
+  }
+
   inject(fault: Fault): InjectedFault {
     checkValue('inject', fault, aFault(this.cards.length));
     return this.#faultList.inject(fault);
@@ -122,13 +134,18 @@ class SimulatedMachine implements Machine {
   }
 
   activity(): DriverActivity {
-    const [lockHeldNs = 0, failures = 0, stalls = 0, nonsense = 0, ...ids] =
+    const [lockHeldNs = 0, failures = 0, stalls = 0, nonsense = 0, shutdownsUnderCalls = 0, ...ids] =
       this.#publisher.client.ask('activity');
     const callers = Array.from({ length: ids.length / 2 }, (_, index) => ({
       pid: ids[2 * index] ?? 0,
       threadId: ids[2 * index + 1] ?? 0,
     }));
-    return { lockHeldMs: lockHeldNs / 1e6, callers, chaos: { failures, stalls, nonsense } };
+    return {
+      lockHeldMs: lockHeldNs / 1e6,
+      callers,
+      shutdownsUnderCalls,
+      chaos: { failures, stalls, nonsense },
+    };
   }
 
   resetActivity(): void {
@@ -149,17 +166,40 @@ class SimulatedMachine implements Machine {
     return this.close();
   }
 
+  #divide(context: CardContext, parent: Card, scenario: CardScenario): void {
+    if (typeof scenario.mig !== 'object') return;
+    scenario.mig.instances.forEach((instance, slot) => {
+      if (!instance) return;
+      if (this.#devices.length === NO_CARD) {
+        throw new GpuscopeError(
+          'BAD_OPTION',
+          `A machine holds ${NO_CARD} cards and MIG instances in all. Describe fewer.`,
+        );
+      }
+      const place = { parent, slot, gpuInstanceId: instance.gpuInstanceId ?? slot + 1 };
+      const made = new Card(
+        context,
+        this.#devices.length,
+        instanceAsCard(scenario, parent.index, slot, instance),
+        place,
+      );
+      parent.instances.push(made);
+      this.#devices.push(made);
+    });
+  }
+
   // In the order of World in native/simulator/world.h.
   #describe(out: Encoder, nowMs: number): void {
-    const { version, wideV3Entries, wddm, container } = this.#driver;
+    const { version, wideV3Entries, wddm, windowsCounters, container } = this.#driver;
     out
       .text(version)
-      .put(wideV3Entries, wddm, container ? 1 + CONTAINERS.indexOf(container) : 0, HOST_PID_OFFSET);
-    out.list(this.cards, (card) => card.encode(out, nowMs));
+      .put(wideV3Entries, wddm, windowsCounters, this.#driverLoads)
+      .put(container ? 1 + CONTAINERS.indexOf(container) : 0, HOST_PID_OFFSET);
+    out.list(this.#devices, (card) => card.encode(out, nowMs));
     this.#processTable.encode(out, nowMs);
     this.#faultList.encode(out, [
       ...FAULTS_OF_STATE[this.#driverState],
-      ...this.cards.flatMap((card) => card.stateFaults()),
+      ...this.#devices.flatMap((card) => card.stateFaults()),
       ...(wddm ? [NO_EVENTS] : []),
     ]);
     out.put(...this.#costsUs);

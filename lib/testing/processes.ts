@@ -79,6 +79,8 @@ export class CardProcess implements SimulatedProcess {
   readonly #host: HostProcess;
   readonly #kind: ProcessKind;
   readonly #memoryBytes: SignalHistory;
+  readonly #spilledBytes: SignalHistory;
+  readonly #counterErrorBytes: SignalHistory;
   readonly #utilizationPercent: SignalHistory;
 
   constructor(table: HostProcessTable, scenario: ProcessScenario, nowMs: number, lookBackMs: number) {
@@ -90,6 +92,8 @@ export class CardProcess implements SimulatedProcess {
     this.#host.onCards.push(this.life);
     this.#kind = scenario.kind ?? 'compute';
     this.#memoryBytes = new SignalHistory(client, scenario.memoryBytes ?? 0, this.life.startMs);
+    this.#spilledBytes = new SignalHistory(client, scenario.spilledBytes ?? 0, this.life.startMs);
+    this.#counterErrorBytes = new SignalHistory(client, scenario.counterErrorBytes ?? 0, this.life.startMs);
     this.#utilizationPercent = new SignalHistory(
       client,
       scenario.utilizationPercent ?? 0,
@@ -100,9 +104,11 @@ export class CardProcess implements SimulatedProcess {
 
   set(readings: ProcessReadings): void {
     checkOptions('process.set', readings, PROCESS_READINGS);
-    const { memoryBytes, utilizationPercent, ...ofHost } = readings;
+    const { memoryBytes, spilledBytes, counterErrorBytes, utilizationPercent, ...ofHost } = readings;
     this.#publisher.change((nowMs) => {
       this.#memoryBytes.set(memoryBytes, nowMs);
+      this.#spilledBytes.set(spilledBytes, nowMs);
+      this.#counterErrorBytes.set(counterErrorBytes, nowMs);
       this.#utilizationPercent.set(utilizationPercent, nowMs);
       this.#host.set(ofHost);
     });
@@ -116,6 +122,8 @@ export class CardProcess implements SimulatedProcess {
     out.put(this.pid, this.#host.hostPid, this.#host.outside, KINDS.indexOf(this.#kind));
     out.put(this.life.startMs, this.life.endMs);
     this.#memoryBytes.encode(out);
+    this.#spilledBytes.encode(out);
+    this.#counterErrorBytes.encode(out);
     this.#utilizationPercent.encode(out);
   }
 }

@@ -16,6 +16,7 @@ import {
   type Rules,
   satisfying,
 } from '../model/options.js';
+import { RECOVERY_ACTIONS } from '../model/device.js';
 import { GIB } from '../model/units.js';
 import { NO_CARD } from './simulator-client.js';
 import { CALL_NAMES, someCalls } from './calls.js';
@@ -34,6 +35,7 @@ import {
 } from './signal-rules.js';
 
 export const DEFAULT_TOTAL_BYTES = 24 * GIB;
+export const MIG_SLOTS = 7;
 
 const unsigned = integerBetween(0, 2 ** 32 - 1);
 const aSize = integerBetween(0, Number.MAX_SAFE_INTEGER);
@@ -57,6 +59,7 @@ const DRIVER: Rules<types.DriverScenario> = {
   state: aDriverState,
   missing: someCalls,
   wddm: aBoolean,
+  windowsCounters: aBoolean,
 };
 
 const sensorMs = either(integerBetween(0, 0), numberBetween(0.001, 5000));
@@ -82,6 +85,7 @@ export const CARD_READINGS: Rules<types.CardReadings> = {
   linkWidth: signal,
   uncorrectedEccErrors: signal,
   status: oneOf(['ok', 'lost', 'forbidden', 'no-handle']),
+  recoveryAction: oneOf(['none', ...RECOVERY_ACTIONS]),
 };
 
 export const HOST_PROCESS_READINGS: Rules<types.HostProcessReadings> = {
@@ -103,6 +107,8 @@ const HOST_PROCESS: Rules<types.HostProcessScenario> = {
 export const PROCESS_READINGS: Rules<types.ProcessReadings> = {
   ...HOST_PROCESS_READINGS,
   memoryBytes: signal,
+  spilledBytes: signal,
+  counterErrorBytes: signal,
   utilizationPercent: signal,
 };
 
@@ -163,10 +169,28 @@ function processOf(rules: Record<string, Rule>): Rule {
 export const aHostProcess = processOf(HOST_PROCESS);
 export const aProcess = processOf(PROCESS);
 
+const aUuid = textLike(/^[!-~]{1,95}$/, 'up to 95 ASCII characters, with no spaces');
+
+const INSTANCE: Rules<types.InstanceScenario> = {
+  uuid: aUuid,
+  baseMemoryBytes: signal,
+  processes: arrayOf(aProcess),
+  memoryTotalBytes: aSize,
+  gpuInstanceId: unsigned,
+};
+
+const MIG: Rules<types.MigScenario> = {
+  instances: rule(
+    `an array of up to ${MIG_SLOTS} objects or nulls`,
+    v.pipe(v.array(v.nullable(optionsOf(INSTANCE).schema)), v.maxLength(MIG_SLOTS)),
+  ),
+  privileged: aBoolean,
+};
+
 const CARD: Rules<types.CardScenario> = {
   ...CARD_READINGS,
   name: textUpTo(95),
-  uuid: textLike(/^[!-~]{1,95}$/, 'up to 95 ASCII characters, with no spaces'),
+  uuid: aUuid,
   architecture: oneOf(Object.keys(ARCHITECTURES)),
   memoryTotalBytes: aSize,
   memoryReservedBytes: aSize,
@@ -174,7 +198,9 @@ const CARD: Rules<types.CardScenario> = {
   maxMemoryClockMhz: unsigned,
   maxLinkWidth: unsigned,
   unsupported: someCalls,
-  mig: aBoolean,
+  mig: plainOrNested(aBoolean, optionsOf(MIG, ['instances'])),
+  unifiedMemory: oneOf(['system', 'numa']),
+  energyCounterPercent: numberBetween(0, 1000),
   processes: arrayOf(aProcess),
   xids: arrayOf(optionsOf({ atMs: aTimeMs, code: anXidCode }, ['atMs', 'code'])),
 };

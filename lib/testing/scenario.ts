@@ -1,3 +1,4 @@
+import type { RecoveryAction } from '../model/device.js';
 import type { CallGroup, Calls, NvmlFunction } from './calls.js';
 import type { Signal } from './signal.js';
 
@@ -33,6 +34,8 @@ export interface DriverScenario {
   missing?: Calls;
   /** As on Windows and WSL: processes are listed with no memory figure, and there are no events. */
   wddm?: boolean;
+  /** As on Windows: the system's counters give each process's memory. It makes `wddm` the default. */
+  windowsCounters?: boolean;
 }
 
 /**
@@ -89,6 +92,8 @@ export interface CardReadings {
   uncorrectedEccErrors?: Signal;
   /** Default `'ok'`. */
   status?: CardStatus;
+  /** What the driver says must be done, from version 565, until the card is reset. Default `'none'`. */
+  recoveryAction?: RecoveryAction | 'none';
 }
 
 /** One card. */
@@ -109,13 +114,33 @@ export interface CardScenario extends CardReadings {
   maxMemoryClockMhz?: number;
   /** Default 16. */
   maxLinkWidth?: number;
-  /** Calls that answer "not supported". Unified memory is `'memory'`. */
+  /** `'system'` is as on GB10, where `memoryTotalBytes` is the system's, and `'numa'` as on Grace Hopper. Both give a link width of 1. */
+  unifiedMemory?: 'system' | 'numa';
+  /** The share of the true energy that the counter gains. Default 100. */
+  energyCounterPercent?: number;
+  /** Calls that answer "not supported". */
   unsupported?: Calls;
-  /** In MIG mode a card reports no utilisation. */
-  mig?: boolean;
+  /** In MIG mode a card reports no utilisation. `true` is that mode with no instances. */
+  mig?: boolean | MigScenario;
   processes?: readonly ProcessScenario[];
   /** Xid errors to raise, timed from the machine's start. */
   xids?: readonly { atMs: number; code: number }[];
+}
+
+/** A card that is divided. Its instances count towards a machine's 64 cards. */
+export interface MigScenario {
+  /** Up to 7. Null leaves a slot empty. */
+  instances: readonly (InstanceScenario | null)[];
+  /** Without privilege, the card itself refuses to give its memory and processes. Default false. */
+  privileged?: boolean;
+}
+
+/** One MIG instance. */
+export interface InstanceScenario extends Pick<CardScenario, 'uuid' | 'baseMemoryBytes' | 'processes'> {
+  /** Default: a seventh of the card's. */
+  memoryTotalBytes?: number;
+  /** Default: its slot plus 1. */
+  gpuInstanceId?: number;
 }
 
 /** What can change about any process. */
@@ -151,6 +176,10 @@ export interface HostProcessScenario extends HostProcessReadings {
 export interface ProcessReadings extends HostProcessReadings {
   /** Default 0. */
   memoryBytes?: Signal;
+  /** With `windowsCounters`: what it has in system memory. Default 0. */
+  spilledBytes?: Signal;
+  /** With `windowsCounters`: what they add to its memory that is not there. Default 0. */
+  counterErrorBytes?: Signal;
   /** Default 0. */
   utilizationPercent?: Signal;
 }

@@ -34,6 +34,7 @@ class Connection : public Napi::ObjectWrap<Connection> {
                            InstanceMethod<&Connection::SamplerId>("samplerId"),
                            InstanceMethod<&Connection::GetOpening>("opening"),
                            InstanceMethod<&Connection::Select>("select"),
+                           InstanceMethod<&Connection::Locate>("locate"),
                            InstanceMethod<&Connection::Subscribe>("subscribe"),
                            InstanceMethod<&Connection::Take>("take"),
                            InstanceMethod<&Connection::Unsubscribe>("unsubscribe"),
@@ -64,7 +65,15 @@ class Connection : public Napi::ObjectWrap<Connection> {
     return opening ? encoder_.EncodeOpening(info.Env(), *opening) : info.Env().Undefined();
   }
 
-  void Select(Info info) { sampler_->Select(DecodeArray<size_t>(info[0], DecodeUnsigned)); }
+  Napi::Value Select(Info info) {
+    return Number(
+        info, static_cast<double>(sampler_->Select(DecodeArray<unsigned>(info[0], DecodeUnsigned), waker_)));
+  }
+
+  void Locate(Info info) {
+    const auto text = [](const Napi::Value& value) { return value.As<Napi::String>().Utf8Value(); };
+    sampler_->Locate(DecodeArray<std::string>(info[0], text), waker_);
+  }
 
   Napi::Value Subscribe(Info info) {
     const int id = sampler_->Subscribe(DecodeStreamConfig(info[0]), waker_);

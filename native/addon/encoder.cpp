@@ -38,6 +38,12 @@ Napi::Float64Array Columns(Napi::Env env, const std::deque<double>& rows, size_t
 
 Napi::Object EncodeCard(Napi::Env env, const CardState& card) {
   Napi::Object object = Napi::Object::New(env);
+  object["index"] = card.index;
+  object["instances"] = NumbersOf(env, card.description.instances);
+  object["gpuInstanceId"] = NumberOrNull(env, card.description.gpu_instance_id);
+  object["computeInstanceId"] = NumberOrNull(env, card.description.compute_instance_id);
+  object["unifiedMemory"] = static_cast<int>(card.description.unified_memory);
+  object["recoveryAction"] = card.recovery_action;
   object["handleCode"] = card.description.handle_code;
   object["name"] = card.description.name;
   object["uuid"] = card.description.uuid;
@@ -127,7 +133,7 @@ void Encoder::AddLists(Napi::Object& target, const std::vector<StampedList>& lis
     target["forgetIdentities"] = true;
   }
   size_t length = 0;
-  for (const StampedList& stamped : lists) length += 6 + 5 * stamped.list->entries.size();
+  for (const StampedList& stamped : lists) length += 6 + 6 * stamped.list->entries.size();
   Napi::Float64Array numbers = Napi::Float64Array::New(env, length);
   double* cell = numbers.Data();
   std::vector<const Identity*> unsent;
@@ -145,6 +151,7 @@ void Encoder::AddLists(Napi::Object& target, const std::vector<StampedList>& lis
       *cell++ = entry.memory_bytes;
       *cell++ = entry.utilization_percent;
       *cell++ = entry.cpu_percent;
+      *cell++ = entry.spilled_bytes;
     }
   }
   target["lists"] = numbers;
@@ -162,6 +169,7 @@ Napi::Value Encoder::EncodeOpening(Napi::Env env, const Opening& opening) {
   object["simulated"] = opening.simulated;
   object["inContainer"] = opening.host.in_container;
   object["hasDeviceFiles"] = opening.host.has_device_files;
+  object["located"] = ArrayOf(env, opening.located, [&](double index) { return NumberOrNull(env, index); });
   sent_revision_ = 0;
   AddState(object, *opening.state);
   return object;

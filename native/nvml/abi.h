@@ -7,13 +7,16 @@ namespace gpuscope::nvml {
 
 using Code = int;
 constexpr Code kSuccess = 0;
+constexpr Code kUninitialized = 1;
 constexpr Code kNotSupported = 3;
 constexpr Code kNoPermission = 4;
 constexpr Code kNotFound = 6;
 constexpr Code kInsufficientSize = 7;
+constexpr Code kDriverNotLoaded = 9;
 constexpr Code kTimeout = 10;
 constexpr Code kFunctionNotFound = 13;
 constexpr Code kGpuIsLost = 15;
+constexpr Code kResetRequired = 16;
 constexpr Code kOperatingSystem = 17;
 constexpr Code kArgumentVersionMismatch = 25;
 constexpr Code kDeprecated = 26;
@@ -27,8 +30,14 @@ constexpr unsigned kTemperatureGpu = 0;
 constexpr unsigned kMemoryErrorUncorrected = 1;
 constexpr unsigned kVolatileEcc = 0;
 constexpr unsigned kFieldPowerInstant = 186;
+constexpr unsigned kFieldRecoveryAction = 230;
+constexpr unsigned kRecoveryReset = 1;
+constexpr unsigned kRecoveryDrainAndReset = 4;
+constexpr unsigned kMigEnabled = 1;
 constexpr unsigned kArchitectureVolta = 5;
 constexpr unsigned kArchitectureTuring = 6;
+constexpr unsigned kArchitectureAmpere = 7;
+constexpr unsigned kArchitectureHopper = 9;
 constexpr unsigned long long kEventXid = 0x8;
 constexpr unsigned long long kValueNotAvailable = ~0ULL;
 constexpr unsigned kTextBufferSize = 96;
@@ -109,10 +118,20 @@ struct EventData {
 // X(symbol, parameters). Every one returns a Code, and any may be missing.
 #define GPUSCOPE_NVML_FUNCTIONS(X)                                                         \
   X(nvmlInit_v2, ())                                                                       \
+  X(nvmlShutdown, ())                                                                      \
   X(nvmlSystemGetDriverVersion, (char*, unsigned))                                         \
   X(nvmlSystemGetProcessName, (unsigned, char*, unsigned))                                 \
   X(nvmlDeviceGetCount_v2, (unsigned*))                                                    \
   X(nvmlDeviceGetHandleByIndex_v2, (unsigned, DeviceHandle*))                              \
+  X(nvmlDeviceGetHandleByUUID, (const char*, DeviceHandle*))                               \
+  X(nvmlDeviceGetIndex, (DeviceHandle, unsigned*))                                         \
+  X(nvmlDeviceGetMigMode, (DeviceHandle, unsigned*, unsigned*))                            \
+  X(nvmlDeviceGetMaxMigDeviceCount, (DeviceHandle, unsigned*))                             \
+  X(nvmlDeviceGetMigDeviceHandleByIndex, (DeviceHandle, unsigned, DeviceHandle*))          \
+  X(nvmlDeviceGetDeviceHandleFromMigDeviceHandle, (DeviceHandle, DeviceHandle*))           \
+  X(nvmlDeviceGetGpuInstanceId, (DeviceHandle, unsigned*))                                 \
+  X(nvmlDeviceGetComputeInstanceId, (DeviceHandle, unsigned*))                             \
+  X(nvmlDeviceGetNumaNodeId, (DeviceHandle, unsigned*))                                    \
   X(nvmlDeviceGetName, (DeviceHandle, char*, unsigned))                                    \
   X(nvmlDeviceGetUUID, (DeviceHandle, char*, unsigned))                                    \
   X(nvmlDeviceGetPciInfo_v3, (DeviceHandle, PciInfo*))                                     \

@@ -8,7 +8,6 @@ namespace {
 
 // Far above any real card, so that only nonsense is refused.
 constexpr double kMostMemoryBytes = 0x1p46;
-constexpr double kMostWatts = 20'000;
 constexpr double kMostJoules = 1e13;
 constexpr double kMostCelsius = 200;
 constexpr double kMostMhz = 50'000;
@@ -17,13 +16,6 @@ constexpr double kMostCount = 0x1p31;
 
 // Outputs start out of range, so that a call that succeeds without writing gives no value.
 constexpr unsigned kUnwritten = ~0U;
-
-template <typename Value, typename Function, typename... Arguments>
-Reading ReadNumber(double per_unit, double least, double most, Function function, Arguments... arguments) {
-  Value value = std::numeric_limits<Value>::max();
-  const Code code = Call(function, arguments..., &value);
-  return InRange(code, static_cast<double>(value) / per_unit, least, most);
-}
 
 template <typename Raw>
 MemoryReading CheckMemory(Code code, const Raw& raw) {
@@ -35,49 +27,73 @@ MemoryReading CheckMemory(Code code, const Raw& raw) {
   return {kSuccess, total, static_cast<double>(raw.used), static_cast<double>(raw.free)};
 }
 
-double NumberIn(const FieldValue& field) {
-  switch (field.value_type) {
-    case kValueDouble:
-      return field.value.as_double;
-    case kValueUnsignedInt:
-      return field.value.as_unsigned;
-    case kValueUnsignedLong:
-      return static_cast<double>(field.value.as_unsigned_long);
-    case kValueUnsignedLongLong:
-      return static_cast<double>(field.value.as_unsigned_long_long);
-    case kValueSignedLongLong:
-      return static_cast<double>(field.value.as_long_long);
-    case kValueSignedInt:
-      return field.value.as_int;
-    default:
-      return kUnknown;
-  }
+bool Mentions(const std::string& name, std::initializer_list<const char*> models) {
+  return std::any_of(models.begin(), models.end(),
+                     [&](const char* model) { return name.find(model) != std::string::npos; });
 }
 
 }  // namespace
 
+// Some GB10 drivers answer the memory call, with figures that take the system's file cache for used.
+UnifiedMemory Device::FindUnifiedMemory(const std::string& name) {
+  const DeviceHandle card = address_.card_handle();
+  if (Mentions(name + " ", {"GB10 ", "Orin", "Thor"})) return UnifiedMemory::kSystem;
+  if (Mentions(name, {"GH200", "GB200", "GB300"})) return UnifiedMemory::kNuma;
+  const double architecture =
+      ReadNumber<unsigned>(1, 1, kMostCount, functions_.nvmlDeviceGetArchitecture, card).value;
+  const bool can_be_numa = !(architecture < kArchitectureHopper);
+  if (can_be_numa &&
+      ReadNumber<unsigned>(1, 0, kMostCount, functions_.nvmlDeviceGetNumaNodeId, card).code == kSuccess)
+    return UnifiedMemory::kNuma;
+  if (IsInstance(address_.index()) || has_instances_) return UnifiedMemory::kNone;
+  const Reading width = ReadLinkWidth();
+  const bool has_no_link = width.value == 1 || IsUnsupported(width.code);
+  return has_no_link && ReadMemory().code == kNotSupported ? UnifiedMemory::kSystem : UnifiedMemory::kNone;
+}
+
+void Device::DescribeCard(Description& description, const PciInfo& pci) {
+  description.max_sm_clock_mhz =
+      ReadNumber<unsigned>(1, 1, kMostMhz, functions_.nvmlDeviceGetMaxClockInfo, handle(), kClockSm).value;
+  if (unified_memory_ == UnifiedMemory::kNone) {
+    description.max_link_width =
+        ReadNumber<unsigned>(1, 1, kMostLanes, functions_.nvmlDeviceGetMaxPcieLinkWidth, handle()).value;
+  }
+  const double architecture =
+      ReadNumber<unsigned>(1, 1, kMostCount, functions_.nvmlDeviceGetArchitecture, handle()).value;
+  // Up to Volta the power sensor refreshes every 20 ms, afterwards every 100 ms.
+  description.fast_power_sensor = architecture <= kArchitectureVolta;
+  power_.Describe(description.name, architecture, pci.pci_device_id);
+}
+
 Description Device::Describe() {
   Description description;
-  DeviceHandle handle = nullptr;
-  description.handle_code = Call(functions_.nvmlDeviceGetHandleByIndex_v2, index_, &handle);
+  description.handle_code = address_.LookUp();
   if (description.handle_code != kSuccess) return description;
-  handle_ = handle;
 
-  description.name = CallForText(functions_.nvmlDeviceGetName, handle);
-  description.uuid = CallForText(functions_.nvmlDeviceGetUUID, handle);
-  if (PciInfo pci{}; Call(functions_.nvmlDeviceGetPciInfo_v3, handle, &pci) == kSuccess) {
+  description.name = CallForText(functions_.nvmlDeviceGetName, handle());
+  description.uuid = CallForText(functions_.nvmlDeviceGetUUID, handle());
+  PciInfo pci{};
+  if (Call(functions_.nvmlDeviceGetPciInfo_v3, address_.card_handle(), &pci) == kSuccess) {
     pci.bus_id[sizeof pci.bus_id - 1] = '\0';
     description.pci_bus_id = pci.bus_id;
   }
-  description.max_sm_clock_mhz =
-      ReadNumber<unsigned>(1, 1, kMostMhz, functions_.nvmlDeviceGetMaxClockInfo, handle, kClockSm).value;
-  description.max_link_width =
-      ReadNumber<unsigned>(1, 1, kMostLanes, functions_.nvmlDeviceGetMaxPcieLinkWidth, handle).value;
-  const double architecture =
-      ReadNumber<unsigned>(1, 1, kMostCount, functions_.nvmlDeviceGetArchitecture, handle).value;
-  // Up to Volta the power sensor refreshes every 20 ms, afterwards every 100 ms.
-  description.fast_power_sensor = architecture <= kArchitectureVolta;
-  if (architecture <= kArchitectureTuring) plain_power_is_instant_ = true;
+  const bool is_instance = IsInstance(address_.index());
+  // Streams have fixed columns, so instances that are made later wait for a new monitor.
+  if (!described_.exchange(true) && !is_instance) {
+    description.instances = address_.FindInstances();
+    has_instances_ = !description.instances.empty();
+  }
+  if (unified_memory_ == UnifiedMemory::kNone) unified_memory_ = FindUnifiedMemory(description.name);
+  description.unified_memory = unified_memory_;
+  if (is_instance) {
+    const auto read = [this](auto function) {
+      return ReadNumber<unsigned>(1, 0, kMostCount, function, handle()).value;
+    };
+    description.gpu_instance_id = read(functions_.nvmlDeviceGetGpuInstanceId);
+    description.compute_instance_id = read(functions_.nvmlDeviceGetComputeInstanceId);
+  } else {
+    DescribeCard(description, pci);
+  }
   return description;
 }
 
@@ -114,38 +130,6 @@ void Device::ReadUtilization(Reading& gpu_percent, Reading& memory_busy_percent)
   memory_busy_percent = InRange(code, raw.memory, 0, 100);
 }
 
-Reading Device::ReadInstantPowerWatts() const {
-  FieldValue field{};
-  field.field_id = kFieldPowerInstant;
-  field.value_type = kUnwritten;
-  const Code code = Call(functions_.nvmlDeviceGetFieldValues, handle(), 1, &field);
-  return InRange(code != kSuccess ? code : field.nvml_return, NumberIn(field) / 1000, 0, kMostWatts);
-}
-
-// Once a call has answered we stay with it, so that a series never mixes the two.
-Reading Device::ReadPowerWatts() {
-  const PowerCall call = power_call_;
-  if (call != PowerCall::kPlain) {
-    const Reading instant = ReadInstantPowerWatts();
-    if (instant.code == kSuccess && call == PowerCall::kNoneYet) power_call_ = PowerCall::kField;
-    if (instant.code == kSuccess || call == PowerCall::kField) return instant;
-  }
-  const Reading plain =
-      ReadNumber<unsigned>(1000, 0, kMostWatts, functions_.nvmlDeviceGetPowerUsage, handle());
-  if (plain.code == kSuccess) power_call_ = PowerCall::kPlain;
-  return plain;
-}
-
-PowerSource Device::power_source() const {
-  const PowerCall call = power_call_;
-  if (call == PowerCall::kNoneYet) return PowerSource::kUnknown;
-  return call == PowerCall::kField || plain_power_is_instant_ ? PowerSource::kInstant : PowerSource::kAverage;
-}
-
-Reading Device::ReadPowerLimitWatts() const {
-  return ReadNumber<unsigned>(1000, 1, kMostWatts, functions_.nvmlDeviceGetEnforcedPowerLimit, handle());
-}
-
 Reading Device::ReadEnergyJoules() const {
   return ReadNumber<unsigned long long>(1000, 0, kMostJoules, functions_.nvmlDeviceGetTotalEnergyConsumption,
                                         handle());
@@ -171,7 +155,14 @@ Reading Device::ReadClockReasons() const {
   return IsUnsupported(reasons.code) ? read(functions_.nvmlDeviceGetCurrentClocksThrottleReasons) : reasons;
 }
 
+Reading Device::ReadRecoveryAction() const {
+  const Reading action = ReadField(functions_, handle(), kFieldRecoveryAction);
+  return InRange(action.code, action.value, 0, kRecoveryDrainAndReset);
+}
+
+// Such a card reaches the processor by another path, and gives a width of 1.
 Reading Device::ReadLinkWidth() const {
+  if (unified_memory_ != UnifiedMemory::kNone) return {kUnified};
   return ReadNumber<unsigned>(1, 1, kMostLanes, functions_.nvmlDeviceGetCurrPcieLinkWidth, handle());
 }
 

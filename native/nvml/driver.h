@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "../simulator_hook.h"
-#include "reading.h"
+#include "session.h"
 
 namespace gpuscope::nvml {
 
@@ -13,6 +13,10 @@ struct Driver {
   Functions functions;
   GpuscopeSimulatedHostFn simulated_host = nullptr;
   GpuscopeSimulatedProcessFn simulated_process = nullptr;
+  GpuscopeSimulatedSystemMemoryFn simulated_system_memory = nullptr;
+  GpuscopeSimulatedAdapterFn simulated_adapter = nullptr;
+  GpuscopeSimulatedCountersFn simulated_counters = nullptr;
+  Session* session = nullptr;  // Joined when `init_code` is kSuccess, and the caller's to leave.
   std::string path;
   std::string version;
   unsigned device_count = 0;
@@ -21,9 +25,12 @@ struct Driver {
   std::vector<std::string> load_errors;  // One for each place that was tried in vain.
 };
 
-// Loads `library`, or the system's NVML when that is empty, and initialises it. May block for ever.
-// There is no shutdown: one that races a query crashes, and repeated cycles upset the driver.
+// Loads `library` or, when that is empty, the first of the system's that starts. Opens no card.
+// Like all that follows, it may block for ever.
 Driver OpenDriver(const std::string& library);
+
+// The index of the card that has this UUID, or whose MIG instance has it. NVML may open others as it looks.
+Reading FindCardIndex(const Driver& driver, const std::string& uuid);
 
 // The text that a call writes into a buffer, ended even if the driver did not end it. Empty on failure.
 template <typename... Parameters, typename... Arguments>

@@ -93,8 +93,8 @@ Code ProcessQuery::AppendEntries(Code (*function)(DeviceHandle, unsigned*, Entry
 // _v2 comes first: it is the one whose layout never changed.
 Code ProcessQuery::AppendList(const List& list) {
   Code code = AppendEntries(list.v2, sizeof(ProcessInfoV2));
-  if (code != kNotSupported && IsUnsupported(code)) code = AppendEntries(list.v3, v3_stride_bytes_);
-  if (code != kNotSupported && IsUnsupported(code)) code = AppendEntries(list.v1, sizeof(ProcessInfoV1));
+  if (IsUnsupported(code)) code = AppendEntries(list.v3, v3_stride_bytes_);
+  if (IsUnsupported(code)) code = AppendEntries(list.v1, sizeof(ProcessInfoV1));
   return code;
 }
 

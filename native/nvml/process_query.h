@@ -11,6 +11,7 @@ namespace gpuscope::nvml {
 struct ProcessMemory {
   unsigned pid;
   double bytes;  // kUnknown under WDDM and WSL.
+  double spilled_bytes = kUnknown;
 };
 
 // For one thread at a time: it reuses its buffers.

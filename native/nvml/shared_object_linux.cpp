@@ -49,16 +49,19 @@ bool IsCudaStub(const std::string& path) {
 
 }  // namespace
 
+// The loader stops at the first library of that name, so those behind it on its path are named too.
 std::vector<std::string> SystemLibraryPaths() {
   const std::string name = "libnvidia-ml.so.1";
   const std::string multiarch = kMultiarchFolder;
-  return {name,
-          "/usr/lib64/" + name,
-          multiarch + "/" + name,
-          multiarch + "/nvidia/current/" + name,
-          "/usr/local/nvidia/lib64/" + name,
-          "/usr/lib/wsl/lib/" + name,
-          "/run/opengl-driver/lib/" + name};
+  const char* search_path = secure_getenv("LD_LIBRARY_PATH");
+  const std::string folders =
+      std::string(search_path != nullptr ? search_path : "") + ":/usr/lib64:" + multiarch + ":" + multiarch +
+      "/nvidia/current:/usr/local/nvidia/lib64:/usr/lib/wsl/lib:/run/opengl-driver/lib:";
+  std::vector<std::string> paths = {name};
+  for (size_t start = 0, end = 0; (end = folders.find(':', start)) != std::string::npos; start = end + 1) {
+    if (folders[start] == '/') paths.push_back(folders.substr(start, end - start).append("/").append(name));
+  }
+  return paths;
 }
 
 SharedObject LoadSharedObject(const std::string& path) {

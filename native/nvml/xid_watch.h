@@ -3,25 +3,27 @@
 
 #include <vector>
 
-#include "device.h"
+#include "device_address.h"
 
 namespace gpuscope::nvml {
 
 // For one thread at a time. Every method calls the driver, and may block for ever.
 class XidWatch {
  public:
-  XidWatch(const Driver& driver, const Device& device) : functions_(driver.functions), device_(device) {}
+  XidWatch(const Driver& driver, const DeviceAddress& address) : driver_(driver), address_(address) {}
 
-  // Appends the errors since the last poll, without waiting for one.
-  Code Poll(std::vector<double>& xids);
+  // Appends the errors since the last poll, without waiting for one. They can outlast the handle.
+  Code Poll(Code handle_code, std::vector<double>& xids);
   void Release();
 
  private:
   Code Register();
+  Code Drain(std::vector<double>& xids);
 
-  const Functions& functions_;
-  const Device& device_;
+  const Driver& driver_;
+  const DeviceAddress& address_;
   EventSetHandle set_ = nullptr;
+  unsigned epoch_ = 0, look_ups_ = 0;  // As of the registration.
 };
 
 }  // namespace gpuscope::nvml

@@ -13,12 +13,14 @@ enum class Status : uint8_t { kOk, kStalled, kLost, kForbidden, kError };
 
 // The part that seldom changes, and so crosses to JavaScript only when it has.
 struct CardState {
+  unsigned index = 0;  // As users know it. Only for a whole card is that its place in Machine::cards.
   nvml::Description description;
   double memory_total_bytes = nvml::kUnknown;
   bool memory_from_v1 = false;
   double slow_memory_ms = nvml::kUnknown;  // What a memory call takes, while that is too long for the tick.
   nvml::PowerSource power_source = nvml::PowerSource::kUnknown;
   Status status = Status::kOk;
+  unsigned recovery_action = 0;  // As NVML numbers them: 0 is none.
   std::array<nvml::Code, kMetricCount> codes{};
   std::array<nvml::Code, kMetricCount> last_failures{};  // Explains a NaN after the metric has recovered.
 };
@@ -39,7 +41,7 @@ struct QueryRecord {
 
 // Guarded by the machine's mutex.
 struct Card {
-  Card();
+  explicit Card(unsigned index);
 
   // Both return whether `state` changed.
   bool Set(Metric metric, nvml::Reading reading);
@@ -55,13 +57,20 @@ struct Card {
   [[nodiscard]] bool HasCurrentList() const {
     return !processes_stale && record(Query::kProcesses).started_ns >= memory_changed_ns;
   }
+  [[nodiscard]] bool AnyMetricGave(nvml::Code code) const;
+  // Whether it fails in a way that a new initialisation might cure.
+  [[nodiscard]] bool IsBroken() const;
+  [[nodiscard]] unsigned DeriveRecoveryAction() const;
   QueryRecord& record(Query query) { return records[IndexOf(query)]; }
   [[nodiscard]] const QueryRecord& record(Query query) const { return records[IndexOf(query)]; }
 
   CardState state;
   std::array<double, kMetricCount> values{};
   std::array<QueryRecord, kQueryCount> records{};
+  QuerySet has_answered = 0;
   double ecc_errors = nvml::kUnknown;
+  unsigned advised_recovery = 0;
+  int64_t failed_ns = 0;      // When it last ceased to be ok.
   bool xids_are_old = false;  // They queued up while nobody watched, so their times are unknown.
 
   int stuck_calls = 0;
@@ -71,7 +80,7 @@ struct Card {
 
   SlowCalls memory_calls;
   int64_t memory_call_started_ns = kNeverNs;  // Of one that is in flight.
-  bool read_apart = false;  // Its memory is left to the slow cards' thread.
+  bool read_apart = false;                    // Its memory is left to the slow cards' thread.
 
   SharedProcessList processes;
   SharedProcessList late_processes;  // From a list that is always slow, until the card has recovered.

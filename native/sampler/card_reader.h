@@ -15,8 +15,9 @@ struct Job {
     kIfStale,
     kAllFresh,
     kExpress,
-    kEdge
-  } condition = kAlways;  // For process lists.
+    kEdge,
+    kRenew                // For a description: NVML is initialised anew first.
+  } condition = kAlways;  // The others are for process lists.
   bool slow_memory = false;
 };
 
@@ -34,18 +35,29 @@ struct Answer {
 class CardReader {
  public:
   CardReader(const nvml::Driver& driver, unsigned index, ProcessTable& table)
-      : device_(driver, index), processes_(driver, device_, table), xids_(driver, device_) {}
+      : driver_(driver),
+        device_(driver, index),
+        processes_(driver, device_, table),
+        xids_(driver, device_.address()) {}
 
   void Read(const Job& job, Answer& answer);
 
   // Frees what the driver holds for us. Only once no other thread can be in here.
-  void Release() { xids_.Release(); }
+  void Release();
 
  private:
+  // Why the query cannot be made of this device now; kSuccess if it can.
+  nvml::Code Obstacle(Query query);
+  void Ask(const Job& job, Answer& answer);
+  nvml::MemoryReading ReadMemory();
+  nvml::Reading ReadHealth();
+
+  const nvml::Driver& driver_;
   nvml::Device device_;
   ProcessReader processes_;
   std::mutex xid_mutex_;
   nvml::XidWatch xids_;
+  std::atomic<int64_t> found_healthy_ns_{kLongAgoNs};
 };
 
 }  // namespace gpuscope

@@ -90,8 +90,9 @@ int64_t Executor::Perform(Worker& self, const Job& job, Answer& answer, int64_t 
   if (job.query == Query::kProcesses) machine_.cards[job.card].processes_stale = false;
   if (job.query == Query::kMemory) machine_.cards[job.card].memory_call_started_ns = now_ns;
   self = {job, now_ns, now_ns};
+  CardReader& reader = readers_[job.card];  // Under the lock, since opening adds readers.
   lock.unlock();
-  readers_[job.card].Read(job, answer);
+  reader.Read(job, answer);
   lock.lock();
   const int64_t ended_ns = NowNs();
   self.job.reset();

@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
+
+#include "../simulator_hook.h"
 
 namespace gpuscope {
 
@@ -19,7 +22,22 @@ struct HostProcess {
   double cpu_ms = 0;
 };
 
+struct SystemMemory {
+  double total_bytes = 0, available_bytes = 0;  // Zero when unknown.
+};
+
+// One instance of Windows' "GPU Process Memory" counters.
+struct ProcessCounter {
+  std::string instance;
+  double local_bytes = 0, non_local_bytes = 0;
+};
+
 HostFacts ReadHostFacts();
+SystemMemory ReadSystemMemory();
+
+// Both are empty on Linux, and wherever Windows does not offer them.
+std::vector<GpuscopeAdapter> ReadAdapters();
+std::vector<ProcessCounter> ReadProcessCounters();
 
 // Nothing when there is no such process, or when it is hidden from us.
 std::optional<HostProcess> ReadHostProcess(uint32_t pid);

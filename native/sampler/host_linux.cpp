@@ -63,6 +63,19 @@ HostFacts ReadHostFacts() {
   return {!pid_namespace.empty() && pid_namespace != "pid:[4026531836]", access("/dev/nvidiactl", F_OK) == 0};
 }
 
+SystemMemory ReadSystemMemory() {
+  const std::string text = ReadFile("/proc/meminfo", 4096);
+  const auto bytes_after = [&](const std::string& label) {
+    const size_t found = text.find(label);
+    return found == std::string::npos ? 0 : 1024 * std::strtod(&text[found + label.size()], nullptr);
+  };
+  return {bytes_after("MemTotal:"), bytes_after("MemAvailable:")};
+}
+
+std::vector<GpuscopeAdapter> ReadAdapters() { return {}; }
+
+std::vector<ProcessCounter> ReadProcessCounters() { return {}; }
+
 std::optional<HostProcess> ReadHostProcess(uint32_t pid) {
   const std::string stat = ReadFile(ProcPath(pid, "stat"), 4096);
   // The name may hold spaces and brackets itself.

@@ -29,6 +29,13 @@ uint32_t ParentPid(HANDLE process) {
 
 HostFacts ReadHostFacts() { return {}; }
 
+SystemMemory ReadSystemMemory() {
+  MEMORYSTATUSEX status{};
+  status.dwLength = sizeof status;
+  if (!GlobalMemoryStatusEx(&status)) return {};
+  return {static_cast<double>(status.ullTotalPhys), static_cast<double>(status.ullAvailPhys)};
+}
+
 std::optional<HostProcess> ReadHostProcess(uint32_t pid) {
   HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
   if (process == nullptr) return {};

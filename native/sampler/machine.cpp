@@ -9,6 +9,13 @@ namespace {
 
 constexpr int64_t kLongestChargeNs = 5 * kSecondNs;
 constexpr int64_t kFirstBackoffNs = 5 * kSecondNs;
+// Time for new handles to work, and for the Xid that explains the failure to arrive.
+constexpr int64_t kFirstRenewalNs = 3 * kSecondNs;
+constexpr int64_t kRenewalPeriodNs = 5 * kSecondNs;
+// A renewal interrupts the cards that work, so beside those it is rarer, and rare once a card seems dead.
+constexpr int64_t kSharedRenewalPeriodNs = 15 * kSecondNs;
+constexpr int64_t kSeemsDeadNs = 120 * kSecondNs;
+constexpr int64_t kDeadRenewalPeriodNs = 300 * kSecondNs;
 
 bool SameNumber(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
 
@@ -63,6 +70,27 @@ bool Machine::RunsJob(const Card& card) const {
   return false;
 }
 
+void Machine::AddCard(unsigned index) {
+  cards.emplace_back(index);
+  state_changed_ = true;
+}
+
+Job Machine::DescribeJob(size_t index, int64_t now_ns) {
+  const Card& card = cards[index];
+  const int64_t failed_for_ns = now_ns - card.failed_ns;
+  const bool driver_gone =
+      card.AnyMetricGave(nvml::kUninitialized) || card.AnyMetricGave(nvml::kDriverNotLoaded);
+  const bool any_works = std::any_of(selected.begin(), selected.end(), [this](size_t other) {
+    return cards[other].state.status == Status::kOk;
+  });
+  const int64_t shared_period_ns =
+      failed_for_ns < kSeemsDeadNs ? kSharedRenewalPeriodNs : kDeadRenewalPeriodNs;
+  const bool due = card.IsBroken() && (driver_gone || failed_for_ns >= kFirstRenewalNs) &&
+                   now_ns - renewed_ns_ >= (any_works && !driver_gone ? shared_period_ns : kRenewalPeriodNs);
+  if (due) renewed_ns_ = now_ns;
+  return {index, Query::kDescribe, due ? Job::kRenew : Job::kAlways};
+}
+
 void Machine::ForgetUnwatchedFaults() {
   if (std::any_of(streams.begin(), streams.end(),
                   [](const auto& entry) { return entry.second.config.faults; }))
@@ -78,7 +106,7 @@ void Machine::Set(Card& card, Metric metric, nvml::Reading reading) {
 }
 
 void Machine::Announce(size_t index, Event::Kind kind, double value, int64_t now_ns) {
-  const Event event{StampMs(now_ns), static_cast<double>(index), kind, value};
+  const Event event{StampMs(now_ns), static_cast<double>(cards[index].state.index), kind, value};
   for (auto& [id, stream] : streams) stream.AddEvent(event, State());
 }
 
@@ -98,6 +126,9 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
     for (const double xid : answer.xids) Announce(job.card, Event::kXid, xid, now_ns);
   }
   if (started_ns < record.started_ns) return;  // Another thread has a newer answer.
+  if (answer.code == nvml::kBusy && card.state.status != Status::kOk) return;  // A renewal is no recovery.
+  if (answer.code == nvml::kSuccess) card.has_answered |= Only(job.query);
+  const bool may_need_reset = answer.code == nvml::kResetRequired || card.state.recovery_action != 0;
   if (nvml::IsFault(answer.code) != nvml::IsFault(record.code) && job.query != Query::kXid) {
     card.needs_recheck = true;
     sensor_wakeup.Notify();
@@ -111,6 +142,8 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
     if (card.state.status == Status::kOk) ApplyProcesses(job.card, answer.processes, now_ns);
   } else if (job.query == Query::kDescribe) {
     state_changed_ |= card.Describe(answer.description);
+  } else if (job.query == Query::kHealth) {
+    if (answer.code == nvml::kSuccess) card.advised_recovery = static_cast<unsigned>(answer.first.value);
   } else if (job.query == Query::kEcc) {
     ApplyEcc(job.card, answer.first.value, now_ns);
   } else {
@@ -118,6 +151,10 @@ void Machine::Apply(const Job& job, const Answer& answer, int64_t started_ns, in
   }
   if (job.query == Query::kPower) {
     state_changed_ |= std::exchange(card.state.power_source, answer.power_source) != answer.power_source;
+  }
+  if (may_need_reset || job.query == Query::kHealth) {
+    const unsigned action = card.DeriveRecoveryAction();
+    state_changed_ |= std::exchange(card.state.recovery_action, action) != action;
   }
   if (state_changed_) UpdateStatus(job.card, now_ns);
 }
@@ -145,8 +182,10 @@ void Machine::ApplyMemory(size_t index, const nvml::MemoryReading& memory, int64
     }
     card.memory_changed_ns = now_ns;
   }
-  Set(card, kMemoryUsed, {memory.code, memory.used_bytes});
-  Set(card, kPeakMemory, {memory.code, memory.used_bytes});
+  const bool only_headroom = memory.code == nvml::kSuccess && std::isnan(memory.used_bytes);
+  const nvml::Reading used{only_headroom ? nvml::kUnified : memory.code, memory.used_bytes};
+  Set(card, kMemoryUsed, used);
+  Set(card, kPeakMemory, used);
   Set(card, kMemoryFree, {memory.code, memory.free_bytes});
   if (memory.code != nvml::kSuccess) return;
   state_changed_ |=
@@ -182,6 +221,7 @@ void Machine::UpdateStatus(size_t index, int64_t now_ns) {
   Card& card = cards[index];
   const Status status = card.DeriveStatus();
   if (status == card.state.status) return;
+  if (card.state.status == Status::kOk) card.failed_ns = now_ns;
   card.state.status = status;
   state_changed_ = true;
   Announce(index, Event::kStatus, static_cast<double>(status), now_ns);

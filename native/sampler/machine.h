@@ -28,6 +28,9 @@ class Machine {
   void UpdateBudgetShare();
   // Whether any stream's job was on the card's last list.
   [[nodiscard]] bool RunsJob(const Card& card) const;
+  // Looks a card up again, after a new initialisation when new handles have not helped.
+  Job DescribeJob(size_t index, int64_t now_ns);
+  void AddCard(unsigned index);
 
   // Unix time, later than any stamp before it, so that every stream is in order.
   double StampMs(int64_t now_ns);
@@ -56,6 +59,7 @@ class Machine {
   std::shared_ptr<const MachineState> state_;
   std::array<int64_t, kTimedQueryCount> read_every_ns_{};
   int64_t stamped_us_ = 0;
+  int64_t renewed_ns_ = kLongAgoNs;
 };
 
 }  // namespace gpuscope

@@ -41,12 +41,13 @@ enum class Query : uint8_t {
   kLinkWidth,
   kEcc,
   kXid,
+  kHealth,
   kProcesses,
   kDescribe,
 };
-constexpr size_t kQueryCount = 14;
+constexpr size_t kQueryCount = 15;
 constexpr size_t kMetricQueryCount = 10;  // Those before kEcc.
-constexpr size_t kTimedQueryCount = 12;   // Those before kProcesses.
+constexpr size_t kTimedQueryCount = 13;   // Those before kProcesses.
 
 using QuerySet = uint32_t;
 
@@ -54,7 +55,7 @@ constexpr size_t IndexOf(Query query) { return static_cast<size_t>(query); }
 constexpr QuerySet Only(Query query) { return 1U << IndexOf(query); }
 constexpr bool Has(QuerySet set, Query query) { return (set & Only(query)) != 0; }
 
-constexpr QuerySet kFaultQueries = Only(Query::kEcc) | Only(Query::kXid);
+constexpr QuerySet kFaultQueries = Only(Query::kEcc) | Only(Query::kXid) | Only(Query::kHealth);
 
 constexpr std::array<Query, kMetricCount> kQueryOfMetric = {
     Query::kMemory,      Query::kMemory,       Query::kMemory,    Query::kUtilization, Query::kUtilization,
@@ -75,6 +76,7 @@ constexpr std::array<int64_t, kTimedQueryCount> kRefreshMs = {
     1000,  // The link.
     1000,  // ECC.
     500,   // Xid.
+    1000,  // Health: whether it needs a reset.
 };
 constexpr int64_t kFastPowerRefreshMs = 20;
 constexpr int64_t kSensorTimeShare = 20;  // No sensor takes more than one part in this many of wall time.

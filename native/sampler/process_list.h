@@ -27,6 +27,7 @@ struct ProcessEntry {
   double parent_pid = nvml::kUnknown;
   double cpu_percent = nvml::kUnknown;
   double memory_bytes = nvml::kUnknown;
+  double spilled_bytes = nvml::kUnknown;
   double utilization_percent = nvml::kUnknown;
 };
 

@@ -29,7 +29,7 @@ const ProcessEntry* FindPid(const ProcessList& list, uint32_t pid) {
 bool ProcessReader::Identify(ProcessList& list) {
   bool any_new = false;
   list.entries.reserve(listed_.size());
-  for (const auto& [pid, bytes] : listed_) {
+  for (const auto& [pid, bytes, spilled_bytes] : listed_) {
     const ProcessEntry* before = FindPid(*previous_, pid);
     const bool unchanged = before != nullptr && (before->memory_bytes == bytes || std::isnan(bytes));
     ProcessEntry entry = table_.Identify(pid, unchanged, list.read_ns);
@@ -44,6 +44,7 @@ bool ProcessReader::Identify(ProcessList& list) {
       busy_by_pid_.erase(pid);
     }
     entry.memory_bytes = bytes;
+    entry.spilled_bytes = spilled_bytes;
     list.entries.push_back(std::move(entry));
   }
   return any_new;
@@ -105,6 +106,7 @@ SharedProcessList ProcessReader::Read(Options options) {
   ReadHoldings(*list, options);
   if (list->code != nvml::kSuccess) return list;
 
+  counted_.Fill(listed_);
   const bool any_new = Identify(*list);
   const bool due =
       options.all_fresh || any_new || list->read_ns - utilization_read_ns_ >= kUtilizationPeriodNs;

@@ -1,7 +1,7 @@
 // Joins one card's process memory, utilisation and identities into a list.
 #pragma once
 
-#include "../nvml/process_query.h"
+#include "counted_memory.h"
 #include "process_table.h"
 
 namespace gpuscope {
@@ -9,7 +9,7 @@ namespace gpuscope {
 class ProcessReader {
  public:
   ProcessReader(const nvml::Driver& driver, nvml::Device& device, ProcessTable& table)
-      : device_(device), query_(driver, device), table_(table) {}
+      : device_(device), query_(driver, device), counted_(driver, device), table_(table) {}
 
   struct Options {
     bool all_fresh;    // Utilisation is read now, and not just about once a second.
@@ -34,6 +34,7 @@ class ProcessReader {
   std::mutex mutex_;
   nvml::Device& device_;
   nvml::ProcessQuery query_;
+  CountedMemory counted_;
   ProcessTable& table_;
   std::vector<nvml::ProcessMemory> listed_;
   std::vector<nvml::ProcessUtilizationSample> samples_;

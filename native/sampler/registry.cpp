@@ -25,6 +25,7 @@ Registry& TheRegistry() {
 
 [[maybe_unused]] void StopAll() {
   constexpr int64_t kLongestWaitNs = 250 * kMillisecondNs;
+  constexpr int64_t kLongestShutdownNs = 5 * kSecondNs;  // Without persistence mode it stops the cards.
   std::vector<std::shared_ptr<Sampler>> samplers;
   {
     Registry& registry = TheRegistry();
@@ -41,6 +42,9 @@ Registry& TheRegistry() {
     while (sampler->ResponsiveThreads() > 0 && NowNs() < deadline_ns) {
       std::this_thread::sleep_for(std::chrono::microseconds(200));
     }
+  }
+  while (nvml::Session::AnyShuttingDown() && NowNs() < deadline_ns + kLongestShutdownNs) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
 }
 

@@ -101,7 +101,7 @@ int64_t RequestSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
   Request::Lists edge_lists = Request::kMissing;
   bool only_edges = true;
   for (const Request& request : running_) {
-    if (request.describe) queries |= Only(Query::kMemory) | Only(Query::kPower);
+    if (request.describe) queries |= Only(Query::kMemory) | Only(Query::kPower) | Only(Query::kHealth);
     for (const int id : request.stream_ids) {
       const auto found = machine_.streams.find(id);
       if (found == machine_.streams.end()) continue;
@@ -122,7 +122,8 @@ int64_t RequestSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
 
   for (const size_t index : machine_.selected) {
     const Card& card = machine_.cards[index];
-    if (card.NeedsDescribing()) jobs.push_back({index, Query::kDescribe});
+    if (card.NeedsDescribing()) jobs.push_back(machine_.DescribeJob(index, now_ns));
+    if (card.state.recovery_action != 0) jobs.push_back({index, Query::kHealth});
     // Only a whole reading can clear a failed card.
     for (size_t query = 0; card.state.status != Status::kOk && query < kMetricQueryCount; query++) {
       jobs.push_back({index, static_cast<Query>(query)});
@@ -145,14 +146,14 @@ void RequestSchedule::AddFreshRow(Stream& stream, double time_ms, int64_t now_ns
     for (const size_t index : machine_.selected)
       stream.AddList(index, machine_.cards[index], time_ms, now_ns);
   }
-  for (const size_t index : skipped_lists_) stream.AddSkippedList(index, time_ms);
+  for (const size_t index : skipped_lists_) stream.AddSkippedList(index, machine_.cards[index], time_ms);
   if (!first) return;
   for (const size_t index : machine_.selected) {
     const Card& card = machine_.cards[index];
     if (card.state.status == Status::kOk) continue;
-    stream.AddEvent(
-        {time_ms, static_cast<double>(index), Event::kStatus, static_cast<double>(card.state.status)},
-        machine_.State());
+    stream.AddEvent({time_ms, static_cast<double>(card.state.index), Event::kStatus,
+                     static_cast<double>(card.state.status)},
+                    machine_.State());
   }
   if (!stream.periodic()) return;
   stream.next_tick_ns = NextOnGridNs(now_ns + stream.config.interval_ns / 2, stream.config.interval_ns);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <system_error>
 #include <thread>
+#include <utility>
 
 #include "registry.h"
 
@@ -22,9 +23,10 @@ bool Sampler::Spawn(const char* name, std::function<void(Executor::Lock&)> body)
       PrepareThread(name);
       Executor::Lock lock(self->machine_.mutex);
       body(lock);
-      if (self->threads_ == 1 && !self->exiting_) {
+      // The last thread, so no call of this sampler's is in flight.
+      if (self->threads_ == 1 && !self->exiting_ && std::exchange(self->in_session_, false)) {
         lock.unlock();
-        for (CardReader& reader : self->readers_) reader.Release();
+        self->ReleaseDriver();
         lock.lock();
       }
       self->threads_--;
@@ -36,6 +38,11 @@ bool Sampler::Spawn(const char* name, std::function<void(Executor::Lock&)> body)
   return true;
 }
 
+void Sampler::ReleaseDriver() {
+  for (CardReader& reader : readers_) reader.Release();
+  driver_.session->Leave();
+}
+
 void Sampler::Open(const std::string& library, const std::shared_ptr<Listener>& listener) {
   const std::lock_guard guard(machine_.mutex);
   const bool spawned = Spawn("gpuscope-watch", [this, library, listener](Executor::Lock& lock) {
@@ -45,25 +52,24 @@ void Sampler::Open(const std::string& library, const std::shared_ptr<Listener>& 
     lock.lock();
     driver_ = std::move(driver);
     stage_ = Stage::kFailed;
-    if (driver_.init_code == nvml::kSuccess && !machine_.stopping) StartExecutors(listener);
-    if (stage_ == Stage::kRunning) {
-      Watch(lock);
-    } else {
-      listener->Wake();
-    }
+    in_session_ = driver_.init_code == nvml::kSuccess;
+    if (in_session_ && !machine_.stopping) StartExecutors();
+    listener->Wake();
+    if (stage_ == Stage::kRunning) Watch(lock);
   });
   if (spawned) return;
   driver_.init_code = nvml::kNoThread;
   stage_ = Stage::kFailed;
 }
 
-void Sampler::StartExecutors(const std::shared_ptr<Listener>& listener) {
-  ProcessTable& table = process_table_.emplace(driver_);
-  machine_.cards.resize(driver_.device_count);
-  for (unsigned index = 0; index < driver_.device_count; index++) {
-    readers_.emplace_back(driver_, index, table);
-    machine_.selected.push_back(index);
-  }
+void Sampler::AddDevice(unsigned index) {
+  machine_.AddCard(index);
+  readers_.emplace_back(driver_, index, *process_table_);  // NOLINT(bugprone-unchecked-optional-access)
+}
+
+void Sampler::StartExecutors() {
+  process_table_.emplace(driver_);
+  for (unsigned index = 0; index < driver_.device_count; index++) AddDevice(index);
   const auto start = [this](const char* name, Schedule& schedule, Wakeup& wakeup, int64_t timeout_ns) {
     const auto spawn = [this, name](auto body) { return Spawn(name, std::move(body)); };
     return executors_.emplace_back(machine_, readers_, schedule, wakeup, timeout_ns, spawn).Start();
@@ -73,8 +79,6 @@ void Sampler::StartExecutors(const std::shared_ptr<Listener>& listener) {
       start("gpuscope-sensor", sensors_, machine_.sensor_wakeup, kStalledAfterNs) &&
       start("gpuscope-lists", processes_, machine_.process_wakeup, kStalledAfterNs) &&
       start("gpuscope-fresh", requests_, machine_.request_wakeup, kStalledAfterNs)) {
-    requests_.Submit({{}, {}, Request::kMissing, true, listener});
-    requested_ns_ = NowNs();
     stage_ = Stage::kRunning;
   } else {
     driver_.init_code = nvml::kNoThread;
@@ -103,22 +107,45 @@ void Sampler::Watch(Executor::Lock& lock) {
 
 std::optional<Opening> Sampler::opening() {
   const std::lock_guard lock(machine_.mutex);
-  if (stage_ == Stage::kLoading || (stage_ == Stage::kRunning && requests_.finished_ticket() == 0)) return {};
+  if (stage_ == Stage::kLoading) return {};
   return Opening{driver_.init_code,
                  driver_.load_errors,
                  driver_.path,
                  driver_.version,
                  driver_.simulated_host != nullptr,
                  process_table_ ? process_table_->host() : HostFacts{},
+                 located_,
                  machine_.State()};
 }
 
-void Sampler::Select(const std::vector<size_t>& cards) {
-  const std::lock_guard lock(machine_.mutex);
+uint64_t Sampler::Select(const std::vector<unsigned>& indices, std::shared_ptr<Listener> listener) {
+  Executor::Lock lock(machine_.mutex);
+  const std::vector<Card>& cards = machine_.cards;
   machine_.selected.clear();
-  for (const size_t index : cards) {
-    if (index < machine_.cards.size()) machine_.selected.push_back(index);
+  for (const unsigned index : indices) {
+    if (machine_.stopping || nvml::CardIndexOf(index) >= driver_.device_count) continue;
+    const auto has_index = [index](const Card& card) { return card.state.index == index; };
+    const auto place =
+        static_cast<size_t>(std::find_if(cards.begin(), cards.end(), has_index) - cards.begin());
+    if (place == cards.size()) AddDevice(index);
+    machine_.selected.push_back(place);
   }
+  return Submit({{}, {}, Request::kMissing, true, std::move(listener)}, lock);
+}
+
+void Sampler::Locate(std::vector<std::string> uuids, const std::shared_ptr<Listener>& listener) {
+  const std::lock_guard guard(machine_.mutex);
+  const size_t count = uuids.size();
+  const auto locate = [this, uuids = std::move(uuids), listener](Executor::Lock& lock) {
+    lock.unlock();
+    std::vector<double> located;
+    located.reserve(uuids.size());
+    for (const std::string& uuid : uuids) located.push_back(nvml::FindCardIndex(driver_, uuid).value);
+    lock.lock();
+    located_ = std::move(located);
+    listener->Wake();
+  };
+  if (machine_.stopping || !Spawn("gpuscope-locate", locate)) located_.assign(count, nvml::kUnknown);
 }
 
 uint64_t Sampler::Submit(Request request, Executor::Lock& lock) {

@@ -16,6 +16,7 @@ struct Opening {
   std::string path, driver_version;
   bool simulated;
   HostFacts host;
+  std::vector<double> located;  // nvml::kUnknown for a UUID that was not found.
   std::shared_ptr<const MachineState> state;
 };
 
@@ -26,7 +27,11 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
   // Starts to load the driver, and wakes the listener once `opening` has an answer.
   void Open(const std::string& library, const std::shared_ptr<Listener>& listener);
   std::optional<Opening> opening();
-  void Select(const std::vector<size_t>& cards);
+  // Both are for before the first stream. `Select` opens and describes the devices with these indices, which
+  // become those that are sampled, and returns a ticket. `Locate` wakes the listener once `opening` has each
+  // UUID's card.
+  uint64_t Select(const std::vector<unsigned>& indices, std::shared_ptr<Listener> listener);
+  void Locate(std::vector<std::string> uuids, const std::shared_ptr<Listener>& listener);
 
   int Subscribe(StreamConfig&& config, const std::shared_ptr<Listener>& listener);
   std::optional<Delivery> Take(int stream_id, bool at_once);
@@ -52,7 +57,9 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
 
  private:
   bool Spawn(const char* name, std::function<void(Executor::Lock&)> body);
-  void StartExecutors(const std::shared_ptr<Listener>& listener);
+  void StartExecutors();
+  void AddDevice(unsigned index);
+  void ReleaseDriver();
   void Watch(Executor::Lock& lock);
   uint64_t Submit(Request request, Executor::Lock& lock);
   [[nodiscard]] std::vector<int> StreamsOn(int channel) const;
@@ -61,6 +68,7 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
   nvml::Driver driver_;
   std::optional<ProcessTable> process_table_;
   std::deque<CardReader> readers_;
+  std::vector<double> located_;
   TickSchedule ticks_{machine_};
   SlowCardSchedule slow_cards_{machine_};
   SensorSchedule sensors_{machine_};
@@ -73,6 +81,7 @@ class Sampler : public std::enable_shared_from_this<Sampler> {
   int64_t requested_ns_ = 0;
   enum class Stage : uint8_t { kLoading, kFailed, kRunning } stage_ = Stage::kLoading;
   bool exiting_ = false;
+  bool in_session_ = false;
   int threads_ = 0;
   int last_stream_id_ = 0;
 };

@@ -45,8 +45,10 @@ int64_t SensorSchedule::PlanSensor(Query query, int64_t now_ns, std::vector<Job>
   if (due_ns > now_ns) return due_ns;
   planned_ns = now_ns;
   for (const size_t index : machine_.selected) {
-    const QueryRecord& record = machine_.cards[index].record(query);
-    const bool unsupported = nvml::IsUnsupported(record.code);
+    const Card& card = machine_.cards[index];
+    const QueryRecord& record = card.record(query);
+    // A sensor that has answered before has only dropped out.
+    const bool unsupported = nvml::IsUnsupported(record.code) && !Has(card.has_answered, query);
     if (!unsupported || now_ns - record.started_ns >= kRetryUnsupportedNs) jobs.push_back({index, query});
   }
   return now_ns;
@@ -60,7 +62,8 @@ int64_t SensorSchedule::PlanRecheck(size_t index, int64_t now_ns, std::vector<Jo
   if (due_ns > now_ns) return due_ns;
   card.needs_recheck = false;
   card.rechecked_ns = now_ns;
-  if (card.NeedsDescribing()) jobs.push_back({index, Query::kDescribe});
+  if (card.NeedsDescribing()) jobs.push_back(machine_.DescribeJob(index, now_ns));
+  if (card.state.recovery_action != 0) jobs.push_back({index, Query::kHealth});
   // Memory goes last, so that a card that recovers has a fresh value.
   for (size_t query = kMetricQueryCount; failing && query-- > 0;) {
     jobs.push_back({index, static_cast<Query>(query)});

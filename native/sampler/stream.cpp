@@ -75,7 +75,7 @@ void Stream::AddRow(const std::vector<Card>& cards, double time_ms, int64_t now_
 void Stream::AddList(size_t index, const Card& card, double time_ms, int64_t now_ns) {
   if (!config.processes || !started() || !card.processes) return;
   if (config.latest_only) {
-    backlog_.ReplaceList({time_ms, index, card.processes});
+    backlog_.ReplaceList({time_ms, card.state.index, card.processes});
     return;
   }
   CardView& view = views_[index];
@@ -83,13 +83,13 @@ void Stream::AddList(size_t index, const Card& card, double time_ms, int64_t now
   if (repeat && config.process_interval_ns == 0 && now_ns - view.listed_ns < kRepeatListAfterNs) return;
   view.list_revision = card.processes_revision;
   view.listed_ns = now_ns;
-  backlog_.AddList({time_ms, index, card.processes});
+  backlog_.AddList({time_ms, card.state.index, card.processes});
 }
 
-void Stream::AddSkippedList(size_t index, double time_ms) {
+void Stream::AddSkippedList(size_t index, const Card& card, double time_ms) {
   if (!config.processes || config.latest_only) return;
   views_[index].list_revision = 0;  // The next list is news, even if it is the same as the last.
-  backlog_.AddSkippedList({time_ms, index});
+  backlog_.AddSkippedList({time_ms, card.state.index});
 }
 
 void Stream::AddEvent(Event event, const std::shared_ptr<const MachineState>& state) {

@@ -51,7 +51,7 @@ class Stream {
   void AddRow(const std::vector<Card>& cards, double time_ms, int64_t now_ns,
               const std::shared_ptr<const MachineState>& state, bool fresh);
   void AddList(size_t index, const Card& card, double time_ms, int64_t now_ns);
-  void AddSkippedList(size_t index, double time_ms);
+  void AddSkippedList(size_t index, const Card& card, double time_ms);
   void AddEvent(Event event, const std::shared_ptr<const MachineState>& state);
   void AddMark(Mark mark);
 

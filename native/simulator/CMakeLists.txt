@@ -7,6 +7,7 @@ add_library(gpuscope_nvml_simulator MODULE
   host_calls.cpp
   identity_calls.cpp
   machine.cpp
+  mig_calls.cpp
   node_bridge.cpp
   platform_linux.cpp
   platform_windows.cpp

@@ -17,8 +17,12 @@ constexpr Result kChaosErrors[] = {kUnknown,          kNotSupported, kNoPermissi
                                    kInsufficientSize, kGpuIsLost,    kResetRequired, kOperatingSystem,
                                    kDeprecated,       kTimeout};
 
-char handles[kMaxCards];
+// A handle is no pointer. Below this tag it has 16 bits each for its session, its card's resets and its card.
+constexpr uint64_t kHandleTag = uint64_t{0x51} << 48U;
 std::atomic<uint32_t> initializations{0};
+std::atomic<uint16_t> session{0};
+std::atomic<uint32_t> initialized_load{0};
+std::atomic<uint32_t> calls_in_flight{0};
 // Aligned, because LeakSanitizer takes a library's thread-local block that lies 16 bytes into a page for one
 // with a header, and crashes.
 alignas(64) thread_local uint32_t recorded_in_round = 0;
@@ -44,29 +48,53 @@ void SpendUntil(const SharedState& shared, int64_t end_ns) {
 
 }  // namespace
 
-Device HandleOf(uint32_t card) { return reinterpret_cast<Device>(&handles[card]); }
-
-uint32_t CardOf(Device device) {
-  const uintptr_t offset = reinterpret_cast<uintptr_t>(device) - reinterpret_cast<uintptr_t>(handles);
-  return offset < kMaxCards ? static_cast<uint32_t>(offset) : kNoCard;
+Device HandleOf(const World& world, uint32_t card) {
+  const uint64_t resets = world.cards[card].resets & 0xFFFFU;
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<Device>(kHandleTag | uint64_t{session} << 32U | resets << 16U | card);
 }
 
-void AddInitialization() { ++initializations; }
+uint32_t CardOf(Device device) {
+  const auto bits = reinterpret_cast<uint64_t>(device);
+  return bits >> 48U == kHandleTag >> 48U ? std::min<uint32_t>(bits & 0xFFFFU, kNoCard) : kNoCard;
+}
 
-void DropInitialization() {
+Result CheckHandle(const World& world, Device device) {
+  const uint32_t card = CardOf(device);
+  if (card >= world.cards.size() || world.cards[card].destroyed) return kInvalidArgument;
+  if (device == HandleOf(world, card)) return kSuccess;
+  return static_cast<uint16_t>(reinterpret_cast<uint64_t>(device) >> 32U) == session ? kGpuIsLost
+                                                                                     : kInvalidArgument;
+}
+
+void AddInitialization(const World& world) {
+  if (initializations == 0) initialized_load = world.driver_loads;
+  ++initializations;
+}
+
+void DropInitialization(SharedState& shared) {
   uint32_t count = initializations;
   while (count > 0 && !initializations.compare_exchange_weak(count, count - 1)) {
   }
+  if (count != 1) return;
+  ++session;
+  if (calls_in_flight > 0) ++shared.shutdowns_under_calls;
 }
 
 Call::Call(Function function, uint32_t card)
     : function_(function), card_(card), shared_(FindSharedState()), world_(shared_), result_(Admit()) {}
 
+Call::~Call() {
+  if (NeedsInitialization(function_)) --calls_in_flight;
+}
+
 Result Call::Admit() {
+  if (NeedsInitialization(function_)) ++calls_in_flight;
   if (!world_) return kDriverNotLoaded;
   const uint64_t ordinal = shared_->cards[card_].calls[static_cast<int>(function_)]++;
   RecordCaller();
-  if (NeedsInitialization(function_) && initializations == 0) return kUninitialized;
+  if (NeedsInitialization(function_) && (initializations == 0 || initialized_load != world_->driver_loads))
+    return kUninitialized;
 
   if (uint32_t blocker = shared_->blocking_fault; blocker != 0) {
     if (!HangWhileActive(blocker)) return kDriverNotLoaded;

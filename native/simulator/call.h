@@ -11,17 +11,22 @@
 
 namespace simulator {
 
-Device HandleOf(uint32_t card);
+// A handle is good until its card is reset, or the caller's last initialisation ends.
+Device HandleOf(const World& world, uint32_t card);
 uint32_t CardOf(Device device);  // kNoCard unless it is a handle.
+Result CheckHandle(const World& world, Device device);
 
-// Initialisation is counted per process, as in NVML.
-void AddInitialization();
-void DropInitialization();
+// Initialisation is counted per process, as in NVML. After a reload only a first one reaches the new driver.
+void AddInitialization(const World& world);
+void DropInitialization(SharedState& shared);
 
 class Call {
  public:
   // May take time, or hang. Unless `result` is then kSuccess, return it and use nothing else.
   Call(Function function, uint32_t card);
+  ~Call();
+  Call(const Call&) = delete;
+  Call& operator=(const Call&) = delete;
 
   Result result() const { return result_; }
   const World& world() const { return *world_; }
@@ -66,7 +71,8 @@ template <typename Answer>
 Result AskCard(Function function, Device device, Answer answer) {
   Call call(function, CardOf(device));
   if (call.result() != kSuccess) return call.result();
-  return call.card_index() < call.world().cards.size() ? answer(call) : kInvalidArgument;
+  const Result result = CheckHandle(call.world(), device);
+  return result == kSuccess ? answer(call) : result;
 }
 
 // The same, for an answer that is one value and cannot fail.

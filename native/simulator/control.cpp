@@ -55,7 +55,8 @@ std::vector<double> CallCounts(const SharedState& shared, uint32_t only_card) {
 
 std::vector<double> Activity(const SharedState& shared) {
   std::vector<double> answer = {ToDouble(shared.lock_held_ns), ToDouble(shared.chaos_failures),
-                                ToDouble(shared.chaos_stalls), ToDouble(shared.chaos_nonsense)};
+                                ToDouble(shared.chaos_stalls), ToDouble(shared.chaos_nonsense),
+                                ToDouble(shared.shutdowns_under_calls)};
   for (uint32_t i = 0, end = std::min(shared.caller_count.load(), kMaxCallers); i < end; ++i) {
     const uint64_t caller = shared.callers[i];
     if (caller == 0) continue;
@@ -67,6 +68,7 @@ std::vector<double> Activity(const SharedState& shared) {
 
 void ResetActivity(SharedState& shared) {
   shared.lock_held_ns = 0;
+  shared.shutdowns_under_calls = 0;
   shared.chaos_failures = shared.chaos_stalls = shared.chaos_nonsense = 0;
   for (CardState& card : shared.cards) {
     for (auto& count : card.calls) count = 0;

@@ -9,6 +9,7 @@ namespace simulator {
 struct EventSet {
   struct Registration {
     uint32_t card;
+    uint32_t resets;  // A reset ends it.
     double since_ms;  // A set hears nothing from before.
     std::vector<uint32_t> delivered_ids;
   };
@@ -28,6 +29,7 @@ struct Pending {
 Pending NextEvent(const World& world, EventSet& set) {
   Pending next;
   for (EventSet::Registration& registration : set.registrations) {
+    if (registration.resets != world.cards[registration.card].resets) continue;
     const std::vector<uint32_t>& delivered = registration.delivered_ids;
     for (const Xid& xid : world.cards[registration.card].xids) {
       if (xid.ms < registration.since_ms || std::count(delivered.begin(), delivered.end(), xid.id) > 0)
@@ -49,7 +51,7 @@ Result Wait(Function function, EventSet* set, EventData* event, uint32_t timeout
     const auto [registration, next] = NextEvent(call.world(), *set);
     if (next != nullptr && next->ms <= call.NowMs()) {
       registration->delivered_ids.push_back(next->id);
-      event->device = HandleOf(registration->card);
+      event->device = HandleOf(call.world(), registration->card);
       event->event_type = kEventXid;
       event->event_data = next->code;
       // The first version's struct ends before the instance ids.
@@ -87,7 +89,8 @@ SIMULATOR_EXPORT Result nvmlDeviceRegisterEvents(Device device, uint64_t types, 
     const bool known =
         std::any_of(set->registrations.begin(), set->registrations.end(),
                     [&](const EventSet::Registration& entry) { return entry.card == call.card_index(); });
-    if (types != 0 && !known) set->registrations.push_back({call.card_index(), call.NowMs(), {}});
+    if (types != 0 && !known)
+      set->registrations.push_back({call.card_index(), call.card().resets, call.NowMs(), {}});
     return kSuccess;
   });
 }

@@ -8,7 +8,7 @@ namespace {
 
 Result Initialize(Function function) {
   const Call call(function, kNoCard);
-  if (call.result() == kSuccess) AddInitialization();
+  if (call.result() == kSuccess) AddInitialization(call.world());
   return call.result();
 }
 
@@ -16,17 +16,17 @@ Result GiveHandle(Function function, uint32_t card, Device* device) {
   Call call(function, card < kMaxCards ? card : kNoCard);
   if (call.result() != kSuccess) return call.result();
   if (device == nullptr) return kInvalidArgument;
-  if (card >= call.world().cards.size()) {
+  if (card >= (function == Function::kHandleByUuid ? call.world().cards.size() : call.world().CardCount())) {
     return function == Function::kHandleByUuid ? kNotFound : kInvalidArgument;
   }
-  *device = HandleOf(card);
+  *device = HandleOf(call.world(), card);
   return call.Deliver(static_cast<void*>(device), sizeof(void*));
 }
 
 uint32_t FindCard(const char* uuid) {
   const WorldLease world(FindSharedState());
   for (uint32_t card = 0; world && card < world->cards.size(); ++card) {
-    if (world->cards[card].uuid == uuid) return card;
+    if (world->cards[card].uuid == uuid && !world->cards[card].destroyed) return card;
   }
   return kNoCard;
 }
@@ -49,7 +49,7 @@ SIMULATOR_EXPORT Result nvmlInitWithFlags(uint32_t /*flags*/) { return Initializ
 
 SIMULATOR_EXPORT Result nvmlShutdown() {
   const Call call(Function::kShutdown, kNoCard);
-  if (call.result() == kSuccess) DropInitialization();
+  if (call.result() == kSuccess) DropInitialization(call.shared());
   return call.result();
 }
 
@@ -102,7 +102,7 @@ SIMULATOR_EXPORT Result nvmlDeviceGetCount_v2(uint32_t* count) {
   Call call(Function::kCountV2, kNoCard);
   if (call.result() != kSuccess) return call.result();
   if (count == nullptr) return kInvalidArgument;
-  *count = static_cast<uint32_t>(call.world().cards.size());
+  *count = call.world().CardCount();
   return call.Deliver(count, sizeof *count);
 }
 
@@ -115,7 +115,9 @@ SIMULATOR_EXPORT Result nvmlDeviceGetHandleByUUID(const char* uuid, Device* devi
 }
 
 SIMULATOR_EXPORT Result nvmlDeviceGetIndex(Device device, uint32_t* index) {
-  return ReadCard(Function::kIndex, device, index, [](Call& call) { return call.card_index(); });
+  return ReadCard(Function::kIndex, device, index, [](Call& call) {
+    return call.card().IsInstance() ? call.card().mig_slot : call.card_index();
+  });
 }
 
 SIMULATOR_EXPORT Result nvmlDeviceGetName(Device device, char* name, uint32_t capacity) {
@@ -139,6 +141,15 @@ SIMULATOR_EXPORT Result nvmlDeviceGetPciInfo_v3(Device device, PciInfo* pci) {
 SIMULATOR_EXPORT Result nvmlDeviceGetArchitecture(Device device, uint32_t* architecture) {
   return ReadCard(Function::kArchitecture, device, architecture,
                   [](Call& call) { return call.card().architecture; });
+}
+
+SIMULATOR_EXPORT Result nvmlDeviceGetNumaNodeId(Device device, uint32_t* node) {
+  return AskCard(Function::kNumaNodeId, device, [&](Call& call) {
+    if (node == nullptr) return kInvalidArgument;
+    if (call.card().unified_memory != UnifiedMemory::kNuma) return kNotSupported;
+    *node = call.card_index() + 1;
+    return call.Deliver(node, sizeof *node);
+  });
 }
 
 SIMULATOR_EXPORT Result nvmlDeviceGetMaxPcieLinkWidth(Device device, uint32_t* width) {

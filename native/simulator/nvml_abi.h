@@ -126,6 +126,7 @@ constexpr uint64_t kValueNotAvailable = ~uint64_t{0};
 constexpr uint32_t kNoInstance = 0xFFFFFFFF;
 constexpr uint32_t kFieldPowerAverage = 185;
 constexpr uint32_t kFieldPowerInstant = 186;
+constexpr uint32_t kFieldRecoveryAction = 230;
 constexpr uint32_t kValueTypeUnsignedInt = 1;
 constexpr uint32_t kClockGraphics = 0;
 constexpr uint32_t kClockSm = 1;

@@ -46,7 +46,8 @@ bool IsOnList(ListKind process, ListKind list) {
   return process == list || (process == ListKind::kComputeAndGraphics && list != ListKind::kMps);
 }
 
-void AddProcess(ListWriter& list, const World& world, uint32_t pid, uint32_t host_pid, uint64_t bytes) {
+void AddProcess(ListWriter& list, const World& world, const Card& card, uint32_t pid, uint32_t host_pid,
+                uint64_t bytes) {
   if (world.container == Container::kNoProcesses) return;
   if (world.container == Container::kNoMemory) bytes = 0;
   if (world.hides_process_memory) bytes = kValueNotAvailable;
@@ -54,8 +55,24 @@ void AddProcess(ListWriter& list, const World& world, uint32_t pid, uint32_t hos
   ProcessInfoEarly535 entry{};
   entry.common.pid = world.container == Container::kHostPids ? host_pid : pid;
   entry.common.used_gpu_memory = bytes;
-  entry.common.gpu_instance_id = entry.common.compute_instance_id = kNoInstance;
+  entry.common.gpu_instance_id = card.IsInstance() ? card.gpu_instance_id : kNoInstance;
+  entry.common.compute_instance_id = card.IsInstance() ? card.compute_instance_id : kNoInstance;
   list.Add(&entry);
+}
+
+void AddProcessesOf(uint32_t index, ListKind kind, Call& call, ListWriter& list) {
+  const World& world = call.world();
+  const Card& card = world.cards[index];
+  for (const CardProcess& process : card.processes) {
+    if (!IsOnList(process.kind, kind) || !process.life.Covers(call.NowMs())) continue;
+    if (process.outside && world.container != Container::kHostPids) continue;
+    const double bytes = std::min(process.memory_bytes.At(call.NowMs()), UsableBytes(card));
+    AddProcess(list, world, card, process.pid, process.host_pid, RoundTo<uint64_t>(bytes));
+  }
+  if (kind != ListKind::kCompute) return;
+  ForEachAllocator(call.shared().cards[index], [&](uint32_t pid, int64_t bytes) {
+    AddProcess(list, world, card, pid, pid + world.host_pid_offset, static_cast<uint64_t>(bytes));
+  });
 }
 
 template <typename Entry>
@@ -68,16 +85,9 @@ Result ListProcesses(Function function, ListKind kind, Device device, uint32_t* 
                        function == Function::kGraphicsProcessesV3 || function == Function::kMpsProcessesV3);
     ListWriter list(entries, *count, wide ? sizeof(ProcessInfoEarly535) : sizeof(Entry));
 
-    for (const CardProcess& process : call.card().processes) {
-      if (!IsOnList(process.kind, kind) || !process.life.Covers(call.NowMs())) continue;
-      if (process.outside && world.container != Container::kHostPids) continue;
-      const double bytes = std::min(process.memory_bytes.At(call.NowMs()), UsableBytes(call.card()));
-      AddProcess(list, world, process.pid, process.host_pid, RoundTo<uint64_t>(bytes));
-    }
-    if (kind == ListKind::kCompute) {
-      ForEachAllocator(call.shared().cards[call.card_index()], [&](uint32_t pid, int64_t bytes) {
-        AddProcess(list, world, pid, pid + world.host_pid_offset, static_cast<uint64_t>(bytes));
-      });
+    AddProcessesOf(call.card_index(), kind, call, list);
+    for (uint32_t index = 0; call.card().in_mig_mode && index < world.cards.size(); ++index) {
+      if (world.cards[index].parent == call.card_index()) AddProcessesOf(index, kind, call, list);
     }
     return list.Finish(call, count);
   });

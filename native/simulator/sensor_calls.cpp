@@ -33,7 +33,13 @@ MemoryV2 ReadMemory(Call& call) {
   const double now_ms = MemoryDependsOnTime(card) ? call.NowMs() : 0;
   const auto total = static_cast<uint64_t>(card.total_bytes);
   const auto reserved = static_cast<uint64_t>(card.reserved_bytes);
-  const auto used = RoundTo<uint64_t>(UsedBytes(card, call.shared().cards[call.card_index()], now_ms));
+  double used_bytes = UsedBytes(card, call.shared().cards[call.card_index()], now_ms);
+  for (uint32_t index = 0; card.in_mig_mode && index < call.world().cards.size(); ++index) {
+    const Card& instance = call.world().cards[index];
+    if (instance.parent == call.card_index())
+      used_bytes += UsedBytes(instance, call.shared().cards[index], call.NowMs());
+  }
+  const auto used = RoundTo<uint64_t>(std::min(used_bytes, UsableBytes(card)));
   return {kMemoryV2Version, total, reserved, total - reserved - used, used};
 }
 
@@ -69,6 +75,12 @@ void FillField(Call& call, FieldValue& field) {
   field.timestamp = static_cast<int64_t>(call.UnixUs(call.NowMs()));
   field.latency_usec = 0;
   field.nvml_return = kNotSupported;
+  if (field.field_id == kFieldRecoveryAction && card.recovery_action >= 0) {
+    field.nvml_return = kSuccess;
+    field.value_type = kValueTypeUnsignedInt;
+    field.value.ui_val = card.recovery_action;
+    call.Deliver(&field.value, sizeof field.value);
+  }
   if (!card.has_power_fields || field.scope_id != 0 || !(instant || field.field_id == kFieldPowerAverage))
     return;
   field.nvml_return = kSuccess;
@@ -142,7 +154,8 @@ SIMULATOR_EXPORT Result nvmlDeviceGetPowerManagementLimit(Device device, uint32_
 SIMULATOR_EXPORT Result nvmlDeviceGetTotalEnergyConsumption(Device device, uint64_t* millijoules) {
   return ReadCard(Function::kTotalEnergyConsumption, device, millijoules, [](Call& call) {
     const double refreshed_ms = call.card().energy_sensor.LastRefreshMs(call.NowMs());
-    return RoundTo<uint64_t>(kEnergyAtStartMj + call.card().power_watts.AreaTo(refreshed_ms));
+    return RoundTo<uint64_t>(kEnergyAtStartMj +
+                             call.card().energy_counter_share * call.card().power_watts.AreaTo(refreshed_ms));
   });
 }
 

@@ -40,6 +40,7 @@ struct SharedState {
   std::atomic<uint32_t> blocking_fault;  // The id of a hang that took the lock with it.
   std::atomic<uint32_t> allocating_pid;
 
+  std::atomic<uint64_t> shutdowns_under_calls;
   std::atomic<uint64_t> chaos_failures;
   std::atomic<uint64_t> chaos_stalls;
   std::atomic<uint64_t> chaos_nonsense;

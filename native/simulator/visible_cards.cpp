@@ -11,14 +11,16 @@
 namespace simulator {
 namespace {
 
-// An entry is an index, or the start of exactly one card's UUID.
+// An entry is an index, or the start of exactly one card's or instance's UUID.
 uint32_t CardOfEntry(const std::string& entry, const std::vector<Card>& cards) {
   if (std::isdigit(static_cast<unsigned char>(entry[0])) != 0) {
     const uint64_t index = std::strtoull(entry.c_str(), nullptr, 10);
-    return index < cards.size() ? static_cast<uint32_t>(index) : kNoCard;
+    return index < cards.size() && !cards[index].IsInstance() ? static_cast<uint32_t>(index) : kNoCard;
   }
   const auto matches = [&](const Card& card) { return card.uuid.rfind(entry, 0) == 0; };
-  if (entry.rfind("GPU-", 0) != 0 || std::count_if(cards.begin(), cards.end(), matches) != 1) return kNoCard;
+  if ((entry.rfind("GPU-", 0) != 0 && entry.rfind("MIG-", 0) != 0) ||
+      std::count_if(cards.begin(), cards.end(), matches) != 1)
+    return kNoCard;
   return static_cast<uint32_t>(std::find_if(cards.begin(), cards.end(), matches) - cards.begin());
 }
 
@@ -42,7 +44,10 @@ uint32_t CardOfOrdinal(uint32_t ordinal) {
   const WorldLease world(FindSharedState());
   if (!world) return kNoCard;
   const char* list = std::getenv("CUDA_VISIBLE_DEVICES");
-  if (list == nullptr) return ordinal < world->cards.size() ? ordinal : kNoCard;
+  const uint32_t count = world->CardCount();
+  // Where there are instances, CUDA sees the first and nothing else.
+  if (list == nullptr && count < world->cards.size()) return ordinal == 0 ? count : kNoCard;
+  if (list == nullptr) return ordinal < count ? ordinal : kNoCard;
   const std::vector<uint32_t> visible = ParseVisibleCards(list, world->cards);
   return ordinal < visible.size() ? visible[ordinal] : kNoCard;
 }

@@ -54,6 +54,8 @@ CardProcess::CardProcess(Decoder& in)
       kind(static_cast<ListKind>(in.Whole())),
       life(in),
       memory_bytes(in),
+      spilled_bytes(in),
+      counter_error_bytes(in),
       utilization_percent(in) {}
 
 double Sensor::LastRefreshMs(double now_ms) const {
@@ -61,7 +63,17 @@ double Sensor::LastRefreshMs(double now_ms) const {
 }
 
 Card::Card(Decoder& in)
-    : name(in.Text()),
+    : parent(in.Whole()),
+      mig_slot(in.Whole()),
+      gpu_instance_id(in.Whole()),
+      compute_instance_id(in.Whole()),
+      in_mig_mode(in.Flag()),
+      destroyed(in.Flag()),
+      unified_memory(static_cast<UnifiedMemory>(in.Whole())),
+      resets(in.Whole()),
+      recovery_action(static_cast<int32_t>(in.Number())),
+      energy_counter_share(in.Number()),
+      name(in.Text()),
       uuid(in.Text()),
       architecture(in.Whole()),
       total_bytes(in.Number()),
@@ -110,6 +122,8 @@ World::World(Decoder& in, double now_ms)
     : driver_version(in.Text()),
       wide_v3_entries(in.Flag()),
       hides_process_memory(in.Flag()),
+      has_process_counters(in.Flag()),
+      driver_loads(in.Whole()),
       container(static_cast<Container>(in.Whole())),
       host_pid_offset(in.Whole()),
       cards(in.List<Card>()),
@@ -128,6 +142,11 @@ World::World(Decoder& in, double now_ms)
       if (fault.card == kNoCard || fault.card == card) faulty_functions[card] |= fault.functions;
     }
   }
+}
+
+uint32_t World::CardCount() const {
+  return static_cast<uint32_t>(
+      std::count_if(cards.begin(), cards.end(), [](const Card& card) { return !card.IsInstance(); }));
 }
 
 const Fault* World::FindFault(uint32_t id) const {

@@ -49,6 +49,8 @@ struct CardProcess {
   ListKind kind;
   Span life;
   Timeline memory_bytes;
+  Timeline spilled_bytes;
+  Timeline counter_error_bytes;
   Timeline utilization_percent;
 };
 
@@ -72,8 +74,22 @@ struct ProcessSum {
   std::vector<const CardProcess*> changing;
 };
 
+enum class UnifiedMemory : uint8_t { kNone, kSystem, kNuma };
+
+// A card, or one of its MIG instances.
 struct Card {
   explicit Card(Decoder& in);
+  bool IsInstance() const { return parent != kNoCard; }
+  uint32_t parent;
+  uint32_t mig_slot;
+  uint32_t gpu_instance_id;
+  uint32_t compute_instance_id;
+  bool in_mig_mode;
+  bool destroyed;
+  UnifiedMemory unified_memory;
+  uint32_t resets;
+  int32_t recovery_action;  // Negative where the driver has no such field.
+  double energy_counter_share;
   std::string name;
   std::string uuid;
   uint32_t architecture;
@@ -131,13 +147,16 @@ enum class Container : uint8_t { kNone, kHostPids, kNoProcesses, kNoMemory, kHos
 struct World {
   World(Decoder& in, double now_ms);
   const Fault* FindFault(uint32_t id) const;
+  uint32_t CardCount() const;  // Without the instances.
 
   std::string driver_version;
   bool wide_v3_entries;
   bool hides_process_memory;
+  bool has_process_counters;
+  uint32_t driver_loads;
   Container container;
-  uint32_t host_pid_offset;  // What a real process's PID gains outside the container.
-  std::vector<Card> cards;
+  uint32_t host_pid_offset;            // What a real process's PID gains outside the container.
+  std::vector<Card> cards;             // Instances come after all the cards.
   std::vector<HostProcess> processes;  // By PID.
   std::vector<uint32_t> absent_pids;   // Sorted. Unless in `processes`, no process has them here.
   std::vector<Fault> faults;

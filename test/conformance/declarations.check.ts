@@ -56,6 +56,12 @@ const CONSTANTS = {
   kVolatileEcc: 'NVML_VOLATILE_ECC',
   kArchitectureVolta: 'NVML_DEVICE_ARCH_VOLTA',
   kArchitectureTuring: 'NVML_DEVICE_ARCH_TURING',
+  kArchitectureAmpere: 'NVML_DEVICE_ARCH_AMPERE',
+  kArchitectureHopper: 'NVML_DEVICE_ARCH_HOPPER',
+  kFieldRecoveryAction: 'NVML_FI_DEV_GET_GPU_RECOVERY_ACTION',
+  kRecoveryReset: 'NVML_GPU_RECOVERY_ACTION_GPU_RESET',
+  kRecoveryDrainAndReset: 'NVML_GPU_RECOVERY_ACTION_DRAIN_AND_RESET',
+  kMigEnabled: 'NVML_DEVICE_MIG_ENABLE',
   kEventXid: 'nvmlEventTypeXidCriticalError',
 };
 

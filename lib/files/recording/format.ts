@@ -17,12 +17,23 @@ const PROCESS_FIELDS = [
   'memoryMiB',
   'utilizationPercent',
   'cpuPercent',
+  'spilledMiB',
 ] as const;
 
 /** Drivers hand out whole mebibytes, which take half the digits of bytes. Dividing by a power of two is exact. */
 function storedProcess(sample: ProcessSample): unknown[] {
   const { pid, name, parentPid, startMs, memoryBytes, utilizationPercent, cpuPercent } = sample;
-  return [pid, name, parentPid, startMs, memoryBytes && memoryBytes / MIB, utilizationPercent, cpuPercent];
+  const stored = [
+    pid,
+    name,
+    parentPid,
+    startMs,
+    memoryBytes && memoryBytes / MIB,
+    utilizationPercent,
+    cpuPercent,
+  ];
+  if (sample.spilledBytes !== undefined) stored.push(sample.spilledBytes / MIB);
+  return stored;
 }
 
 /** With no name, time or system, which sets it apart from that of most files that people compress. */
@@ -33,7 +44,7 @@ export const HEADER_LINE = `${JSON.stringify({ format: 'gpuscope', version: RECO
 /** Tells a finished recording from a killed one, even once it is unzipped. */
 export const CLOSING_LINE = '{"closed":true}\n';
 
-const DEVICE_FIELDS = [...DEVICE_FACTS, 'status', 'unavailable', 'readEveryMs'] as const;
+const DEVICE_FIELDS = [...DEVICE_FACTS, 'status', 'recoveryAction', 'unavailable', 'readEveryMs'] as const;
 
 function storedDevice(device: BatchDevice): object {
   const stored: Record<string, unknown> = {};
