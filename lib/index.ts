@@ -86,7 +86,7 @@ export type { LiveSource, SamplingOptions, StreamOptions } from './model/samplin
 export { toText } from './output/text/report.js';
 export type { TextOptions } from './output/text/style.js';
 export type { AnalyzeOptions, AnalyzeSource } from './profiler/analyze.js';
-export { toCsv, toHtml, toTrace } from './profiler/exports.js';
+export { toCsv, toHtml, toPprof, toTrace } from './profiler/exports.js';
 export type { FindingsOptions } from './profiler/findings-feed.js';
 export type { CheckLeakOptions } from './profiler/leak-check/check-leak.js';
 export type { Monitor } from './profiler/monitor.js';

@@ -7,7 +7,12 @@ import { zipPythonAgent } from './zip-python-agent.js';
 
 const PROGRAMS = { cli: 'cli/main.ts', 'record-worker': 'profiler/record-worker.ts' };
 /** Packages that go into dist/, with their licence files. They load several times faster that way. */
-const BUNDLED = { valibot: 'LICENSE.md', 'encoding-sniffer': 'LICENSE', '@exodus/bytes': 'LICENSE' };
+const BUNDLED = {
+  valibot: 'LICENSE.md',
+  'encoding-sniffer': 'LICENSE',
+  '@exodus/bytes': 'LICENSE',
+  'pprof-format': 'LICENSE',
+};
 
 /**
  * Leaves alone what has not changed, so that a build does not disturb whatever is running from dist/.

@@ -7,6 +7,9 @@ export const MOST_STACK_FRAMES = 32;
 export const MOST_TAGS = 64;
 export const MOST_SCALING_POINTS = 64;
 
+/** Each pprof profile that gpuscope writes says so, which is how it knows one that it may replace. */
+export const PPROF_COMMENT = "GPU memory that the job's allocators held, written by gpuscope.";
+
 export interface StackFrame {
   file: string;
   line: number;

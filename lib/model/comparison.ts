@@ -1,3 +1,4 @@
+import type { StackFrame } from './allocations.js';
 import type { Finding } from './finding.js';
 import type { Maybe } from './metrics.js';
 import type { Note } from './note.js';
@@ -43,6 +44,35 @@ export interface PhaseComparison {
   devices: DeviceComparison[];
 }
 
+/** A card's ledger at the end of two runs, and the peaks of whichever of its allocators peaked highest. */
+export interface LedgerComparison {
+  /** As `DeviceComparison.index`; null for the allocators that are on no card. */
+  device: Maybe;
+  peakLiveBytes: Change;
+  peakReservedBytes: Change;
+  liveBytes: Change;
+  cachedBytes: Change;
+  outsideBytes: Change;
+  otherBytes: Change;
+}
+
+/** What one line held in two runs, over all processes and cards. */
+export interface SiteComparison {
+  allocator: string;
+  tag: string | null;
+  /** As in the later run, if it is there; null for bytes with no stack. */
+  frame: StackFrame | null;
+  liveBytes: Change;
+}
+
+/** The allocators of two runs. */
+export interface AllocationsComparison {
+  ledgers: LedgerComparison[];
+  /** The lines that differ, the largest change first. Empty unless both runs kept stacks. */
+  peak: SiteComparison[];
+  end: SiteComparison[];
+}
+
 /** Two runs side by side. Plain JSON. */
 export interface Comparison {
   /** Whether either run was simulated. */
@@ -50,6 +80,8 @@ export interface Comparison {
   durationMs: Change;
   devices: DeviceComparison[];
   phases: PhaseComparison[];
+  /** Null when neither run saw an allocator. */
+  allocations: AllocationsComparison | null;
   /** Findings of the later run with no counterpart, as severe or worse, under that code on that card before. */
   findingsGained: Finding[];
   /** Likewise, findings of the earlier run that are gone or milder. */

@@ -16,7 +16,7 @@ export interface ExportOptions extends Pick<DestinationOptions, 'overwrite' | 'i
 
 /** The files that a command was asked for, all made in one pass over the batches. */
 export class ExportFiles {
-  readonly #outputs: { exporter: Exporter; file: OutputFile }[] = [];
+  readonly #outputs: { exporter: Exporter<string | Uint8Array>; file: OutputFile }[] = [];
 
   /** Claims every path, or rejects before anything has changed. Call `close` either way. */
   async open(

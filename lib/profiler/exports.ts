@@ -15,6 +15,10 @@ export const EXPORTERS = {
     new (await import('../output/html/exporter.js')).HtmlExporter(title),
   trace: async (): Promise<Exporter> => new (await import('../output/trace/exporter.js')).TraceExporter(),
   csv: async (): Promise<Exporter> => new (await import('../output/csv.js')).CsvExporter(),
+  pprof: async (): Promise<Exporter<Uint8Array>> => ({
+    push: () => '',
+    finish: (await import('../output/pprof.js')).pprofOf,
+  }),
 };
 
 /** A file's name, without its folder: reports get passed on. */
@@ -25,7 +29,7 @@ export function titleOf(source: AnalyzeSource): string | undefined {
 
 async function exportText(
   caller: string,
-  format: keyof typeof EXPORTERS,
+  format: 'html' | 'trace' | 'csv',
   source: AnalyzeSource,
   options: AnalyzeOptions,
 ): Promise<string> {
@@ -58,4 +62,10 @@ export function toTrace(source: AnalyzeSource, options: AnalyzeOptions = {}): Pr
 /** A row for each card at each tick, as CSV that `analyze` reads back. Takes what `analyze` takes. */
 export function toCsv(source: AnalyzeSource, options: AnalyzeOptions = {}): Promise<string> {
   return exportText('toCsv', 'csv', source, options);
+}
+
+/** The allocators' sites, as a gzipped profile that `go tool pprof` opens. Takes what `analyze` takes. */
+export async function toPprof(source: AnalyzeSource, options: AnalyzeOptions = {}): Promise<Uint8Array> {
+  const { analyzeInto } = await import('./analyze.js');
+  return (await EXPORTERS.pprof()).finish(await analyzeInto(source, options));
 }

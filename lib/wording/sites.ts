@@ -40,10 +40,19 @@ function shortPath(file: string, folder: string | undefined): string {
   return isInFolder ? path.slice(folder.length + 1) : path;
 }
 
+function isNamed(name: string | null): name is string {
+  return name !== null && !/^$|<(module|anonymous)>$/.test(name);
+}
+
+/** A frame's function, or its file where that has no name. */
+export function nameFunction({ file, name }: StackFrame): string {
+  return printable(isNamed(name) ? name : shortPath(file, undefined));
+}
+
 /** `train.py:41, in evaluate`. Given the reader's working `folder`, the path is one that opens from there. */
 export function nameFrame({ file, line, name }: StackFrame, folder?: string): string {
-  const isNamed = name !== null && !/^$|<(module|anonymous)>$/.test(name);
-  return printable(`${shortPath(file, folder)}:${line}${isNamed ? `, in ${name}` : ''}`);
+  const place = `${shortPath(file, folder)}${line > 0 ? `:${line}` : ''}`;
+  return printable(`${place}${isNamed(name) ? `, in ${name}` : ''}`);
 }
 
 /** `54 MiB a step`, or where nothing was counted `3 MiB/s`. `unit` defaults to a call of its tag, or a step. */

@@ -4,6 +4,8 @@ import {
   MeterProvider,
   MetricReader,
 } from '@opentelemetry/sdk-metrics';
+import '@tensorflow/tfjs-backend-cpu';
+import * as tf from '@tensorflow/tfjs-core';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { GIB, MIB } from '../../lib/model/units.js';
 import { observeMetrics } from '../../lib/output/otel/index.js';
@@ -124,6 +126,21 @@ describe('observeMetrics', () => {
     expect(await values('gpuscope.leak.time_to_oom')).toEqual([600]);
     machine.card(0).process(5_000_001).exit();
     await expect.poll(all).toEqual([0, 0, 0]);
+  });
+
+  it("gives a tracked framework's live bytes by default", async () => {
+    const { monitor, collect } = await observed({});
+    monitor.track(tf);
+    const tensor = tf.zeros([MIB]);
+    onTestFinished(() => tensor.dispose());
+    await expect
+      .poll(async () => (await collect())['gpuscope.allocator.memory.live'])
+      .toMatchObject({
+        descriptor: { unit: 'By' },
+        dataPoints: [
+          { value: 4 * MIB, attributes: { 'gpuscope.allocator': 'tfjs', 'process.pid': process.pid } },
+        ],
+      });
   });
 
   it('stops, and refuses what is not a meter', async () => {

@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { GIB } from '../../lib/model/units.js';
 import { TraceExporter } from '../../lib/output/trace/exporter.js';
+import { agentRun, KEPT_BYTES_PER_STEP } from './allocations.js';
 import { AWKWARD_NAME, batch, card, leakFinding, processSample, START_MS } from './fixtures.js';
 import { exportRun, leakingRun, phaseMark } from './runs.js';
 
@@ -137,4 +138,12 @@ it('keeps each phase of a run with more than a report lists', () => {
 
 it('is valid with no readings at all', () => {
   expect(eventsOf([]).map(({ ph }) => ph)).toEqual(['M', 'M']);
+});
+
+it("has a counter for each allocator's live and reserved bytes, under its card", () => {
+  const events = eventsOf(agentRun());
+  expect(valuesOf(events, 'pytorch live of 41').at(-1)).toEqual([60_000, 2 * GIB + 60 * KEPT_BYTES_PER_STEP]);
+  expect(valuesOf(events, 'pytorch reserved of 41')[0]).toEqual([0, 5 * GIB]);
+  const groupOf = (name) => events.find((event) => event.name === name).pid;
+  expect(groupOf('pytorch live of 41')).toBe(groupOf('Memory used'));
 });

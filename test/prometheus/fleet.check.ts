@@ -2,10 +2,13 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { Registry } from 'prom-client';
 import { expect, it, onTestFinished } from 'vitest';
 import { GIB, MIB } from '../../lib/model/units.js';
+import { registerMetrics } from '../../lib/output/prometheus/index.js';
+import { agentRun } from '../output/allocations.js';
 import { machineFor } from '../profiler/machines.js';
-import { serve, startServer } from './scrape.js';
+import { serve, sourceOf, startServer } from './scrape.js';
 
 const HOSTILE = 'a"} 1\nup{b="\\';
 
@@ -39,6 +42,21 @@ it("passes promtool's checks of the config, the rules and the exposition", async
   const { get } = await serve(machine, ['--no-dcgm']);
   const input = await (await get('/metrics')).text();
   expect(input).toContain('gpuscope_device_info');
+  expect(spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' })).toMatchObject({
+    status: 0,
+    stderr: '',
+  });
+});
+
+it("passes promtool's check of the allocators' series", async () => {
+  const registry = new Registry();
+  const handle = registerMetrics(sourceOf(agentRun('evaluate', { allocator: HOSTILE })), registry, {
+    findings: false,
+  });
+  onTestFinished(handle.stop);
+  await handle.ready;
+  const input = await registry.metrics();
+  expect(input).toMatch(/^gpuscope_allocator_reserved_bytes\{.*\} 5368709120$/m);
   expect(spawnSync('promtool', ['check', 'metrics'], { input, encoding: 'utf8' })).toMatchObject({
     status: 0,
     stderr: '',

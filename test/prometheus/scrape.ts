@@ -59,3 +59,14 @@ export async function serve(machine: { env: object }, args: string[] = [], nodeA
   const get = (path: string, init?: RequestInit) => fetch(`http://${server.address}${path}`, init);
   return { ...server, get, scrape: async () => parse(await (await get('/metrics')).text()) };
 }
+
+/** In place of a monitor: gives these batches, and then stays open. */
+export function sourceOf(batches: unknown[]) {
+  return {
+    async *batches() {
+      yield* batches;
+      await new Promise(() => undefined);
+    },
+    async *findings() {},
+  };
+}

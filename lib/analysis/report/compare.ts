@@ -1,18 +1,17 @@
 import type {
-  Change,
   Comparison,
   DeviceComparison,
   MemoryComparison,
   PhaseComparison,
 } from '../../model/comparison.js';
 import { type Finding, SEVERITY_RANK } from '../../model/finding.js';
-import type { Maybe } from '../../model/metrics.js';
-import { type Note, note } from '../../model/note.js';
+import { type Note, note, SNAPSHOT } from '../../model/note.js';
 import type { DeviceReport, MemoryUsage, PhaseReport, Report, Usage } from '../../model/report.js';
 import { checkReport } from '../../model/report-schema.js';
 import * as words from '../../wording/report-notes.js';
+import { change } from './change.js';
+import { compareAllocations } from './compare-allocations.js';
 import { mergePhases } from './merge-phases.js';
-import { tidy } from './tally.js';
 
 /** One card in the two runs. `card` is the later where there is one. */
 interface Pair {
@@ -21,7 +20,7 @@ interface Pair {
   after?: DeviceReport;
 }
 
-/** Puts two runs side by side: by card, by phase, and by the findings gained or lost. */
+/** Puts two runs side by side: by card, by phase, by line, and by the findings gained or lost. */
 export function compare(before: Report, after: Report): Comparison {
   checkReport('The first argument of compare', before);
   checkReport('The second argument of compare', after);
@@ -40,6 +39,11 @@ export function compare(before: Report, after: Report): Comparison {
     durationMs: change(before.durationMs, after.durationMs),
     devices: pairs.map((pair) => compareUsage(pair, pair.before, pair.after)),
     phases: comparePhases(before.phases, after.phases, pairs),
+    allocations: compareAllocations(
+      pairs.map((pair) => [pair.before?.index, pair.after?.index]),
+      before.allocations,
+      after.allocations,
+    ),
     findingsGained: after.findings.filter(
       (later) => !before.findings.some((earlier) => covers(earlier, later) && sameCards(earlier, later)),
     ),
@@ -66,17 +70,6 @@ function pairCards(before: DeviceReport[], after: DeviceReport[]): Pair[] {
     }
   }
   return [...pairs, ...[...unpaired].map((card) => ({ card, before: card }))];
-}
-
-function change(before: Maybe = null, after: Maybe = null): Change {
-  if (before === null || after === null) return { before, after, difference: null, percent: null };
-  const difference = after - before;
-  return {
-    before,
-    after,
-    difference: Number.isInteger(difference) ? difference : tidy(difference),
-    percent: tidy((100 * difference) / Math.abs(before)),
-  };
 }
 
 function compareMemory(before?: MemoryUsage | null, after?: MemoryUsage | null): MemoryComparison {
@@ -152,7 +145,11 @@ function runWarnings(before: Report, after: Report): Note[] {
     notes.push(note('simulated', words.simulatedOnly(before.simulated ? 'earlier' : 'later')));
   }
   for (const code of new Set(before.findings.map((finding) => finding.code))) {
-    const doubt = after.undecided.find((undecided) => undecided.code === code);
+    const doubt =
+      after.undecided.find((undecided) => undecided.code === code) ??
+      (after.findings.some((finding) => finding.code === code)
+        ? undefined
+        : after.warnings.find((warning) => warning.code === SNAPSHOT));
     if (!doubt) continue;
     const message = words.maybeNotGone(doubt);
     notes.push(note('undecided', message, doubt.devices, doubt.pids));

@@ -15,6 +15,7 @@ interface AnalyzeFlags extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'card
   html?: string;
   trace?: string;
   csv?: string;
+  pprof?: string;
   overwrite?: true;
   json?: true;
 }
@@ -66,6 +67,7 @@ export function addAnalyze(program: Command): void {
     .option('--html <file>', 'also write a report with charts')
     .option('--trace <file>', 'also write a trace for Perfetto')
     .option('--csv <file>', 'also write the samples as a tidy table')
+    .option('--pprof <file>', "also write the allocators' sites for go tool pprof")
     .option('--overwrite', 'replace files that are not earlier outputs of the same kind')
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())

@@ -27,6 +27,7 @@ import { tell, textOptionsFor } from '../terminal.js';
 interface RunFlags extends LiveFlags, GateFlags {
   report?: string;
   html?: string;
+  pprof?: string;
   output?: string;
   overwrite?: true;
   interval?: number;
@@ -131,6 +132,10 @@ export function addRun(program: Command): void {
     .passThroughOptions()
     .option('--report <file>', 'also write the report as JSON')
     .option('--html <file>', 'also write a report with charts')
+    .option(
+      '--pprof <file>',
+      "also write the allocators' sites for go tool pprof; add --allocations for all stacks",
+    )
     .option('-o, --output <file>', 'also write a recording')
     .option('--overwrite', 'replace a recording, or files that are not earlier outputs of the same kind')
     .option('--allocations', "keep every allocation's stack from the start, to see what the peak was made of")

@@ -35,12 +35,12 @@ export class OutputFile {
     }
   }
 
-  write(text: string): void {
-    if (text === '') return;
+  write(content: string | Uint8Array): void {
+    if (content.length === 0) return;
     try {
       const draft = this.#openDraft();
-      if (draft) fs.writeFileSync(draft.descriptor, text);
-      else this.#destination.write(Buffer.from(text));
+      if (draft) fs.writeFileSync(draft.descriptor, content);
+      else this.#destination.write(Buffer.from(content));
     } catch (error) {
       throw writeFailed(this.#destination.path, error);
     }

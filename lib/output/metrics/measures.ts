@@ -20,6 +20,19 @@ function perProcess(help: string, read: (process: ProcessOnCard) => Maybe): Meas
   };
 }
 
+function perAllocator(help: string, field: 'liveBytes' | 'reservedBytes'): Measure {
+  return {
+    help,
+    labelNames: ['pid', 'allocator'],
+    read: ({ allocators }) =>
+      allocators.map(({ card, pid, allocator, [field]: value }) => ({
+        card,
+        labels: { pid, allocator },
+        value,
+      })),
+  };
+}
+
 function perLeak(help: string, field: 'bytesPerSecond' | 'secondsToOom'): Measure {
   return {
     help,
@@ -84,6 +97,8 @@ export const MEASURES = {
     ({ utilizationPercent }) => utilizationPercent && toRatio(utilizationPercent),
   ),
   processes_omitted: single('Processes without series, because of the cap.', (all) => all.omittedProcesses),
+  allocator_live_bytes: perAllocator("Memory that a framework's live tensors take.", 'liveBytes'),
+  allocator_reserved_bytes: perAllocator("A framework's whole pool, live and cached.", 'reservedBytes'),
   findings_open: {
     help: 'Open findings.',
     labelNames: ['code', 'severity', 'confidence'],

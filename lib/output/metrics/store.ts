@@ -1,4 +1,6 @@
+import type { AllocatorReading } from '../../analysis/state/allocators.js';
 import { type Counter, Counters } from '../../analysis/state/counters.js';
+import { RunState } from '../../analysis/state/run-state.js';
 import type { Batch } from '../../model/batch.js';
 import type { ProcessSample } from '../../model/device.js';
 import type { Finding, FindingEvent, Severity } from '../../model/finding.js';
@@ -27,6 +29,8 @@ export interface CardLeak {
 }
 
 const MOST_LEAKS = 100;
+/** An agent speaks each second. One that is silent for this long has stopped, though no list may show it. */
+const LONGEST_SILENCE_MS = 15_000;
 
 /** Everything that a scrape reads, held in memory so that it never waits for the driver. */
 export class MetricsStore {
@@ -40,6 +44,8 @@ export class MetricsStore {
   readonly #cards = new Map<number, CardMetrics>();
   readonly #findings = new Map<string, Finding>();
   #counters = new Counters();
+  /** Kept only from an allocator's first record on, so that other monitors pay nothing for it. */
+  #run: RunState | undefined;
   #lastRowAtMs: Maybe = null;
 
   constructor(peakWindowMs: number, maxProcesses: number) {
@@ -68,6 +74,14 @@ export class MetricsStore {
     return this.#counters
       .all()
       .map((counter) => ({ ...counter, card: this.#cards.get(counter.device ?? NaN) }));
+  }
+
+  /** The latest readings of the allocators that are still there. A `RunState` keeps a bounded number. */
+  get allocators(): (AllocatorReading & { card: CardMetrics | undefined })[] {
+    const sinceMs = (this.#run?.timeMs ?? 0) - LONGEST_SILENCE_MS;
+    return (this.#run?.allocators.all() ?? [])
+      .flatMap(({ usage, ended }) => (usage && !ended && usage.timeMs >= sinceMs ? usage : []))
+      .map((usage) => ({ ...usage, card: this.#cards.get(usage.device ?? NaN) }));
   }
 
   get omittedProcesses(): number {
@@ -121,6 +135,8 @@ export class MetricsStore {
     if (batch.timeMs.length > 0) this.#lastRowAtMs = performance.now();
     for (const mark of batch.marks) if (mark.kind === 'counter') this.#counters.add(mark);
     this.#counters.nextFrame();
+    if (batch.allocations?.length) this.#run ??= new RunState();
+    this.#run?.push(batch);
     for (const device of batch.devices) {
       const card = this.#cards.get(device.index) ?? new CardMetrics(device, this.#peakWindowMs);
       this.#cards.set(device.index, card);
@@ -143,5 +159,6 @@ export class MetricsStore {
     this.sampling = false;
     this.#cards.clear();
     this.#counters = new Counters();
+    this.#run = undefined;
   }
 }

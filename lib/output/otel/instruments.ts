@@ -101,6 +101,12 @@ export const INSTRUMENTS: Record<string, Instrument> = {
   'hw.status': { ...states, unit: '1', kind: 'UpDownCounter', endsAtZero: true },
   'gpuscope.memory.peak': { ...MEASURES.memory_peak_bytes, unit: 'By' },
   'gpuscope.process.memory.usage': { ...MEASURES.process_memory_bytes, unit: 'By', endsAtZero: true },
+  'gpuscope.allocator.memory.live': { ...MEASURES.allocator_live_bytes, unit: 'By', endsAtZero: true },
+  'gpuscope.allocator.memory.reserved': {
+    ...MEASURES.allocator_reserved_bytes,
+    unit: 'By',
+    endsAtZero: true,
+  },
   'gpuscope.job.value': { ...MEASURES.job_value, unit: '1' },
   'gpuscope.findings.open': { ...MEASURES.findings_open, unit: '{finding}', endsAtZero: true },
   'gpuscope.leak.rate': { ...leakRate, unit: 'By/s', endsAtZero: true },

@@ -1,12 +1,21 @@
-import type { Change, Comparison, DeviceComparison } from '../../model/comparison.js';
+import type {
+  Change,
+  Comparison,
+  DeviceComparison,
+  LedgerComparison,
+  SiteComparison,
+} from '../../model/comparison.js';
 import type { Finding } from '../../model/finding.js';
+import { namePlace } from '../../wording/ledger.js';
 import { counted } from '../../wording/phrasing.js';
+import { nameFrame } from '../../wording/sites.js';
 import * as figures from './figures.js';
 import { styleOf, type TextOptions } from './style.js';
 import { type Column, fillColumns, table, UNKNOWN } from './table.js';
 import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_PHASES = 24;
+const MOST_SITES = 8;
 
 interface ChangeRow {
   label: string;
@@ -59,6 +68,29 @@ function cardRows(card: DeviceComparison): ChangeRow[] {
   ];
 }
 
+function ledgerRows(ledger: LedgerComparison | undefined): ChangeRow[] {
+  return [
+    ...row('Peak live', ledger?.peakLiveBytes, figures.bytes),
+    ...row('Peak pool', ledger?.peakReservedBytes, figures.bytes),
+    ...row('Live at the end', ledger?.liveBytes, figures.bytes),
+    ...row('Cached', ledger?.cachedBytes, figures.bytes),
+    ...row('Outside the allocator', ledger?.outsideBytes, figures.bytes),
+    ...row('Others', ledger?.otherBytes, figures.bytes),
+  ];
+}
+
+function siteRows(sites: readonly SiteComparison[] = []): ChangeRow[] {
+  return sites.slice(0, MOST_SITES).flatMap(({ frame, tag, liveBytes }) => {
+    const place = frame ? nameFrame(frame) : 'no stack';
+    return row(tag === null ? place : `${place} (${tag})`, liveBytes, figures.bytes);
+  });
+}
+
+function siteTitle(moment: string, sites: readonly SiteComparison[] = []): string {
+  const most = sites.length > MOST_SITES ? ` (${MOST_SITES} of ${sites.length}; all are in the JSON)` : '';
+  return `Lines that differ at the ${moment}${most}`;
+}
+
 function phaseRows({ durationMs, devices }: Comparison['phases'][number]): ChangeRow[] {
   return [
     ...row('Time', durationMs, figures.duration),
@@ -70,9 +102,11 @@ function phaseRows({ durationMs, devices }: Comparison['phases'][number]): Chang
   ];
 }
 
-function headline({ devices, durationMs, findingsGained, findingsLost }: Comparison): string {
-  const highest = (run: 'before' | 'after') => {
-    const peaks = devices.flatMap((card) => card.peakMemoryBytes[run] ?? []);
+function headline({ devices, durationMs, allocations, findingsGained, findingsLost }: Comparison): string {
+  const cardPeaks = devices.map((card) => card.peakMemoryBytes);
+  const livePeaks = allocations?.ledgers.map((ledger) => ledger.peakLiveBytes) ?? [];
+  const highest = (changes: Change[], run: 'before' | 'after') => {
+    const peaks = changes.flatMap((change) => change[run] ?? []);
     return peaks.length > 0 ? figures.bytes(Math.max(...peaks)) : null;
   };
   const move = (label: string, before: string | null, after: string | null) => {
@@ -80,7 +114,12 @@ function headline({ devices, durationMs, findingsGained, findingsLost }: Compari
     return before === after ? `${label} stayed at ${after}.` : `${label} went from ${before} to ${after}.`;
   };
   return [
-    move(devices.length > 1 ? 'The highest peak' : 'Peak memory', highest('before'), highest('after')),
+    move(
+      devices.length > 1 ? 'The highest peak' : 'Peak memory',
+      highest(cardPeaks, 'before'),
+      highest(cardPeaks, 'after'),
+    ),
+    move('Peak live memory', highest(livePeaks, 'before'), highest(livePeaks, 'after')),
     move('Time', figures.duration(durationMs.before), figures.duration(durationMs.after)),
     `${counted(findingsGained.length, 'finding')} gained, ${findingsLost.length} lost.`,
   ]
@@ -92,12 +131,15 @@ function headline({ devices, durationMs, findingsGained, findingsLost }: Compari
 export function comparisonText(comparison: Comparison, options: TextOptions = {}): string {
   const style = styleOf('comparisonText', options);
   const { width, paint } = style;
-  const { simulated, warnings, findingsGained, findingsLost, devices, phases } = comparison;
+  const { simulated, warnings, findingsGained, findingsLost, devices, phases, allocations } = comparison;
+  const ledgerOn = (device: number | null) =>
+    ledgerRows(allocations?.ledgers.find((each) => each.device === device));
   const line = ({ severity, code, summary }: Finding) => `${severity.toUpperCase()} ${code}: ${summary}`;
   const block = (title: string, rows: ChangeRow[]) => [
     ...wrap(title, width).map(paint.bold),
     ...table(fillColumns(COLUMNS, rows), style, '  '),
   ];
+  const blockIfAny = (title: string, rows: ChangeRow[]) => (rows.length > 0 ? block(title, rows) : []);
   const omitted = phases.length - MOST_PHASES;
   return joinBlocks([
     [
@@ -114,10 +156,15 @@ export function comparisonText(comparison: Comparison, options: TextOptions = {}
     listLines('Findings gained', findingsGained.map(line), style),
     listLines('Findings lost', findingsLost.map(line), style),
     block('Whole run', row('Time', comparison.durationMs, figures.duration)),
-    ...devices.map((card) => block(cardTitle(card), cardRows(card))),
-    ...phases.slice(0, MOST_PHASES).map((phase) => block(`Phase ${phase.name}`, phaseRows(phase))),
-    wrap(`Peaks are sampled.${omitted > 0 ? ` ${omitted} more phases are in the JSON.` : ''}`, width).map(
-      paint.dim,
+    ...devices.map((card) => block(cardTitle(card), [...cardRows(card), ...ledgerOn(card.index)])),
+    blockIfAny(namePlace(null), ledgerOn(null)),
+    ...(['peak', 'end'] as const).map((moment) =>
+      blockIfAny(siteTitle(moment, allocations?.[moment]), siteRows(allocations?.[moment])),
     ),
+    ...phases.slice(0, MOST_PHASES).map((phase) => block(`Phase ${phase.name}`, phaseRows(phase))),
+    wrap(
+      `${allocations ? "Cards' peaks" : 'Peaks'} are sampled.${omitted > 0 ? ` ${omitted} more phases are in the JSON.` : ''}`,
+      width,
+    ).map(paint.dim),
   ]);
 }

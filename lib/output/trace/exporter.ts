@@ -1,4 +1,5 @@
 import { Phases, type PhaseSpan } from '../../analysis/state/phases.js';
+import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, Mark } from '../../model/batch.js';
 import type { Report } from '../../model/report.js';
 import type { Exporter } from '../exporter.js';
@@ -30,6 +31,7 @@ export class TraceExporter implements Exporter {
     for (const list of batch.processes) this.#card(list.device).addList(list);
     for (const event of batch.events) this.#addEvent(event);
     for (const mark of batch.marks) this.#addMark(mark);
+    for (const record of batch.allocations ?? []) this.#addUsage(record);
     if (this.#waitingPhases.length > MOST_WAITING_PHASES) this.#writePhases();
     return this.#take();
   }
@@ -85,6 +87,15 @@ export class TraceExporter implements Exporter {
       this.#tracks.instant(RUN, 'Steps', timeMs, 'step', { step: value, pid, device });
     } else if (value !== null && Number.isFinite(value)) {
       this.#emit(counter(pidOf(device), pid === null ? name : `${name} of ${pid}`, timeMs, 'value', value));
+    }
+  }
+
+  #addUsage(record: AllocationRecord): void {
+    if (record.kind !== 'usage') return;
+    const { timeMs, device, pid, allocator, liveBytes, reservedBytes } = record;
+    for (const [part, bytes] of Object.entries({ live: liveBytes, reserved: reservedBytes })) {
+      const name = `${allocator} ${part}${pid === null ? '' : ` of ${pid}`}`;
+      if (bytes !== null) this.#emit(counter(pidOf(device), name, timeMs, 'bytes', bytes));
     }
   }
 
