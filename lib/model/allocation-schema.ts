@@ -6,6 +6,7 @@ import {
   type AllocatorOrigin,
   type AllocatorSites,
   type AllocatorUsage,
+  type GrowingSite,
   MOST_SCALING_POINTS,
   MOST_SITES,
   MOST_STACK_FRAMES,
@@ -45,6 +46,20 @@ const site = shape<SiteUsage>({
   count: v.nullish(amount, 0),
   heldBy: maybeShortText,
 });
+
+const growingSites = listOf(
+  shape({
+    frame: v.nullable(shape<StackFrame>({ file: text, line: number, name: v.nullable(text) })),
+    tag: v.nullable(text),
+    heldBy: v.nullable(text),
+    grownBytes: number,
+  }),
+);
+
+/** Whether a finding's evidence, which may be from a file, has sites that can be put into words. */
+export function isGrowingSites(value: unknown): value is GrowingSite[] {
+  return v.is(growingSites, value);
+}
 
 /** What each kind of message says. */
 export const RECORD_BODIES = {

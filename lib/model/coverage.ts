@@ -29,7 +29,7 @@ export interface MemoryCoverage {
 
 /** What a run's data can and cannot vouch for. */
 export interface Coverage {
-  /** Why the data does not cover the whole job. Any of these leaves every gate undecided that has not failed. */
+  /** Why the data does not cover the whole job. Each leaves every gate undecided that has not failed, unless no card was read and the job's own figures decide it. */
   gaps: Note[];
   detectors: DetectorCoverage[];
   memory: MemoryCoverage[];

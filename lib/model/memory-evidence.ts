@@ -1,3 +1,4 @@
+import type { GrowingSite } from './allocations.js';
 import type { Maybe } from './metrics.js';
 
 export interface LeakEvidence {
@@ -18,6 +19,16 @@ export interface LeakEvidence {
   inLiveBytes: boolean | null;
   /** The log has no clock, so `bytesPerSecond` holds only for the interval that was assumed. */
   intervalAssumed: boolean;
+  /** The allocator whose agent's figures show it. `steps` is then the job's own steps, or the calls of `tag`. */
+  allocator: string | null;
+  /** The tag, such as a route, whose calls leave the memory behind. */
+  tag: string | null;
+  /** For each of those steps or calls; null where none were counted. */
+  bytesPerStep: Maybe;
+  /** How many more objects are live, where the allocator cannot size them. Bytes are then its process's, or 0. */
+  grownCount: Maybe;
+  /** The lines whose live memory grows, fastest first; empty where no stacks were taken. */
+  sites: GrowingSite[];
 }
 
 /** For a job on several cards, the figures are those of the card where it holds most. */

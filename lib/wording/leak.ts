@@ -1,6 +1,7 @@
 import type { FindingOf } from '../model/finding.js';
 import type { LeakEvidence } from '../model/memory-evidence.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import * as inAllocator from './allocator-leak.js';
 import { cardList } from './cards.js';
 import { adviseHolder, MOST_NAMED, type NamedHolder, nameHolder, type PlacedHolder } from './holders.js';
 import { formatByteRate, joinList, sentences, type Words } from './phrasing.js';
@@ -9,6 +10,7 @@ interface LeakFacts {
   holder: PlacedHolder | undefined;
   evidence: LeakEvidence;
   confidence: FindingOf['confidence'];
+  devices: readonly number[];
   startMs: number;
   full: boolean;
   stranger: boolean;
@@ -49,6 +51,7 @@ function advise({ holder, evidence, confidence }: LeakFacts): string[] {
 }
 
 export function finding(facts: LeakFacts): Words {
+  if (facts.evidence.allocator !== null) return inAllocator.finding(facts, facts.evidence.allocator);
   return { summary: summarise(facts), advice: advise(facts) };
 }
 

@@ -56,6 +56,8 @@ export interface DetectorRun {
   undecided?(): Note[];
   /** What a card's data lacks for any verdict, such as `utilisation`. Default: all of `metrics`, if none was read. */
   lacks?(card: Card): string | undefined;
+  /** Whether the job's own figures are enough to judge it by, so that no card need show it. */
+  seesJob?(): boolean;
 }
 
 /** Turns batches into findings under one code. It holds no state itself, so streams can share it. */
@@ -63,6 +65,11 @@ export interface Detector<Code extends string = string> {
   readonly code: Code;
   /** What a live stream must read for it. A file may lack any of them. */
   readonly metrics: readonly Measurement[];
+  /**
+   * Which of its findings bear on the job's gates. `process`, the default: all but those about strangers' processes.
+   * `card`: all on the job's cards, whoever causes them. `machine`: all, even if the job was never seen.
+   */
+  readonly scope?: 'process' | 'card' | 'machine' | undefined;
   /** gpuscope always gives a whole `RunContext`, so the parameter may be declared as one. A wrapper may give less. */
   start(context: DetectorContext & Partial<RunContext>): DetectorRun;
 }

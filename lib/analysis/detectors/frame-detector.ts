@@ -63,12 +63,14 @@ function withJob(batch: Batch, context: DetectorContext): Batch {
 export function frameDetector<Code extends FindingCode>(definition: {
   code: Code;
   metrics: readonly Measurement[];
+  scope?: Detector['scope'];
   start(context: FrameContext<Code>): FrameRun;
 }): Detector<Code> {
-  const { code, metrics } = definition;
+  const { code, metrics, scope } = definition;
   const detector: Detector<Code> = {
     code,
     metrics,
+    scope,
     start(context) {
       const { thresholds = DEFAULT_THRESHOLDS } = context;
       // A wrapper decides which batches its detector sees, so a wrapped one follows them in a state of its own.
@@ -89,6 +91,7 @@ export function frameDetector<Code extends FindingCode>(definition: {
         },
         undecided: () => judge.undecided?.() ?? [],
         lacks: judge.lacks?.bind(judge),
+        seesJob: judge.seesJob?.bind(judge),
       };
     },
   };

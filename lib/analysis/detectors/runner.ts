@@ -11,6 +11,8 @@ import type { Thresholds } from './thresholds.js';
 /** What one detector made of the run so far. */
 export interface DetectorOutcome {
   code: string;
+  scope: Detector['scope'];
+  seesJob: boolean;
   findings: Finding[];
   undecided: Note[];
   /** Remarks on findings that were left out. */
@@ -81,8 +83,10 @@ export class DetectorRunner {
       const { detector, log } = running;
       const undecided: Note[] = [];
       const lacking = new Map<number, string>();
+      let seesJob = false;
       this.#guard(running, () => {
         const { judge } = running;
+        seesJob = judge?.seesJob?.() === true;
         undecided.push(...(judge?.undecided?.() ?? []));
         for (const card of this.#run.cards) {
           const missing = judge?.lacks ? judge.lacks(card) : lacksAll(detector, card);
@@ -92,6 +96,8 @@ export class DetectorRunner {
       if (running.failure) undecided.push(running.failure);
       return {
         code: detector.code,
+        scope: detector.scope,
+        seesJob,
         findings: log.findings(),
         undecided,
         omissions: log.omissions(),

@@ -1,6 +1,6 @@
 import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
 import type { Finding } from '../../model/finding.js';
-import { ENDED_EARLY, INCOMPLETE_DATA_CODES, note, type Note } from '../../model/note.js';
+import { ENDED_EARLY, INCOMPLETE_DATA_CODES, NOT_MEASURED, note, type Note } from '../../model/note.js';
 import * as words from '../../wording/coverage.js';
 import type { DetectorOutcome } from '../detectors/runner.js';
 import type { RunState } from '../state/run-state.js';
@@ -9,10 +9,6 @@ import type { RunState } from '../state/run-state.js';
 const UNANSWERED_SHARE = 0.02;
 /** A pause, such as a suspended machine, stops the job too, so more of that is allowed. */
 const UNREAD_SHARE = 0.25;
-
-/** These bear on the job whoever causes them: on its own cards, or on any. */
-const CODES_BY_CARD = ['other-process', 'memory-pressure', 'power-limit', 'thermal-limit'];
-const CODE_OF_MACHINE = 'device-fault';
 
 /** Whether the job was listed on a watched card or, where no list can name it, one of them rose. */
 function isJobWatched({ job, cards }: RunState): boolean {
@@ -26,8 +22,9 @@ function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
   );
   const devices = silent.map(({ index }) => index);
   const gaps = warnings.filter(({ code }) => INCOMPLETE_DATA_CODES.includes(code));
-  if (gaps.length === 0 && cards.length === 0) gaps.push(note('not-measured', words.NO_CARD_READ));
-  if (gaps.length === 0 && jobStart && !jobEnd) gaps.push(note(ENDED_EARLY, words.JOB_END_MISSING));
+  const isExplained = gaps.some(({ code }) => code !== NOT_MEASURED);
+  if (gaps.length === 0 && cards.length === 0) gaps.push(note(NOT_MEASURED, words.NO_CARD_READ));
+  if (!isExplained && jobStart && !jobEnd) gaps.push(note(ENDED_EARLY, words.JOB_END_MISSING));
   if (jobEnd?.oom) gaps.push(note('out-of-memory', words.JOB_RAN_OUT));
   // Ticks that a full buffer dropped were read, and their peaks are kept.
   const wasRead = warnings.some(({ code }) => code === 'dropped-ticks');
@@ -41,30 +38,44 @@ function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
 }
 
 /** Whether something is known to be about someone else's process, or a card that the job never used. */
-function isOthers({ job }: RunState, { code, devices, pids }: Note | Finding): boolean {
-  if (code === CODE_OF_MACHINE) return false;
-  if (pids.length > 0 && !CODES_BY_CARD.includes(code)) return pids.every((pid) => job.isStranger(pid));
+function isOthers(
+  { job }: RunState,
+  { scope = 'process' }: DetectorOutcome,
+  { devices, pids }: Note | Finding,
+): boolean {
+  if (scope === 'machine') return false;
+  if (pids.length > 0 && scope === 'process') return pids.every((pid) => job.isStranger(pid));
   return job.devices.size > 0 && devices.length > 0 && !devices.some((device) => job.devices.has(device));
 }
 
+/** A job is cleared only where nothing was found, and nothing is left open. */
+export function verdictOf(found: number, open: readonly Note[]): DetectorCoverage['verdict'] {
+  if (found > 0) return 'found';
+  return open.length > 0 ? 'undecided' : 'clear';
+}
+
 function detectorCoverage(run: RunState, outcome: DetectorOutcome, gaps: Note[]): DetectorCoverage {
-  const { code, findings, lacking } = outcome;
-  const undecided = outcome.undecided.filter((open) => !isOthers(run, { ...open, code }));
+  const { code, scope, seesJob, findings, lacking } = outcome;
+  const undecided = outcome.undecided.filter((open) => !isOthers(run, outcome, open));
   const explained = new Set(undecided.flatMap(({ devices }) => devices));
   for (const need of new Set(lacking.values())) {
     const devices = [...lacking].flatMap(([device, lacked]) => (lacked === need ? device : []));
     const open = note(code, words.tooFewReadings(need, devices), devices);
-    if (!isOthers(run, open) && !devices.every((device) => explained.has(device))) undecided.push(open);
+    if (!isOthers(run, outcome, open) && !devices.every((device) => explained.has(device)))
+      undecided.push(open);
   }
-  const hasCounters = code === 'leak' && run.counters.all().some(({ name }) => name === 'liveBytes');
-  if (undecided.length === 0 && run.jobUnseen && code !== CODE_OF_MACHINE && !hasCounters) {
+  if (undecided.length === 0 && run.jobUnseen && scope !== 'machine' && !seesJob) {
     undecided.push(note(code, words.JOB_NEVER_SEEN));
   }
-  const strangerFindingIds = findings.filter((finding) => isOthers(run, finding)).map(({ id }) => id);
-  const isOpen = undecided.length + gaps.length > 0;
+  const strangerFindingIds = findings
+    .filter((finding) => isOthers(run, outcome, finding))
+    .map(({ id }) => id);
+  // A CPU back end is judged on a machine with no card too.
+  const needsNoCard = seesJob && run.cards.length === 0;
+  const ownGaps = gaps.filter((gap) => !(needsNoCard && gap.code === NOT_MEASURED));
   return {
     code,
-    verdict: findings.length > strangerFindingIds.length ? 'found' : isOpen ? 'undecided' : 'clear',
+    verdict: verdictOf(findings.length - strangerFindingIds.length, [...undecided, ...ownGaps]),
     devices: run.cards.flatMap(({ index }) => (lacking.has(index) ? [] : index)).sort((a, b) => a - b),
     undecided,
     strangerFindingIds,

@@ -41,6 +41,7 @@ function checkCode({ coverage, findings }: Report, code: string): GateFailure[] 
       evidence,
     }));
   }
+  if (detectors.length > 0 && detectors.every(({ verdict }) => verdict === 'clear')) return [];
   const open = coverage.gaps.length > 0 ? coverage.gaps : detectors.flatMap(({ undecided }) => undecided);
   const reasons = detectors.length > 0 ? open : [{ message: words.DETECTOR_DID_NOT_RUN, devices: [] }];
   return reasons.map(({ message, devices }) => ({

@@ -1,9 +1,10 @@
 import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
 import { FINDING_CODES } from '../../model/finding.js';
-import { INCOMPLETE_DATA_CODES, note } from '../../model/note.js';
+import { INCOMPLETE_DATA_CODES, NOT_MEASURED, note } from '../../model/note.js';
 import { checkReport } from '../../model/report-schema.js';
 import type { DeviceReport, Report } from '../../model/report.js';
 import { JOB_RAN_OUT, NO_CARD_READ } from '../../wording/coverage.js';
+import { verdictOf } from './coverage.js';
 
 /** What a report's figures show of the job's peak: its own where it was listed, and any rise that strangers do not explain. */
 function memoryOf(card: DeviceReport, { processes }: Report): MemoryCoverage {
@@ -22,16 +23,14 @@ function memoryOf(card: DeviceReport, { processes }: Report): MemoryCoverage {
 function impliedCoverage(report: Report): Coverage {
   const { devices, findings, warnings } = report;
   const gaps = warnings.filter(({ code }) => INCOMPLETE_DATA_CODES.includes(code));
-  if (devices.every(({ samples }) => samples === 0)) gaps.push(note('not-measured', NO_CARD_READ));
+  if (devices.every(({ samples }) => samples === 0)) gaps.push(note(NOT_MEASURED, NO_CARD_READ));
   if (report.oom) gaps.push(note('out-of-memory', JOB_RAN_OUT));
   const detectors = FINDING_CODES.map((code): DetectorCoverage => {
     const undecided = report.undecided.filter((open) => open.code === code);
-    const isOpen = undecided.length + gaps.length > 0;
-    const verdict = findings.some((finding) => finding.code === code)
-      ? 'found'
-      : isOpen
-        ? 'undecided'
-        : 'clear';
+    const verdict = verdictOf(findings.filter((finding) => finding.code === code).length, [
+      ...undecided,
+      ...gaps,
+    ]);
     return { code, verdict, devices: devices.map(({ index }) => index), undecided, strangerFindingIds: [] };
   });
   return { gaps, detectors, memory: devices.map((card) => memoryOf(card, report)) };

@@ -1,7 +1,8 @@
 import { type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
 import type { OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
-import { type EvidenceView, viewFinding } from '../text/evidence.js';
+import { type EvidenceView, sitesOf, viewFinding } from '../text/evidence.js';
+import { sitesFacts } from '../text/sites.js';
 import { findingScope } from '../text/finding.js';
 import { noteSections } from '../text/notes.js';
 import { oomFacts } from '../text/oom.js';
@@ -54,7 +55,9 @@ function adviceOf(advice: readonly string[]): Markup | false {
 
 function findingOf(finding: FindingOf, at: number, isOpen: boolean, originMs: number): Markup {
   const { severity, confidence, code, summary, advice } = finding;
-  const more = markup`${evidenceOf(viewFinding(finding, originMs))}${adviceOf(advice)}`;
+  const view = viewFinding(finding, originMs);
+  view.facts.unshift(...sitesFacts(sitesOf(finding)));
+  const more = markup`${evidenceOf(view)}${adviceOf(advice)}`;
   return markup`<article class="verdict ${severity}" data-finding="${at}">
 <p class="badge"><b>${BADGES[severity]}</b> ${confidence}</p>
 <h3><button type="button" aria-pressed="false" title="Zoom the charts to this">${findingTitle(code)}</button></h3>

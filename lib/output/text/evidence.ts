@@ -1,4 +1,6 @@
+import { isGrowingSites } from '../../model/allocation-schema.js';
 import type { FindingOf } from '../../model/finding.js';
+import type { GrowingSite } from '../../model/allocations.js';
 import * as figures from './figures.js';
 import { LABELS, VALUES } from './phrases.js';
 import { type Column, fillColumns, type FilledColumn } from './table.js';
@@ -137,9 +139,26 @@ export function viewEvidence(evidence: object, originMs?: number): EvidenceView 
   return view;
 }
 
+/** The lines that a leak's evidence names. A user's own detector, or an older report, may have none. */
+export function sitesOf({ code, evidence }: FindingOf): GrowingSite[] {
+  const { sites } = evidence as EvidenceFields;
+  return code === 'leak' && isGrowingSites(sites) ? sites : [];
+}
+
+/** Without a leak's sites, which have lines of their own, and what the summary of an allocator's leak has said. */
+function fieldsOf(finding: FindingOf): EvidenceFields {
+  const fields = finding.evidence as EvidenceFields;
+  const isAllocators = finding.code === 'leak' && typeof fields.allocator === 'string';
+  if (!isAllocators) return fields;
+  const { grownBytes, bytesPerSecond, onsetBytes, latestMs } = fields;
+  return grownBytes === 0 ? { latestMs } : { grownBytes, bytesPerSecond, onsetBytes, latestMs };
+}
+
 /** A finding's evidence. Its `device` is worth naming only when the finding covers other cards too. */
-export function viewFinding({ evidence, devices }: FindingOf, originMs?: number): EvidenceView {
-  const { device, ...rest } = evidence as EvidenceFields;
+export function viewFinding(finding: FindingOf, originMs?: number): EvidenceView {
+  const { devices } = finding;
+  const evidence = fieldsOf(finding);
+  const { device, ...rest } = evidence;
   if (typeof device !== 'number' || !devices.includes(device)) return viewEvidence(evidence, originMs);
   const view = viewEvidence(rest, originMs);
   if (devices.length > 1) view.facts.unshift({ label: 'figures from', value: `GPU ${device}` });

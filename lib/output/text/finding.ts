@@ -1,7 +1,8 @@
 import type { FindingOf } from '../../model/finding.js';
 import { cardList } from '../../wording/cards.js';
-import { viewFinding } from './evidence.js';
+import { sitesOf, viewFinding } from './evidence.js';
 import { moment } from './figures.js';
+import { siteLines } from './sites.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { table } from './table.js';
 import { wrap, wrapItems } from './wrap.js';
@@ -32,6 +33,7 @@ export function findingLines(finding: FindingOf, style: Style, originMs?: number
   return [
     ...wrapItems(heading, width, `${finding.severity.toUpperCase()} `).map(paint[finding.severity]),
     ...wrap(finding.summary, width, '  '),
+    ...siteLines(sitesOf(finding), style),
     ...wrapItems(pairs, width, '  ').map(paint.dim),
     ...tables.flatMap(({ label, columns, omittedRows }) => [
       ...wrap(`${label}${omittedRows > 0 ? ` (${omittedRows} more not shown)` : ''}:`, width, '  ').map(

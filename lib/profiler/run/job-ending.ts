@@ -1,7 +1,7 @@
 import { explainOom } from '../../analysis/detectors/out-of-memory/explain.js';
 import { survivedUpTo } from '../../analysis/detectors/out-of-memory/survival.js';
 import { messageOf } from '../../model/errors.js';
-import { type Note, note } from '../../model/note.js';
+import { NOT_MEASURED, type Note, note } from '../../model/note.js';
 import type { ExplainOomOptions, OomExplanation } from '../../model/oom.js';
 import { formatBytes } from '../../model/units.js';
 import type { JobExit, JobProcess, JobTail } from './job-process.js';
@@ -57,7 +57,7 @@ export async function endingOf(
     const { oom, notes } = exit.exitCode === 0 ? { oom: null, notes: [] } : readErrors(exit, tail, options);
     return { ...exit, oom, notes: [...job.notes, ...notes] };
   } catch (error) {
-    const unread = note('not-measured', `The job's standard error could not be read: ${messageOf(error)}`);
+    const unread = note(NOT_MEASURED, `The job's standard error could not be read: ${messageOf(error)}`);
     return { ...exit, oom: null, notes: [...job.notes, unread] };
   }
 }

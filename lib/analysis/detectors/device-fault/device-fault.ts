@@ -129,6 +129,7 @@ function keyOf(name: string, device: number | null): string {
 /** A card that is lost, stalled or erring, or whose link is narrow under load. */
 export const deviceFault = frameDetector({
   code: 'device-fault',
+  scope: 'machine',
   metrics: ['utilizationPercent', 'linkWidth'],
   start: (context) => new FaultRun(context),
 });

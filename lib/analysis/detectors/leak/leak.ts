@@ -28,6 +28,7 @@ export const leak = frameDetector({
 
     return {
       lacks: needing('memory'),
+      seesJob: () => growth.seesInside,
       undecided: () => undecided.notes(),
       frame() {
         growth.advance();

@@ -73,6 +73,7 @@ export class UndecidedLeaks {
     const byOwner = [all.filter((question) => !isStrangers(question)), all.filter(isStrangers)];
     return [
       ...this.#blindSpots(),
+      ...growth.allocators.notes(),
       ...byOwner.flatMap((questions) => KINDS.flatMap((kind) => noteOn(kind, questions))),
       ...[...growth.unlistedBytes].map(([{ index }, bytes]) =>
         note('leak', words.unlistedGrowth(index, bytes), [index]),
@@ -130,6 +131,7 @@ export class UndecidedLeaks {
   /** Whether the counters show that a holder's growth is its allocator's cache. Live growth is judged in its own series. */
   #isCache(holder: Holder, { sinceMs, riseBytes }: OpenGrowth): boolean {
     const growth = this.#growth;
+    if (growth.allocators.accountsFor(holder, sinceMs, riseBytes)) return true;
     if (Number.isNaN(growth.counterRise(holder, 'liveBytes', sinceMs))) return false;
     if (growth.counterRise(holder, 'reservedBytes', sinceMs) >= riseBytes / 2) return true;
     // A counter that never moves may be counting another allocator.
@@ -138,13 +140,13 @@ export class UndecidedLeaks {
 
   /** Why no leak could have been seen at all. */
   #blindSpots(): Note[] {
-    const { cards, counters, isSnapshot } = this.#run;
+    const { cards, isSnapshot } = this.#run;
     if (isSnapshot) return [];
     const unmeasured = cards
       .filter((card) => card.readCount('memoryUsedBytes') === 0)
       .map(({ index }) => index);
     if (unmeasured.length > 0) return [note('leak', words.unmeasured(unmeasured), unmeasured)];
-    if (!this.#run.jobUnseen || counters.all().some(({ name }) => name === 'liveBytes')) return [];
+    if (!this.#run.jobUnseen || this.#growth.seesInside) return [];
     return [note('leak', words.JOB_NEVER_ON_GPU)];
   }
 }

@@ -188,6 +188,7 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
 /** A card that is nearly full: at risk, or taken by a pool on purpose. */
 export const memoryPressure = frameDetector({
   code: 'memory-pressure',
+  scope: 'card',
   metrics: [...MEMORY_METRICS, 'peakMemoryBytes'],
   start: (context) => new PressureRun(context),
 });

@@ -132,6 +132,7 @@ function largest(strangers: Holder[]): OtherProcessEvidence['processes'] {
 /** Strangers on the job's cards. */
 export const otherProcess = frameDetector({
   code: 'other-process',
+  scope: 'card',
   metrics: MEMORY_METRICS,
   start: (context) => new OtherProcessRun(context),
 });

@@ -44,5 +44,6 @@ const POWER: LimitKind<'power-limit'> = {
 export const powerLimit = frameDetector({
   code: POWER.code,
   metrics: LIMIT_METRICS,
+  scope: 'card',
   start: (context) => new LimitRun(POWER, context),
 });

@@ -1,11 +1,13 @@
 import { Floor } from '../../series/floor.js';
 import { JitterFilter } from '../../series/jitter.js';
 import type { Ramp } from '../../series/ramp.js';
+import type { Allocator } from '../../state/allocators.js';
 import type { Card } from '../../state/card.js';
 import type { Counter } from '../../state/counters.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
+import { AllocatorGrowth } from './allocator-growth/allocator-growth.js';
 import { type Leak, type LeakChange, MemorySeries } from './memory-series.js';
 
 /** Where several senders share a counter, each sends at least once within this long and this many values. */
@@ -40,6 +42,8 @@ export class MemoryGrowth {
   readonly changes: LeakChange[] = [];
   /** The series of the holders and counters that ended in this frame. */
   readonly ended: MemorySeries[] = [];
+  /** What agents' figures show. Its leaks are among these. */
+  readonly allocators: AllocatorGrowth;
   /** The leaks that last, by key. */
   readonly open = new Map<string, Leak>();
   /** By card: growth that no listed process accounts for, though the list seems whole. */
@@ -56,6 +60,7 @@ export class MemoryGrowth {
   #finished = false;
 
   private constructor(run: RunState, thresholds: Thresholds) {
+    this.allocators = new AllocatorGrowth(run, thresholds, this.#onChange);
     this.#run = run;
     this.#thresholds = thresholds;
   }
@@ -70,6 +75,14 @@ export class MemoryGrowth {
   /** The leaks that last, and the latest of those that have ended. */
   get leaks(): Leak[] {
     return [...this.#endedLeaks, ...this.open.values()];
+  }
+
+  /** Whether the job says what is live, through an agent or a counter. Then no card need show it. */
+  get seesInside(): boolean {
+    const { allocators, counters } = this.#run;
+    const isRead = ({ usage }: Allocator): boolean =>
+      typeof (usage?.liveBytes ?? usage?.liveCount) === 'number';
+    return allocators.all().some(isRead) || counters.all().some(({ name }) => name === 'liveBytes');
   }
 
   get series(): MemorySeries[] {
@@ -111,6 +124,7 @@ export class MemoryGrowth {
     if (run.frame.number === this.#frameNumber) return;
     this.#frameNumber = run.frame.number;
     this.#clear();
+    this.allocators.advance();
     for (const holder of run.exited) this.#leave(holder);
     if (run.counters.fresh.size + run.counters.ended.size > 0) this.#readCounters();
     for (const card of run.cards) {
@@ -126,6 +140,7 @@ export class MemoryGrowth {
     if (this.#finished) return;
     this.#finished = true;
     this.#clear();
+    this.allocators.finish();
     for (const series of this.series) this.#judge(series, true);
   }
 
@@ -180,7 +195,7 @@ export class MemoryGrowth {
       floor.add(timeMs, counter.low, 0);
     }
     for (const counter of counters.fresh)
-      if (counter.name === 'liveBytes' && !counter.ended) this.#readLive(counter);
+      if (counter.name === 'liveBytes' && !counter.ended && !counter.fromAgent) this.#readLive(counter);
     for (const counter of counters.ended) this.#endCounter(counter);
   }
 
@@ -248,6 +263,10 @@ export class MemoryGrowth {
 
   #judge(series: MemorySeries, dataEnded = false): void {
     const { trend } = series;
+    if (this.allocators.hasLeakOf(series)) {
+      if (trend.ramp) series.end(trend.ramp, 'levelled');
+      return;
+    }
     if (trend.ramp) {
       series.follow(trend.ramp, dataEnded);
       return;
@@ -270,6 +289,7 @@ export class MemoryGrowth {
     // If the lows rise too, their series reports the leak.
     if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < riseBytes / 4;
     if (counter || !holder) return true;
+    if (this.allocators.accountsFor(holder, fromMs, riseBytes)) return false;
     const { card } = holder;
     if (!holder.process) {
       if (card.holders.some((other) => this.isLeaking(other))) return false;

@@ -29,6 +29,9 @@ export interface Leak {
 export type LeakChange =
   { type: 'opened' | 'grew' | 'withdrawn'; leak: Leak } | { type: 'ended'; leak: Leak; endMs: number };
 
+/** The evidence that only an agent can give. */
+export const NO_AGENT = { allocator: null, tag: null, bytesPerStep: null, grownCount: null, sites: [] };
+
 /** A card's total is noisier than a process's memory, and a counter is exact. */
 const LEAST_BYTES_SCALE = { process: 1, device: 3, counter: 1 / 12 };
 
@@ -205,6 +208,7 @@ export class MemorySeries {
       steps: floor.stepsBetween(ramp.fromMs, ramp.toMs),
       inLiveBytes: this.inLiveBytes,
       intervalAssumed,
+      ...NO_AGENT,
     };
   }
 }

@@ -33,5 +33,6 @@ const THERMAL: LimitKind<'thermal-limit'> = {
 export const thermalLimit = frameDetector({
   code: THERMAL.code,
   metrics: LIMIT_METRICS,
+  scope: 'card',
   start: (context) => new LimitRun(THERMAL, context),
 });

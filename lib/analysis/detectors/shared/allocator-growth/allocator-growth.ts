@@ -1,0 +1,161 @@
+import type { AllocationRecord } from '../../../../model/allocations.js';
+import { type Note, note } from '../../../../model/note.js';
+import * as words from '../../../../wording/allocator-leak.js';
+import { type Allocator, MOST_ALLOCATORS } from '../../../state/allocators.js';
+import type { Counter } from '../../../state/counters.js';
+import type { Holder } from '../../../state/holder.js';
+import type { RunState } from '../../../state/run-state.js';
+import type { Thresholds } from '../../thresholds.js';
+import type { LeakChange } from '../memory-series.js';
+import { AllocatorLeaks } from './allocator-leaks.js';
+import { AllocatorWatch } from './allocator-watch.js';
+
+/** A series is judged again after this share of its age, since an old one changes slowly. */
+const JUDGE_SHARE = 0.01;
+/** An agent reports at least once a second. After this long, it no longer speaks for its process. */
+const SILENT_MS = 10_000;
+/** A few examples are enough to leave a gate undecided. */
+const MOST_NOTES = 8;
+
+/** Judges what agents say of their allocators, which outranks the shape of the driver's curve. */
+export class AllocatorGrowth {
+  readonly #run: RunState;
+  readonly #thresholds: Thresholds;
+  readonly #onChange: (change: LeakChange) => void;
+  /** The one that has been silent longest comes first. */
+  readonly #current = new Map<Allocator, AllocatorLeaks>();
+  /** Those that made room for others. */
+  readonly #replaced: AllocatorLeaks[] = [];
+  /** Kept after an exit, which is when a holder's last question is asked. */
+  readonly #byHolder = new WeakMap<Holder, Set<AllocatorLeaks>>();
+  readonly #endedNotes: Note[] = [];
+
+  constructor(run: RunState, thresholds: Thresholds, onChange: (change: LeakChange) => void) {
+    this.#run = run;
+    this.#thresholds = thresholds;
+    this.#onChange = onChange;
+    run.observe({ allocation: (allocator, record) => this.#add(allocator, record) });
+  }
+
+  /** Call once in each frame. */
+  advance(): void {
+    if (this.#current.size === 0) return;
+    const { timeMs, exited } = this.#run;
+    for (const leaks of this.#replaced.splice(0)) this.#end(leaks);
+    for (const [allocator, leaks] of this.#current) {
+      const { holder } = leaks.watch;
+      if (allocator.ended || (holder?.process?.pid === allocator.pid && exited.includes(holder))) {
+        this.#current.delete(allocator);
+        this.#end(leaks);
+      } else if (timeMs >= leaks.dueMs) {
+        leaks.judge('running');
+        const ageMs = timeMs - leaks.watch.live.byTime.history.startPosition || 0;
+        leaks.dueMs = timeMs + Math.min(JUDGE_SHARE * ageMs, this.#thresholds.leakSuspectMs / 3);
+      }
+    }
+  }
+
+  finish(): void {
+    for (const leaks of this.#current.values()) leaks.judge(this.#run.jobEnd?.oom ? 'ran-out' : 'ended');
+  }
+
+  /** What is left open, and why. */
+  notes(): Note[] {
+    const current = [...this.#current.values()].flatMap((leaks) => this.#noteOn(leaks) ?? []);
+    return [...this.#endedNotes, ...current].slice(0, MOST_NOTES);
+  }
+
+  /** Whether a rise of a holder's memory since a time is accounted for here, so that its curve need not be judged. */
+  accountsFor(holder: Holder, fromMs: number, riseBytes: number): boolean {
+    let poolRiseBytes = 0;
+    for (const { watch } of this.#heardOn(holder)) {
+      if (watch.outside.byTime.history.latest) return true;
+      poolRiseBytes += watch.poolRiseSince(fromMs);
+    }
+    return poolRiseBytes >= riseBytes / 2;
+  }
+
+  /** Whether a leak that was found here is the one that a series shows: a holder's, or that of a counter sent by hand. */
+  hasLeakOf({ holder, counter }: { holder: Holder | undefined; counter: Counter | undefined }): boolean {
+    for (const { open, watch } of this.#current.values()) {
+      if (open.size === 0) continue;
+      const { pid, device } = watch.allocator;
+      if (
+        counter
+          ? (counter.pid ?? pid) === pid && (counter.device ?? device) === device
+          : holder === watch.holder
+      )
+        return true;
+      // An allocator that cannot size its objects may not know their card either.
+      if (watch.countsOnly && device === null && holder?.process?.pid === pid) return true;
+    }
+    return false;
+  }
+
+  /** Whether an agent follows what is live in a holder. */
+  sees(holder: Holder): boolean {
+    return this.#heardOn(holder).length > 0;
+  }
+
+  /** Whether what is live in a holder is rising, or has not been seen to stop. */
+  isGrowing(holder: Holder): boolean {
+    return this.#heardOn(holder).some((leaks) => leaks.open.size > 0 || leaks.question() !== undefined);
+  }
+
+  #heardOn(holder: Holder): AllocatorLeaks[] {
+    const all = this.#byHolder.get(holder);
+    return all ? [...all].filter(({ watch }) => watch.holder === holder && !this.#isSilent(watch)) : [];
+  }
+
+  #isSilent({ usage }: AllocatorWatch): boolean {
+    return this.#run.timeMs - (usage?.timeMs ?? -Infinity) > SILENT_MS;
+  }
+
+  #add(allocator: Allocator, record: AllocationRecord): void {
+    const leaks =
+      this.#current.get(allocator) ??
+      new AllocatorLeaks(
+        new AllocatorWatch(allocator, this.#run, this.#thresholds),
+        this.#thresholds,
+        this.#onChange,
+      );
+    this.#current.delete(allocator);
+    this.#current.set(allocator, leaks);
+    const [stalest] = this.#current.size > MOST_ALLOCATORS ? this.#current : [];
+    if (stalest && this.#current.delete(stalest[0])) this.#replaced.push(stalest[1]);
+
+    const { watch } = leaks;
+    const before = watch.holder;
+    watch.add(record);
+    // It may bring the line that a finding still lacks.
+    if (record.kind === 'sites') leaks.dueMs = -Infinity;
+    if (watch.holder === before || !watch.holder) return;
+    if (before) this.#byHolder.get(before)?.delete(leaks);
+    const others = [...(this.#byHolder.get(watch.holder) ?? [])].filter(
+      (other) => !this.#isSilent(other.watch),
+    );
+    this.#byHolder.set(watch.holder, new Set([...others, leaks]));
+  }
+
+  #end(leaks: AllocatorLeaks): void {
+    leaks.judge('ended');
+    leaks.end(this.#run.timeMs);
+    const open = this.#noteOn(leaks);
+    if (open && this.#endedNotes.length < MOST_NOTES) this.#endedNotes.push(open);
+  }
+
+  #noteOn(leaks: AllocatorLeaks): Note | undefined {
+    const { watch } = leaks;
+    const { allocator, holder, usage } = watch;
+    const { pid, device } = allocator;
+    const question = leaks.question();
+    // A leak inside a pool shows in nothing else.
+    const wentOn = usage && leaks.open.size === 0 && holder?.process?.pid === pid && this.#isSilent(watch);
+    const message = question
+      ? words.undecided(allocator, question)
+      : wentOn && words.fellSilent(allocator, this.#run.timeMs - usage.timeMs);
+    return message
+      ? note('leak', message, device === null ? [] : [device], pid === null ? [] : [pid])
+      : undefined;
+  }
+}

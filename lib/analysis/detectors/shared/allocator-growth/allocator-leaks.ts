@@ -1,0 +1,105 @@
+import type { AllocatorQuestion } from '../../../../wording/allocator-leak.js';
+import type { Rise } from '../../../series/rise.js';
+import type { Thresholds } from '../../thresholds.js';
+import type { Leak, LeakChange } from '../memory-series.js';
+import type { AllocatorWatch, Subject } from './allocator-watch.js';
+import { leakOf } from './leak-of.js';
+import { type Growth, kindOf, type Reading } from './work-series.js';
+
+/** How the data stands when an allocator is judged. */
+export type Moment = 'running' | 'ended' | 'ran-out';
+
+const grownOf = ({ from, to }: Growth): number => to.size - from.size;
+
+/** Decides which of one allocator's rises are leaks, and keeps their findings up to date. */
+export class AllocatorLeaks {
+  readonly watch: AllocatorWatch;
+  readonly open = new Map<string, Leak>();
+  /** When it is next worth judging. */
+  dueMs = -Infinity;
+
+  readonly #thresholds: Thresholds;
+  readonly #onChange: (change: LeakChange) => void;
+
+  constructor(watch: AllocatorWatch, thresholds: Thresholds, onChange: (change: LeakChange) => void) {
+    this.watch = watch;
+    this.#thresholds = thresholds;
+    this.#onChange = onChange;
+  }
+
+  judge(moment: Moment): void {
+    const { watch, open } = this;
+    watch.judge();
+    const leaks = new Map<string, Leak>();
+    let taggedBytes = 0;
+    for (const subject of watch.subjects) {
+      const { key, series, by, outside } = subject;
+      const { rise } = series;
+      if (!rise || leaks.has(key)) continue;
+      // One leak is one finding, under its tag if it has one.
+      if (by !== 'tag' && !outside && taggedBytes >= grownOf(rise) / 2) continue;
+      const before = open.get(key);
+      const leak = leakOf(watch, subject, rise, {
+        before,
+        ranOut: moment === 'ran-out',
+        thresholds: this.#thresholds,
+      });
+      const isLeak = before !== undefined || this.#isLeak(subject, rise, leak, moment);
+      if (isLeak) leaks.set(key, leak);
+      if (by === 'tag' && (isLeak || moment === 'running')) taggedBytes += grownOf(rise);
+    }
+
+    for (const [key, leak] of open) {
+      if (!leaks.has(key) && open.delete(key)) this.#onChange({ type: 'withdrawn', leak });
+    }
+    for (const [key, leak] of leaks) {
+      const before = open.get(key);
+      open.set(key, leak);
+      this.#onChange({ type: before && !isNews(before, leak) ? 'grew' : 'opened', leak });
+    }
+  }
+
+  /** Its process has gone: a leak is over, and stays in the report. */
+  end(endMs: number): void {
+    for (const leak of this.open.values()) this.#onChange({ type: 'ended', leak, endMs });
+  }
+
+  /** Only where nothing was found: one leak says enough of an allocator. */
+  question(): AllocatorQuestion | undefined {
+    if (this.open.size > 0) return undefined;
+    for (const { series, tag, outside } of this.watch.subjects) {
+      const { rise, open, paused } = series;
+      const growth = open ?? paused ?? (rise && this.#hasLasted(rise) ? rise : undefined);
+      if (!growth) continue;
+      const shape = kindOf(growth) === 'few-objects' ? 'few-objects' : growth === open ? 'growing' : 'paused';
+      return { kind: outside ? 'outside' : shape, tag, grownBytes: growth.to.bytes - growth.from.bytes || 0 };
+    }
+    return undefined;
+  }
+
+  #hasLasted({ from, to }: Growth): boolean {
+    return to.timeMs - from.timeMs >= this.#thresholds.leakSuspectMs;
+  }
+
+  /** A young rise may be a buffer that is filling, so it is given time for as long as there is any. */
+  #isLeak({ by, series }: Subject, rise: Rise<Reading>, leak: Leak, moment: Moment): boolean {
+    const hasLasted = this.#hasLasted(rise);
+    if (by !== 'time') {
+      const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
+      return hasLasted || leak.full || fillsSoon || (moment !== 'running' && series.isMostOfWork(rise));
+    }
+    // Before a job's first step, growth is likelier to be its model loading, unless that is all that it ever did.
+    const mayBeLoading = rise.to.steps === 0 && leak.confidence === 'suspected';
+    const idleMs = (series.history.latest ?? rise.to).timeMs - rise.to.timeMs;
+    return (
+      hasLasted && (!mayBeLoading || (moment !== 'running' && idleMs < this.#thresholds.leakSuspectMs / 2))
+    );
+  }
+}
+
+/** Whether a listener would want to hear of it at once: its level has risen, or its line or holder has been found. */
+function isNews(before: Leak, leak: Leak): boolean {
+  const gist = ({ severity, confidence, evidence: { sites } }: Leak): string =>
+    [severity, confidence, sites.length > 0, typeof sites[0]?.heldBy].join();
+  return gist(before) !== gist(leak);
+}

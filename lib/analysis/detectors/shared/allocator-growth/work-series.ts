@@ -1,0 +1,148 @@
+import { History, type Point } from '../../../series/history.js';
+import { findOpenGrowth, findRise, type Rise, type RiseLimits } from '../../../series/rise.js';
+
+/** What an allocator said at one moment. A figure that it did not give is NaN. */
+export interface Reading extends Point {
+  timeMs: number;
+  /** The part of `position` in which the job is known to have worked. */
+  worked: number;
+  /** The same as `size`, unless that is a count. */
+  bytes: number;
+  /** Steps, or a tag's calls. */
+  steps: number;
+  failures: number;
+  peakBytes: number;
+  parameterBytes: number;
+  gradientBytes: number;
+  optimizerBytes: number;
+}
+
+export type Growth = Pick<Rise<Reading>, 'from' | 'to' | 'addedCount'>;
+
+/** Why memory grew without being a leak, or `accumulates` where nothing else explains it. */
+export type GrowthKind = 'accumulates' | 'few-objects' | 'explained';
+
+/** Growth is over once the job has done this share as much work again without it: more than its longest pause. */
+const STOPPED_SHARE = 1 / 4;
+/** Well over half, which is what the second of two like turns takes up. */
+const MOST_SHARE = 0.6;
+/** Growing a tensor by a copy lifts the peak by twice as much. Longer inputs lift it by far more than they leave live. */
+const COPY_PEAK_FACTOR = 3;
+/** A cause explains growth if it accounts for this share of it. */
+const EXPLAINED_SHARE = 3 / 4;
+
+export function kindOf({ from, to, addedCount }: Growth): GrowthKind {
+  const grown = (field: keyof Reading): number => to[field] - from[field] || 0;
+  // Gradients that come with new parameters may be another model's.
+  const stateBytes = grown('optimizerBytes') + (grown('parameterBytes') > 0 ? 0 : grown('gradientBytes'));
+  if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes')) return 'explained';
+  if (!(addedCount < 2)) return 'accumulates';
+  if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes')) return 'explained';
+  // A model's key-value cache grows like this, but none outlives a step of training.
+  return to.gradientBytes > 0 || to.optimizerBytes > 0 ? 'accumulates' : 'few-objects';
+}
+
+/** One series of an allocator's, laid out by the work done, and followed from the first sign of a rise until that is over. */
+export class WorkSeries {
+  readonly history = new History<Reading>();
+  /** The rise that it is on. It outlasts a pause or a clean-up, until enough work has been done without it. */
+  rise: Rise<Reading> | undefined;
+  /** Growth that is no such rise, but has not been seen to stop. */
+  open: Growth | undefined;
+  /** A rise that stopped only when the job did, which settles nothing. */
+  paused: Growth | undefined;
+  /** No new rise is looked for before this position. */
+  sincePosition = -Infinity;
+
+  readonly #limits: RiseLimits;
+  readonly #idleFactor: number;
+  /** The highest rise that was given back. One like it is the next turn of a cycle. */
+  #cycle: Growth | undefined;
+  #judged: Reading | undefined;
+
+  /** A rise is dropped once the job has been idle `idleFactor` times as long as it lasted. */
+  constructor(limits: RiseLimits, idleFactor: number) {
+    this.#limits = limits;
+    this.#idleFactor = idleFactor;
+  }
+
+  /** Places a reading by its steps. One with no new step is a call of a model between two, as in an evaluation. */
+  addStep(reading: Reading): void {
+    const last = this.history.latest;
+    const position = last ? last.position + Math.max(1, reading.steps - last.steps || 0) : 0;
+    this.history.add({ ...reading, position, worked: position });
+  }
+
+  judge(): void {
+    const { history, rise } = this;
+    const { latest } = history;
+    if (!latest || latest === this.#judged) return;
+    this.#judged = latest;
+    const since = Math.min(this.sincePosition, rise?.from.position ?? Infinity);
+    const found = findRise(history, this.#limits, since);
+    // A short rise at the end of a long one is only its latest burst.
+    const isSame = found && rise && found.from.position <= (rise.from.position + rise.to.position) / 2;
+    if (rise && (isSame || this.#isOver(rise, latest))) this.rise = undefined;
+    if (found && kindOf(found) === 'accumulates' && !this.#isCycle(found)) this.rise ??= found;
+    if (this.paused && this.#hasWorkedSince(this.paused, latest)) this.paused = undefined;
+    this.#findOpen(latest, found);
+  }
+
+  /** Whether growth takes up most of the series, so that it is what the job does and not one stage or turn of it. */
+  isMostOfWork({ from, to }: Growth): boolean {
+    const { latest = to, startPosition } = this.history;
+    return to.position - from.position >= MOST_SHARE * (latest.position - startPosition);
+  }
+
+  #findOpen(latest: Reading, found: Growth | null): void {
+    const { open, history } = this;
+    const growth = findOpenGrowth(history, this.#limits, this.sincePosition) ?? found;
+    // A job lets go of its memory a moment before it ends.
+    const isJustFreed = open && latest.size < open.to.size && !this.#hasLastedSince(open, latest);
+    if (growth && kindOf(growth) !== 'explained' && this.#isNew(growth)) this.open = growth;
+    else if (!isJustFreed) this.open = undefined;
+  }
+
+  /** Whether it is more than the latest turn of a cycle, or of noise. */
+  #isNew(growth: Growth): boolean {
+    const { from, to } = growth;
+    const isRecord = to.size - this.history.highBefore(from.position) >= this.#limits.leastRise(from.size);
+    return (isRecord || this.isMostOfWork(growth)) && !this.#isCycle(growth);
+  }
+
+  #isOver(rise: Rise<Reading>, latest: Reading): boolean {
+    const { from, lastLow, to, rate } = rise;
+    const length = to.position - from.position;
+    const neededWork = STOPPED_SHARE * length;
+    const low = this.history.lowSince(latest.position - neededWork / 2) ?? latest;
+    const workBehind = low.position - lastLow.position - (low.size - lastLow.size) / rate;
+    const hasFallen = low.size < lastLow.size - (rate * neededWork) / 2;
+    if (workBehind < neededWork || (hasFallen && !this.#hasLastedSince(rise, latest))) return false;
+    // A job that is refused memory cannot grow.
+    if (latest.failures > lastLow.failures && !hasFallen) return false;
+    const isIdle =
+      latest.position - latest.worked > to.position - to.worked && !this.#hasWorkedSince(rise, latest);
+    if (isIdle && latest.position - to.position < this.#idleFactor * length) return false;
+    if (isIdle) this.paused = rise;
+    const isGivenBack = low.size < (from.size + to.size) / 2;
+    if (isGivenBack && !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size))
+      this.#cycle = rise;
+    return true;
+  }
+
+  #hasLastedSince({ from, to }: Growth, latest: Reading): boolean {
+    return latest.position - to.position >= STOPPED_SHARE * (to.position - from.position);
+  }
+
+  /** Between its allocations a job often reads as idle, so half of the time is enough. */
+  #hasWorkedSince({ from, to }: Growth, latest: Reading): boolean {
+    return latest.worked - to.worked >= (STOPPED_SHARE / 2) * (to.position - from.position);
+  }
+
+  #isCycle({ from, to }: Growth): boolean {
+    const cycle = this.#cycle;
+    if (!cycle) return false;
+    const height = cycle.to.size - cycle.from.size;
+    return from.size >= cycle.from.size - height / 2 && to.size <= cycle.to.size + height / 4;
+  }
+}

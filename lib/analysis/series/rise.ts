@@ -1,0 +1,130 @@
+// Growth in an exact series, such as an allocator's live bytes. What a step leaves behind for the next to free only
+// ever lifts a reading, so growth is judged by the lows.
+import type { History, Point, Stretch } from './history.js';
+
+export interface RiseLimits {
+  /** Into how many parts a window is cut. Each must lie above the one before. */
+  parts: number;
+  /** The least growth that matters, from a given size. */
+  leastRise(fromSize: number): number;
+}
+
+/** Steady growth that lasts up to the latest reading. */
+export interface Rise<P extends Point> {
+  /** The lows of its first and last parts, and the reading with which it last rose. */
+  from: P;
+  lastLow: P;
+  to: P;
+  /** For each unit of work, lone jumps apart. */
+  rate: number;
+  /** How many more objects there are at the end; NaN when unknown. */
+  addedCount: number;
+}
+
+/** Each window is this much of the one before, so that an onset is found to within about a part. */
+const WINDOW_SHARE = 0.8;
+/** No part may rise by this many times less than is usual, nor the first by this many times more: that is start-up. */
+const UNEVENNESS = 4;
+/** The rate leaves out the parts that are this many times faster or slower than is usual. */
+const RATE_SPREAD = 1.5;
+/** This share of a series is taken for its warm-up, when asking whether the rest is level. */
+const WARM_UP_SHARE = 0.1;
+/** Enough parts to see the pause between rises that come a few times in a run. */
+const FINE_PARTS = 20;
+
+function middleOf(values: readonly number[]): number {
+  return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? NaN;
+}
+
+/** The rise in a window's parts, if their lows climb evenly and the last part still does. */
+function riseIn<P extends Point>(
+  history: History<P>,
+  parts: Stretch<P>[],
+  limits: RiseLimits,
+): Rise<P> | null {
+  const [first, last] = [parts[0], parts[limits.parts - 1]];
+  if (!first || !last || last.low.size - first.low.size < limits.leastRise(first.low.size)) return null;
+  const legs = parts.slice(1).map(({ low }, index) => {
+    const before = (parts[index] ?? first).low;
+    return { size: low.size - before.size, work: low.position - before.position };
+  });
+  const usualSize = middleOf(legs.map(({ size }) => size));
+  const isEven = ({ size }: { size: number }, index: number): boolean =>
+    size > 0 && size >= usualSize / UNEVENNESS && (index > 0 || size <= usualSize * UNEVENNESS);
+  const to = history.lastRise();
+  if (!to || !legs.every(isEven) || to.position < last.fromPosition) return null;
+
+  const usualRate = middleOf(legs.map(({ size, work }) => size / work));
+  let [grown, worked] = [0, 0];
+  for (const { size, work } of legs) {
+    if (Math.abs(Math.log(size / work / usualRate)) > Math.log(RATE_SPREAD)) continue;
+    grown += size;
+    worked += work;
+  }
+  const addedCount = last.lowCount - first.lowCount;
+  return { from: first.low, lastLow: last.low, to, rate: grown / worked, addedCount };
+}
+
+/** The longest rise that begins at or after a position, and has climbed clear of the readings with which it began. */
+export function findRise<P extends Point>(
+  history: History<P>,
+  limits: RiseLimits,
+  sincePosition: number,
+): Rise<P> | null {
+  const { latest } = history;
+  if (!latest) return null;
+  let length = latest.position - Math.max(sincePosition, history.startPosition);
+  for (; length > 0; length *= WINDOW_SHARE) {
+    const parts = history.parts(latest.position - length, limits.parts);
+    const [first] = parts;
+    const lowest = Math.min(...parts.map(({ low }) => low.size));
+    const readings = parts.reduce((sum, part) => sum + part.readings, 0);
+    // No shorter window can pass either.
+    if (!first || readings < limits.parts || latest.size - lowest < limits.leastRise(lowest)) break;
+    const rise = riseIn(history, parts, limits);
+    if (rise && rise.lastLow.size > first.sum / first.readings) return rise;
+  }
+  return null;
+}
+
+/** Whether the lows have passed all earlier highs twice or more, the last time no longer ago than twice their longest pause. */
+function keepsSettingRecords(parts: { position: number; low: number; high: number }[], nowPosition: number) {
+  const positions: number[] = [];
+  let high = -Infinity;
+  parts.forEach(({ position, low }, index) => {
+    // The part in which it rose has readings from both sides, so the highs are those before that one.
+    high = Math.max(high, parts[index - 2]?.high ?? -Infinity);
+    const floor = Math.min(...parts.slice(index).map((part) => part.low));
+    if (index > 1 && floor > high && low > (parts[index - 1]?.low ?? NaN)) positions.push(position);
+  });
+  const pauses = positions.slice(1).map((position, index) => position - (positions[index] ?? NaN));
+  return nowPosition - (positions.at(-1) ?? NaN) <= 2 * Math.max(...pauses);
+}
+
+/** Growth since a position that has not been seen to stop, however uneven, brief or noisy. */
+export function findOpenGrowth<P extends Point>(
+  history: History<P>,
+  limits: RiseLimits,
+  sincePosition: number,
+): Pick<Rise<P>, 'from' | 'to' | 'addedCount'> | null {
+  const to = history.latest;
+  if (!to) return null;
+  const start = Math.max(sincePosition, history.startPosition);
+  const fromPosition = start + WARM_UP_SHARE * (to.position - start);
+  const coarse = history.parts(fromPosition, limits.parts);
+  const [first, last] = [coarse[0], coarse.at(-1)];
+  if (!first || !last) return null;
+  const fine = history.parts(fromPosition, FINE_PARTS);
+  const sizes = fine.map((part) => ({ position: part.fromPosition, low: part.low.size, high: part.high }));
+  const counts = fine.map((part) => ({
+    position: part.fromPosition,
+    low: part.lowCount,
+    high: part.highCount,
+  }));
+  const hasGrown = (point: P): boolean => point.size - first.low.size >= limits.leastRise(first.low.size);
+  const isOpen =
+    riseIn(history, coarse, limits) !== null ||
+    (hasGrown(to) && keepsSettingRecords(sizes, to.position)) ||
+    (hasGrown(last.low) && keepsSettingRecords(counts, to.position));
+  return isOpen ? { from: first.low, to, addedCount: (fine.at(-1) ?? last).lowCount - first.lowCount } : null;
+}

@@ -1,0 +1,105 @@
+// A leak as an allocator's own figures show it.
+import type { FindingOf } from '../model/finding.js';
+import type { LeakEvidence } from '../model/memory-evidence.js';
+import type { Maybe } from '../model/metrics.js';
+import { printable } from '../model/printable.js';
+import { formatBytes, formatDuration } from '../model/units.js';
+import { frameworkAdvice, FRAMEWORKS } from './frameworks.js';
+import { counted, formatByteRate, sentences, type Words } from './phrasing.js';
+import { adviseSite, allocatorKind, nameAllocator } from './sites.js';
+
+interface LeakFacts {
+  evidence: LeakEvidence;
+  confidence: FindingOf['confidence'];
+  devices: readonly number[];
+  startMs: number;
+  full: boolean;
+}
+
+interface NamedAllocator {
+  name: string;
+  pid: Maybe;
+  device: Maybe;
+}
+
+/** Why an allocator is neither found to leak nor cleared. */
+export interface AllocatorQuestion {
+  kind: 'growing' | 'few-objects' | 'paused' | 'outside';
+  tag: string | null;
+  /** 0 for objects that have no size. */
+  grownBytes: number;
+}
+
+/** `54 MiB a step, for 212 steps`. */
+function growthOf({ evidence, startMs }: LeakFacts): string {
+  const { tag, steps, bytesPerStep, bytesPerSecond, grownCount, latestMs } = evidence;
+  const unit = tag === null ? 'step' : 'call';
+  const span = steps > 0 ? counted(steps, unit) : formatDuration(latestMs - startMs);
+  const rate =
+    bytesPerStep === null ? formatByteRate(bytesPerSecond) : `${formatBytes(bytesPerStep)} a ${unit}`;
+  if (grownCount === null) return `${rate}, for ${span}`;
+  return `${grownCount} more objects left live in ${span}${bytesPerSecond > 0 ? `, about ${rate}` : ''}`;
+}
+
+function summarise(facts: LeakFacts, allocator: string): string {
+  const { evidence, confidence, devices, full } = facts;
+  const { tag, inLiveBytes, secondsToOom } = evidence;
+  const title = nameAllocator(allocator);
+  const place = sentences(
+    confidence === 'confirmed' ? 'Leak' : 'Likely leak',
+    tag !== null && `under ${printable(tag)}`,
+    devices.length > 0 ? `on GPU ${devices.join()}` : `in ${title}`,
+    inLiveBytes === false && `outside ${title}'s allocator`,
+  );
+  return sentences(
+    `${place.join(' ')}: ${growthOf(facts)}.`,
+    full && 'It filled the card.',
+    !full && secondsToOom !== null && `The card fills in about ${formatDuration(secondsToOom * 1000)}.`,
+  ).join(' ');
+}
+
+function advise({ evidence, confidence }: LeakFacts, allocator: string): string[] {
+  if (evidence.inLiveBytes === false) {
+    return [
+      `${nameAllocator(allocator)}'s tensors and cache do not account for this growth. Look at what allocates by itself: a native extension, a second framework, a graphics or video library, or streams, handles and sessions made inside the loop.`,
+    ];
+  }
+  const [site] = evidence.sites;
+  const framework = FRAMEWORKS.filter((name) => name === allocatorKind(allocator));
+  const steps = site
+    ? adviseSite(site)
+    : [
+        'To see the line, run the job with `gpuscope run --allocations`, or pass { allocations: true } to monitor.track.',
+        ...frameworkAdvice('fix-leak', framework),
+      ];
+  return sentences(
+    ...steps,
+    confidence === 'suspected' &&
+      'If it is a buffer or a cache with a limit, a run that is long enough to fill it clears this.',
+  );
+}
+
+export function finding(facts: LeakFacts, allocator: string): Words {
+  return { summary: summarise(facts, allocator), advice: advise(facts, allocator) };
+}
+
+function where({ pid, device }: NamedAllocator): string {
+  return sentences(pid !== null && ` in PID ${pid}`, device !== null && ` on GPU ${device}`).join('');
+}
+
+export function undecided(allocator: NamedAllocator, { kind, tag, grownBytes }: AllocatorQuestion): string {
+  const title = nameAllocator(allocator.name);
+  const live = `${title}'s live memory${tag === null ? '' : ` under ${printable(tag)}`}${where(allocator)}`;
+  const grew = `grew${grownBytes > 0 ? ` by ${formatBytes(grownBytes)}` : ''}`;
+  const tooLittle = 'not steadily or long enough to tell a leak from warm-up. Measure for longer.';
+  return {
+    growing: `${live} ${grew} and was not seen to stop, but ${tooLittle}`,
+    outside: `The memory outside ${title}'s allocator${where(allocator)} ${grew}, but ${tooLittle}`,
+    paused: `${live} ${grew}, and stopped only when the job fell idle, as both loading and a leak would. Measure it while it works.`,
+    'few-objects': `${live} ${grew}, while the number of its tensors did not. A key-value cache does that during one answer, and so does a tensor that is concatenated to for ever. Measure several requests.`,
+  }[kind];
+}
+
+export function fellSilent(allocator: NamedAllocator, silentMs: number): string {
+  return `${nameAllocator(allocator.name)}'s figures${where(allocator)} are missing for the last ${formatDuration(silentMs)}, so a leak inside its pool may have gone unseen. Keep it tracked to the end of the run.`;
+}

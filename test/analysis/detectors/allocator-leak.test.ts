@@ -1,0 +1,309 @@
+import { describe, expect, it } from 'vitest';
+import { Random } from '../../../bench/accuracy/random.js';
+import { History } from '../../../lib/analysis/series/history.js';
+import { GIB, KIB, MIB } from '../../../lib/model/units.js';
+import { findingText } from '../../../lib/output/text/finding.js';
+import { siteAt, stepOf, verdictOn } from './agent-runs.js';
+
+const BASE = 400 * MIB;
+const leakIn = (run, cuts) => verdictOn('leak', run, cuts);
+/** Two steps a reading, of which `kept(step)` objects of one size are still live. */
+const keeping =
+  (kept, bytes, more = () => ({})) =>
+  (tick) =>
+    stepOf(2 * tick, BASE + kept(2 * tick) * bytes, 100 + kept(2 * tick), more(tick));
+
+function expectCleared({ findings, undecided, verdict, passes }) {
+  expect({ findings, undecided, verdict, passes }).toEqual({
+    findings: [],
+    undecided: '',
+    verdict: 'clear',
+    passes: true,
+  });
+}
+
+/** The last step's output, of a random size, is live at each boundary. */
+function noisyRun(seed, bytesPerStep) {
+  const random = new Random(seed);
+  const outputs = Array.from({ length: 300 }, () => random.between(16, 256) * MIB);
+  const count = (tick) => (bytesPerStep > 0 ? 2 * tick : 0);
+  return {
+    seconds: 30,
+    usage: (tick) =>
+      stepOf(2 * tick, BASE + outputs[tick] + 2 * tick * bytesPerStep, 100 + count(tick), {
+        reservedBytes: 6 * GIB,
+      }),
+    sites: (tick) =>
+      tick >= 200 && [
+        siteAt(12, outputs[tick], 1),
+        siteAt(41, (count(tick) - 399) * bytesPerStep, count(tick) - 399, {
+          heldBy: 'kept, a list of 212 tensors',
+        }),
+      ],
+  };
+}
+
+describe('a leak by step', () => {
+  it.each([1, 2, 3, 4, 5])(
+    'shows at 1 MiB a step under a noisy pool, with its line and holder (seed %i)',
+    (seed) => {
+      const { finding, life } = leakIn(noisyRun(seed, MIB));
+      expect(life).toEqual(['opened']);
+      expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(1, 0);
+      expect(finding.evidence.sites).toMatchObject([{ frame: { line: 41 }, bytesPerStep: MIB, pid: 7 }]);
+    },
+  );
+
+  it.each([1, 2, 3, 4, 5, 6, 7, 8])('is not seen in the noise alone (seed %i)', (seed) => {
+    expectCleared(leakIn({ ...noisyRun(seed, 0), sites: undefined }));
+  });
+
+  it('reads as a rate, a time to full, a line, a holder and a next step', () => {
+    const { finding, findings } = leakIn({
+      seconds: 100,
+      usage: keeping((step) => step, 8 * MIB),
+      sites: (tick) => [
+        siteAt(41, 16 * tick * MIB, 2 * tick, { heldBy: 'meter.outputs, a list of 212 tensors' }),
+      ],
+    });
+    expect(findings).toHaveLength(1);
+    expect(finding).toMatchObject({ severity: 'critical', confidence: 'confirmed', devices: [0], pids: [7] });
+    expect(finding.summary).toMatch(
+      /^Leak on GPU 0: 8 MiB a step, for 1998 steps\. The card fills in about 4\d(\.\d)? s\.$/,
+    );
+    expect(findingText(finding, { width: 120 })).toContain(
+      '  allocated at  /work/train.py:41, in evaluate\n  held by       meter.outputs, a list of 212 tensors\n',
+    );
+    expect(finding.advice[0]).toMatch(/copy on the CPU .* in meter\.outputs, or clear it/);
+  });
+
+  it('is the same however the data is batched', () => {
+    const whole = leakIn(noisyRun(1, MIB));
+    expect(leakIn(noisyRun(1, MIB), [0.01, 3, 3.1, 17.77, 29]).report.findings).toEqual(
+      whole.report.findings,
+    );
+  });
+
+  it('is caught while it fills a card in seconds', () => {
+    const { liveLife, finding } = leakIn({
+      seconds: 2,
+      card: { bytes: 8 * GIB },
+      usage: keeping(
+        (step) => step,
+        170 * MIB,
+        (tick) => ({ failures: tick === 19 ? 1 : 0 }),
+      ),
+    });
+    expect(liveLife).toEqual(['opened']);
+    expect(finding).toMatchObject({ severity: 'critical', confidence: 'confirmed' });
+    expect(finding.summary).toContain('170 MiB a step');
+  });
+
+  it('counts when it comes once an epoch, and is left open after three', () => {
+    const { finding } = leakIn({ seconds: 30, usage: keeping((step) => Math.floor(step / 50), 150 * MIB) });
+    expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(3, 0);
+    const few = leakIn({ seconds: 30, usage: keeping((step) => 30 * Math.floor(step / 180), 5 * MIB) });
+    expect([few.verdict, few.passes]).toEqual(['undecided', false]);
+  });
+
+  it('is found when it starts late, and rated from there', () => {
+    const { finding } = leakIn({ seconds: 300, usage: keeping((step) => Math.max(0, step - 5600), 2 * MIB) });
+    expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(2, 0);
+    expect(finding.evidence.steps).toBeLessThan(450);
+  });
+
+  it('is not acquitted by a clean-up at the end, or by a wait after it', () => {
+    const leaking = keeping((step) => (step < 380 ? step : 0), 4 * MIB);
+    const usage = (tick) => (tick < 200 ? leaking(tick) : { ...leaking(199), atBoundary: false });
+    expect(leakIn({ seconds: 120, usage }).life).toEqual(['opened']);
+  });
+
+  it('is found beneath a list that is cleared each epoch', () => {
+    const { finding } = leakIn({ seconds: 60, usage: keeping((step) => 4 * (step % 100) + step, MIB) });
+    expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(1, 0);
+  });
+
+  it('adds up the stacks of one line, and leaves out a buffer that has filled', () => {
+    const sites = (tick) => [
+      siteAt(10, 3 * Math.min(tick, 60) * MIB, Math.min(tick, 60)),
+      siteAt(20, 3 * tick * MIB, tick),
+      ...[1, 2].map((via) => siteAt(30, 2 * tick * MIB, tick, { via })),
+    ];
+    const { finding } = leakIn({ seconds: 30, usage: keeping((step) => step, 3.5 * MIB), sites });
+    expect(finding.evidence.sites.map(({ frame, bytesPerStep }) => [frame.line, bytesPerStep / MIB])).toEqual(
+      [
+        [30, 2],
+        [20, 1.5],
+      ],
+    );
+  });
+
+  it('is one finding beside a counter that the job sends by hand', () => {
+    const usage = keeping((step) => step, 8 * MIB);
+    const marks = Array.from({ length: 300 }, (_, tick) => ({
+      seconds: tick / 10,
+      value: usage(tick).liveBytes,
+    }));
+    expect(leakIn({ seconds: 30, usage, marks }).findings).toMatchObject([
+      { evidence: { allocator: 'pytorch' } },
+    ]);
+  });
+});
+
+describe('what is no leak', () => {
+  it('clears a level job, also under a pool that takes most of the card', () => {
+    expectCleared(
+      leakIn({
+        seconds: 5,
+        usage: keeping(
+          () => 0,
+          0,
+          () => ({ reservedBytes: 22 * GIB }),
+        ),
+      }),
+    );
+  });
+
+  it('withdraws a buffer that stopped growing while the steps went on', () => {
+    const judged = leakIn({ seconds: 40, usage: keeping((step) => Math.min(step, 500), 8 * MIB) });
+    expect(judged.life).toEqual(['opened', 'withdrawn']);
+    expectCleared(judged);
+  });
+
+  it.each([7, 9.5, 11])('clears a list that is emptied each epoch, after %d s', (seconds) => {
+    expectCleared(leakIn({ seconds: 2 * seconds, usage: keeping((step) => step % 100, 8 * MIB) }));
+  });
+
+  it('clears optimiser state that comes with each layer that is unfrozen', () => {
+    const usage = (tick) => {
+      const stateBytes = Math.floor(tick / 20) * 24 * MIB;
+      return stepOf(tick, BASE + stateBytes, 100 + stateBytes / MIB, { optimizerBytes: stateBytes });
+    };
+    expectCleared(leakIn({ seconds: 20, usage }));
+  });
+
+  it('clears inputs that grow, with the pool, but are replaced at each step', () => {
+    const usage = (tick) =>
+      stepOf(tick, BASE + tick * MIB, 100, {
+        peakLiveBytes: GIB + 9 * tick * MIB,
+        reservedBytes: GIB + 50 * tick * MIB,
+      });
+    expectCleared(leakIn({ seconds: 30, usage }));
+  });
+
+  it('leaves open a few tensors that grow outside training, and finds them within it', () => {
+    const grows = (tick) => ({
+      liveBytes: BASE + 5 * tick * MIB,
+      liveCount: 80,
+      peakLiveBytes: BASE + 6 * tick * MIB,
+    });
+    const { findings, undecided } = leakIn({ seconds: 20, usage: (tick) => ({ ...grows(tick), steps: 0 }) });
+    expect(findings).toEqual([]);
+    expect(undecided).toMatch(/the number of its tensors did not/);
+    expect(
+      leakIn({ seconds: 20, usage: (tick) => stepOf(tick, 0, 0, { ...grows(tick), reservedBytes: 2 * GIB }) })
+        .verdict,
+    ).toBe('found');
+  });
+
+  it('raises no alarm while a model loads, and clears it once it works', () => {
+    const loading = (tick) => ({ liveBytes: tick * 40 * MIB, liveCount: tick, steps: 0 });
+    const judged = leakIn({
+      seconds: 32,
+      usage: (tick) => (tick < 300 ? loading(tick) : stepOf(tick - 299, 12 * GIB, 300)),
+    });
+    expect(judged.life).toEqual([]);
+    expectCleared(judged);
+  });
+});
+
+describe('a leak with no steps', () => {
+  const onCpu = { card: false, allocator: 'tfjs' };
+
+  it('is judged by time, with no card at all', () => {
+    const { finding } = leakIn({
+      ...onCpu,
+      seconds: 20,
+      usage: (tick) => ({ liveBytes: tick * MIB, liveCount: tick }),
+    });
+    expect(finding).toMatchObject({ devices: [], evidence: { bytesPerStep: null, secondsToOom: null } });
+    expect(finding.summary).toBe('Likely leak in TensorFlow.js: 10 MiB/s, for 19.9 s.');
+    expectCleared(
+      leakIn({ ...onCpu, seconds: 20, usage: (tick) => ({ liveBytes: (1 + (tick % 3)) * MIB }) }),
+    );
+  });
+
+  it('is judged by count where objects have no size', () => {
+    const run = { card: false, allocator: 'onnxruntime', seconds: 20 };
+    const sites = (tick) => [
+      siteAt(12, 0, Math.floor(tick / 3), { heldBy: 'sessions, a Map of 60 entries' }),
+    ];
+    const { finding } = leakIn({ ...run, usage: (tick) => ({ liveCount: Math.floor(tick / 3) }), sites });
+    expect(finding.summary).toMatch(/6\d more objects left live/);
+    expect(finding.evidence.sites).toMatchObject([{ frame: { line: 12 } }]);
+    expect(finding.advice[0]).toMatch(/sessions .* release\(\)/);
+    expectCleared(leakIn({ ...run, usage: (tick) => ({ liveCount: tick % 2 }) }));
+  });
+
+  it('is not cleared by a job that falls idle', () => {
+    const usage = (tick) => ({ liveBytes: Math.min(tick, 200) * MIB, liveCount: Math.min(tick, 200) });
+    expect(leakIn({ ...onCpu, seconds: 60, usage }).verdict).toBe('found');
+    expect(leakIn({ ...onCpu, seconds: 200, usage }).undecided).toMatch(
+      /stopped only when the job fell idle/,
+    );
+  });
+
+  it('names the route that leaks, once, and keeps it while that route is quiet', () => {
+    const usage = (tick) => {
+      const calls = Math.min(tick, 150);
+      const tags = [
+        { tag: '/embed', calls, liveBytes: calls * 3 * KIB, peakLiveBytes: null },
+        { tag: '/classify', calls: tick, liveBytes: 0, peakLiveBytes: null },
+      ];
+      return { liveBytes: MIB + calls * 3 * KIB, liveCount: calls, steps: calls + tick, tags };
+    };
+    const { finding, life } = leakIn({ ...onCpu, seconds: 200, usage });
+    expect(life).toEqual(['opened']);
+    expect(finding.evidence).toMatchObject({ tag: '/embed', bytesPerStep: 3 * KIB });
+    expect(finding.summary).toBe('Likely leak under /embed in TensorFlow.js: 3 KiB a call, for 149 calls.');
+  });
+});
+
+describe('growth outside the allocator', () => {
+  const outside = (second) => 20 * second * MIB;
+
+  it('is told from growth inside, though the pool grows faster', () => {
+    const usage = keeping(
+      () => 0,
+      0,
+      (tick) => ({ reservedBytes: GIB + Math.floor(tick / 10) * 100 * MIB }),
+    );
+    const { findings } = leakIn({ seconds: 30, card: { outside }, usage });
+    expect(findings).toMatchObject([{ evidence: { inLiveBytes: false, sites: [] } }]);
+    expect(findings[0].summary).toMatch(/outside PyTorch's allocator: (1|1\.0\d|10\d\d) [KM]iB a step/);
+  });
+
+  it('is found where the driver gives only the card’s total, and a growing pool is not', () => {
+    const view = 'windows';
+    expect(
+      leakIn({ seconds: 30, card: { outside, view }, usage: keeping(() => 0, 0) }).findings,
+    ).toMatchObject([{ evidence: { inLiveBytes: false } }]);
+    const usage = keeping((step) => Math.min(step, 400), 8 * MIB);
+    expectCleared(leakIn({ seconds: 40, card: { view }, usage }));
+  });
+});
+
+it('clears nothing once the agent has fallen silent', () => {
+  const level = keeping(() => 0, 0);
+  const { verdict, undecided } = leakIn({ seconds: 40, usage: (tick) => (tick < 50 ? level(tick) : null) });
+  expect(verdict).toBe('undecided');
+  expect(undecided).toMatch(/missing for the last 35/);
+});
+
+it('keeps a day of readings in under a thousand stretches', () => {
+  const history = new History();
+  for (let tick = 0; tick < 864_000; tick++)
+    history.add({ position: tick * 100, size: tick % 7, count: NaN });
+  expect(history.stretches.length).toBeLessThan(1000);
+  expect(history.parts(0, 5).map(({ high }) => high)).toEqual([6, 6, 6, 6, 6]);
+});
