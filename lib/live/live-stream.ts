@@ -1,3 +1,4 @@
+import { GpuscopeError } from '../model/errors.js';
 import type { Connection } from './connection.js';
 
 /** Where a stream's items come from. After `end`, nothing more is taken. */
@@ -18,6 +19,7 @@ export class LiveStream<Item extends object> implements AsyncIterableIterator<It
   readonly #forgetClose: () => void;
   /** Set once it has ended. */
   #rest: Item[] | undefined;
+  #hasReader = false;
   #lastRead: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -53,8 +55,21 @@ export class LiveStream<Item extends object> implements AsyncIterableIterator<It
     return Promise.resolve(DONE);
   }
 
-  [Symbol.asyncIterator](): this {
-    return this;
+  /** Two loops would each get only some of the items, so the second is refused, and the first goes on. */
+  [Symbol.asyncIterator](): AsyncIterableIterator<Item, undefined> {
+    if (this.#hasReader && this.#rest?.length !== 0) {
+      throw new GpuscopeError(
+        'BAD_INPUT',
+        'This stream already has a reader. Call findings(), batches() or snapshots() once for each: they share one sampler.',
+      );
+    }
+    this.#hasReader = true;
+    const reader = {
+      next: () => this.next(),
+      return: () => this.return(),
+      [Symbol.asyncIterator]: () => reader,
+    };
+    return reader;
   }
 
   readonly #end = (): void => {

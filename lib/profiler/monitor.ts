@@ -26,6 +26,8 @@ import { FindingsFeed, type FindingsOptions } from './findings-feed.js';
 import { markEdge, markJob } from './job-marks.js';
 import { checkLeak, type CheckLeakOptions } from './leak-check/check-leak.js';
 import { RECORD_RULES, type Recorder, type RecordOptions, startRecorder } from './recorder.js';
+import type { Lease } from './reserve/lease-queue.js';
+import { reserve, type ReserveOptions } from './reserve/reserve.js';
 import {
   LiveScope,
   type Profile,
@@ -189,10 +191,18 @@ export class Monitor implements LiveSource, AsyncDisposable {
 
   /**
    * Resolves with the UUIDs of `count` cards that have room, the roomiest first, for `CUDA_VISIBLE_DEVICES`.
-   * It reserves nothing. Rejects at once with `BAD_OPTION` if the cards are too small or too few.
+   * It reserves nothing: `reserve` does. Rejects at once with `BAD_OPTION` if the cards are too small or too few.
    */
   waitForMemory(options: WaitForMemoryOptions): Promise<string[]> {
     return waitForMemory(this.#connection, options);
+  }
+
+  /**
+   * Waits its turn for room on `count` cards, and keeps that from other leases until it is released. Leases bind only
+   * this process's monitors, on this thread. Rejects at once with `BAD_OPTION` if the cards are too small or too few.
+   */
+  reserve(options: ReserveOptions): Promise<Lease> {
+    return reserve(this.#connection, options);
   }
 
   /** Ends every stream, tracker and recording. It may be called again, and never waits for a stuck driver. */
