@@ -76,8 +76,11 @@ export function intervalFlag(description = 'time between samples (default: 100ms
 }
 
 /** Its value is in milliseconds, and fits a timer. */
-export function durationFlag(description = 'stop after this long (default: at Ctrl-C)'): Option {
-  return new Option('--duration <duration>', description).argParser(
+export function durationFlag(
+  description = 'stop after this long (default: at Ctrl-C)',
+  name = 'duration',
+): Option {
+  return new Option(`--${name} <duration>`, description).argParser(
     parsedBy(parseDurationMs, inMilliseconds(numberBetween(1, 2 ** 31 - 1))),
   );
 }

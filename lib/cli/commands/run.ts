@@ -11,7 +11,7 @@ import { runJob } from '../../profiler/run/run-job.js';
 import { StartError } from '../../profiler/run/start-job.js';
 import { writeFully } from '../../profiler/run/write-fully.js';
 import { EXIT } from '../exit-codes.js';
-import { devicesFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
+import { devicesFlag, durationFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
 import {
   allowUndecidedFlag,
   failOnFlag,
@@ -31,6 +31,7 @@ interface RunFlags extends LiveFlags, GateFlags {
   output?: string;
   overwrite?: true;
   interval?: number;
+  timeout?: number;
   batchSize?: number;
   agent: boolean;
   allocations?: true;
@@ -56,6 +57,7 @@ async function runAndExport(
     batchSize,
     agent,
     allocations,
+    timeoutMs: flags.timeout,
     gates: gatesOf(flags),
   };
   const files = new ExportFiles();
@@ -94,7 +96,7 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
   const textOptions = textOptionsFor(process.stderr.on('error', () => undefined));
   let job: JobExit | undefined;
   try {
-    const { exitCode, report, gateFailures, problems } = await runAndExport(
+    const { exitCode, timedOut, report, gateFailures, problems } = await runAndExport(
       command,
       args,
       flags,
@@ -108,7 +110,8 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
       ...remarks.map((text) => `gpuscope: ${printable(text)}`),
     ];
     await writeFully(2, Buffer.from(`${lines.join('\n')}\n`));
-    process.exitCode = problems.length > 0 && job?.exitCode === 0 ? EXIT.badUsage : exitCode;
+    process.exitCode = problems.length > 0 && job?.exitCode === 0 && !timedOut ? EXIT.badUsage : exitCode;
+    if (timedOut) return;
   } catch (error) {
     if (error instanceof StartError) {
       tell(error.message);
@@ -141,6 +144,9 @@ export function addRun(program: Command): void {
     .option('--allocations', "keep every allocation's stack from the start, to see what the peak was made of")
     .option('--no-agent', "attach nothing to the job, and judge it from the driver's figures alone")
     .addOption(intervalFlag())
+    .addOption(
+      durationFlag('end the job and all that it started after this long, and exit with 124', 'timeout'),
+    )
     .addOption(devicesFlag())
     .option('--batch-size <n>', "the job's batch size, to be told the largest that fits", wholeNumber(1))
     .addOption(failOnFlag())

@@ -34,14 +34,14 @@ function survivalNote({ requestedBytes }: OomExplanation): Note {
 }
 
 function readErrors(
-  { signal }: JobExit,
+  wasStopped: boolean,
   tail: JobTail,
   options: ExplainOomOptions,
 ): Pick<JobEnding, 'oom' | 'notes'> {
   const text = worthReading(tail.stderr?.toString() ?? '');
   const anywhere = explainOom(text, options);
   if (!anywhere) return { oom: null, notes: [] };
-  const from = STOP_SIGNALS.includes(signal) ? text.length : survivedUpTo(text, tail.mixesBufferedOutput);
+  const from = wasStopped ? text.length : survivedUpTo(text, tail.mixesBufferedOutput);
   const oom = from === 0 ? anywhere : explainOom(text.slice(from), options);
   return { oom, notes: oom ? [] : [survivalNote(anywhere)] };
 }
@@ -51,10 +51,13 @@ export async function endingOf(
   job: JobProcess,
   tail: JobTail,
   options: ExplainOomOptions,
+  stoppedByUs: boolean,
 ): Promise<JobEnding> {
   const exit = await job.exited;
+  const wasStopped = stoppedByUs || STOP_SIGNALS.includes(exit.signal);
   try {
-    const { oom, notes } = exit.exitCode === 0 ? { oom: null, notes: [] } : readErrors(exit, tail, options);
+    const { oom, notes } =
+      exit.exitCode === 0 ? { oom: null, notes: [] } : readErrors(wasStopped, tail, options);
     return { ...exit, oom, notes: [...job.notes, ...notes] };
   } catch (error) {
     const unread = note(NOT_MEASURED, `The job's standard error could not be read: ${messageOf(error)}`);

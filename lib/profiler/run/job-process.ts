@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Note } from '../../model/note.js';
 import { MIB } from '../../model/units.js';
-import type { RunResult, RunStdio } from './options.js';
+import type { RunningJob, RunResult, RunStdio } from './options.js';
 import type { Supervisor } from './supervisor.js';
 
 /** How much of the end of a stream is kept, to be searched for an error or given to the caller. */
@@ -22,6 +22,8 @@ export interface JobSpec {
   cwd: string | undefined;
   env: Record<string, string | undefined>;
   stdio: readonly [RunStdio, RunStdio, RunStdio];
+  /** Whether a `'pipe'` also leads to `JobProcess.streams`. Otherwise it is only collected, and standard input is empty. */
+  exposesPipes: boolean;
   /** Deleted when the job ends, if this process has been killed by then. */
   temporaryPaths: readonly string[];
   commandLine: CommandLine | undefined;
@@ -41,6 +43,7 @@ export interface JobTail {
 /** A job that has started. */
 export interface JobProcess {
   pid: number;
+  streams: Pick<RunningJob, 'stdin' | 'stdout' | 'stderr'>;
   exited: Promise<JobExit>;
   /** What went wrong in running it. */
   notes: Note[];

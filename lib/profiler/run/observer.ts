@@ -4,6 +4,7 @@ import { RecordingWriter } from '../../files/recording/writer.js';
 import type { Connection } from '../../live/connection.js';
 import type { Batch, JobEnd } from '../../model/batch.js';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
+import { type FindingEvent, SEVERITY_RANK } from '../../model/finding.js';
 import { NOT_MEASURED, type Note, note } from '../../model/note.js';
 import { pickOptions } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
@@ -14,6 +15,8 @@ import { samplePeaks } from '../session/peak-sampling.js';
 import { jobStartOn, Session } from '../session/session.js';
 import type { RunOptions } from './options.js';
 import { findOrphans } from './orphans.js';
+
+const CALLBACK_FAILED = 'callback-failed';
 
 /** What the command line wants to know while a job runs. */
 export interface ObserverHooks {
@@ -30,6 +33,8 @@ export class JobObserver {
   readonly #warnings: Note[] = [];
   readonly #events = new EventsFile();
   readonly #agentEvents = new AgentEventsFile();
+  /** How severe each open finding was when `onFinding` last had it. */
+  readonly #toldRanks = new Map<string, number>();
   #connection: Connection | undefined;
   #writer: RecordingWriter | undefined;
   #source: EventSubscription | undefined;
@@ -40,8 +45,30 @@ export class JobObserver {
   constructor(options: RunOptions, hooks: ObserverHooks) {
     this.#options = options;
     this.#hooks = hooks;
-    this.#session = new Session(options, { onBatch: hooks.onBatch });
+    this.#session = new Session(options, { onBatch: hooks.onBatch, onFinding: this.#tellFinding });
   }
+
+  /** Runs one of the caller's functions, whose failure must not cost the job or its report. */
+  callBack(name: string, call: () => unknown): void {
+    void (async () => {
+      try {
+        await call();
+      } catch (error) {
+        if (this.#warnings.some(({ code }) => code === CALLBACK_FAILED)) return;
+        this.#warnings.push(
+          note(CALLBACK_FAILED, `${name} failed, and the job went on: ${messageOf(error)}`),
+        );
+      }
+    })();
+  }
+
+  readonly #tellFinding = ({ type, finding }: FindingEvent): void => {
+    const rank = SEVERITY_RANK[finding.severity];
+    const isNews = type !== 'withdrawn' && rank > (this.#toldRanks.get(finding.id) ?? -1);
+    if (type === 'closed' || type === 'withdrawn') this.#toldRanks.delete(finding.id);
+    else if (isNews) this.#toldRanks.set(finding.id, rank);
+    if (isNews) this.callBack('onFinding', () => this.#options.onFinding?.(finding));
+  };
 
   /** Makes the job's GPUSCOPE_EVENTS and GPUSCOPE_AGENT_EVENTS, if it can, and gives their paths. */
   createEvents(): { events?: string; agentEvents?: string } {
@@ -60,10 +87,18 @@ export class JobObserver {
 
   /** Reads the baseline. Throws only for a mistake in the options, which is better known before the job starts. */
   async start(inputs: (string | number)[]): Promise<void> {
-    const { env = process.env, recordTo, overwrite, pids = [], gates } = this.#options;
+    const {
+      env = process.env,
+      recordTo,
+      overwrite,
+      pids = [],
+      gates,
+      devices,
+      driverTimeoutMs,
+    } = this.#options;
     const library = this.#options.library ?? env.GPUSCOPE_NVML;
     try {
-      this.#connection = await connect({ ...this.#options, library }, env);
+      this.#connection = await connect({ library, devices, timeoutMs: driverTimeoutMs }, env);
     } catch (error) {
       if (error instanceof GpuscopeError && error.code === 'BAD_OPTION') throw error;
       const warning = note(NOT_MEASURED, `The job runs unmeasured. ${messageOf(error)}`);

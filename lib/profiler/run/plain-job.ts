@@ -47,13 +47,14 @@ export async function startPlainJob({
   cwd,
   env,
   stdio,
+  exposesPipes,
   commandLine,
 }: JobSpec): Promise<JobProcess> {
   const [input, output, errors] = stdio;
   const child = spawn(command, args, {
     cwd,
     env,
-    stdio: [input === 'pipe' ? 'ignore' : input, output, 'pipe'],
+    stdio: [input === 'pipe' && !exposesPipes ? 'ignore' : input, output, 'pipe'],
   });
   if (child.pid === undefined) await once(child, 'spawn');
   // From here on, an error only says that a signal could not be sent.
@@ -65,6 +66,7 @@ export async function startPlainJob({
     child.stderr && relay(child.stderr, typeof destination === 'number' ? destination : undefined);
   return {
     pid: child.pid ?? 0,
+    streams: { stdin: child.stdin, stdout: child.stdout, stderr: errors === 'pipe' ? child.stderr : null },
     exited: new Promise<JobExit>((resolve) =>
       child.once('exit', (code, signal) =>
         resolve({ exitCode: signal ? 128 + constants.signals[signal] : (code ?? 0), signal }),

@@ -8,6 +8,7 @@ import { withAgents } from './agents.js';
 import { endingOf } from './job-ending.js';
 import { jobInputs } from './job-inputs.js';
 import type { CommandLine, JobExit, JobProcess, JobSpec } from './job-process.js';
+import { JobStopper } from './job-stopper.js';
 import { JobObserver, type ObserverHooks } from './observer.js';
 import { RUN_RULES, type RunOptions, type RunResult } from './options.js';
 import { startJob } from './start-job.js';
@@ -16,6 +17,9 @@ export interface RunHooks extends ObserverHooks {
   commandLine?: CommandLine;
   onExit?: (exit: JobExit) => void;
 }
+
+/** As `timeout` has it. */
+const TIMED_OUT = 124;
 
 const someArguments = arrayOf(anyString);
 
@@ -31,31 +35,50 @@ function streamsOf({ stdio = 'inherit' }: RunOptions): JobSpec['stdio'] {
   return typeof stdio === 'object' ? stdio : [stdio, stdio, stdio];
 }
 
+function announce(job: JobProcess, { onSpawn }: RunOptions, observer: JobObserver): void {
+  const { pid, streams } = job;
+  // A job may end without reading its input.
+  streams.stdin?.on('error', () => undefined);
+  observer.callBack('onSpawn', () =>
+    onSpawn?.({ pid, ...streams, kill: (signal = 'SIGTERM') => job.kill(signal) }),
+  );
+  // Output that nobody reads would block the job.
+  for (const stream of [streams.stdout, streams.stderr])
+    if (stream?.readableFlowing === null) stream.resume();
+}
+
 async function observe(
   job: JobProcess,
   options: RunOptions,
   hooks: RunHooks,
   observer: JobObserver,
+  stopper: JobStopper,
 ): Promise<RunResult> {
-  const { signal: abort, gates = {}, batchSize } = options;
+  const { gates = {}, batchSize } = options;
   observer.follow(job.pid);
-  const terminate = () => job.kill('SIGTERM');
-  abort?.addEventListener('abort', terminate);
-  if (abort?.aborted) terminate();
+  announce(job, options, observer);
   const exit = await job.exited;
-  abort?.removeEventListener('abort', terminate);
+  const stopNotes = await stopper.finish();
+  const timedOut = stopper.reason === 'timeout';
   hooks.onExit?.(exit);
 
   const [tail] = await Promise.all([job.tail(), observer.stopSampling()]);
-  const { exitCode, signal, oom, notes } = await endingOf(job, tail, { batchSize });
-  const report = await observer.report({ exitCode, signal, oom }, notes);
+  const { exitCode, signal, oom, notes } = await endingOf(
+    job,
+    tail,
+    { batchSize },
+    stopper.reason !== undefined,
+  );
+  const report = await observer.report({ exitCode, signal, oom }, [...stopNotes, ...notes]);
   const gateFailures = checkGates(report, gates);
   const [, output, errors] = streamsOf(options);
   const stdout = output === 'pipe' ? (tail.stdout?.toString() ?? '') : null;
   const stderr = errors === 'pipe' ? (tail.stderr?.toString() ?? '') : null;
   return {
-    exitCode: exitCode || (gateFailures.length > 0 ? 1 : 0),
+    exitCode: timedOut ? TIMED_OUT : exitCode || (gateFailures.length > 0 ? 1 : 0),
     signal,
+    timedOut,
+    aborted: stopper.reason === 'abort',
     report,
     gateFailures,
     stdout,
@@ -93,10 +116,11 @@ export async function runJob(
       ...withAgents({ command, args, env }, paths.agentEvents, options),
       cwd: options.cwd,
       stdio: streamsOf(options),
+      exposesPipes: options.onSpawn !== undefined,
       temporaryPaths: Object.values(paths),
       commandLine: hooks.commandLine,
     });
-    return await observe(job, options, hooks, observer);
+    return await observe(job, options, hooks, observer, new JobStopper(job, paths.events, options));
   } finally {
     await observer.close();
     await job?.close();

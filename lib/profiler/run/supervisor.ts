@@ -1,6 +1,6 @@
 import { type ChildProcess, type IOType, spawn } from 'node:child_process';
 import { EventEmitter, once } from 'node:events';
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
@@ -55,8 +55,10 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
 
   /** Rejects if the supervisor itself cannot be run. */
   static async launch(spec: JobSpec): Promise<Supervisor> {
-    const { command, args, cwd, env, stdio, temporaryPaths, commandLine } = spec;
-    const descriptors: (IOType | number | undefined)[] = stdio.map((to) => (to === 'pipe' ? 'ignore' : to));
+    const { command, args, cwd, env, stdio, exposesPipes, temporaryPaths, commandLine } = spec;
+    const descriptors: (IOType | number | undefined)[] = stdio.map((to) =>
+      to === 'pipe' && !exposesPipes ? 'ignore' : to,
+    );
     for (const inherited of commandLine?.descriptors ?? []) descriptors[inherited] = inherited;
     const addSocket = () => {
       let free = 3;
@@ -113,10 +115,13 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
       .on('synced', (inGroup, receipt) => this.#syncing.shift()?.(inGroup === 1, RECEIPTS[receipt]))
       .on('continued', () => this.emit('continued'));
 
+    const { stdin, stdout, stderr } = child;
     const gone = new Promise((resolve) => child.once('exit', resolve));
     const close = async () => {
       lifeline.end('released').resume();
       control.end();
+      // A daemon may write to these for long after.
+      for (const stream of [stdout, stderr]) if (stream instanceof Socket) stream.unref();
       await gone;
     };
     const read = Promise.all(tails.map(async (tail) => tail && buffer(tail).catch(() => undefined)));
@@ -140,10 +145,18 @@ export class Supervisor extends EventEmitter<SupervisorEvents> {
       });
       this.#messages.once('started', (pid, mixed) => {
         const tail = async () => {
-          const [stderr, stdout] = await read;
-          return { stdout, stderr, mixesBufferedOutput: mixed === 1 };
+          const [errors, output] = await read;
+          return { stdout: output, stderr: errors, mixesBufferedOutput: mixed === 1 };
         };
-        resolve({ pid, exited, notes, tail, close, kill: (signal) => this.kill(signal) });
+        resolve({
+          pid,
+          streams: { stdin, stdout, stderr },
+          exited,
+          notes,
+          tail,
+          close,
+          kill: (signal) => this.kill(signal),
+        });
       });
     }).catch(async (error: unknown) => {
       await close();

@@ -7,6 +7,7 @@ import type { Batch } from '../../model/batch.js';
 import type { Note } from '../../model/note.js';
 import type { SamplingOptions } from '../../model/sampling.js';
 import { endOf, MarkMerger } from './mark-merger.js';
+import { PhaseOwners } from './phase-owners.js';
 import type { BatchSource } from './session.js';
 import { Subscription } from './subscription.js';
 
@@ -28,6 +29,7 @@ export class EventSubscription implements BatchSource {
   readonly #agentEvents: AgentEventsFile;
   readonly #consume: (batch: Batch) => void;
   readonly #merger: MarkMerger;
+  readonly #phaseOwners = new PhaseOwners();
   readonly #held: Batch[] = [];
   readonly #timer: NodeJS.Timeout;
   #caughtUpMs: number;
@@ -114,6 +116,8 @@ export class EventSubscription implements BatchSource {
           this.#look();
         });
       }
+      if (!this.#reading)
+        this.#stamp(this.#phaseOwners.takeEnded(this.#held.at(-1)?.subjectPids ?? []), Date.now());
       this.#release(this.#connection.nowMs() - HOLD_MS);
     } catch (error) {
       this.#unfollow();
@@ -153,6 +157,7 @@ export class EventSubscription implements BatchSource {
     const apartMs = nowMs - Date.now();
     const skewMs = Math.abs(apartMs) > COARSE_CLOCK_MS ? apartMs : 0;
     const arrivedMs = Math.min(Math.max(writtenMs + skewMs, this.#caughtUpMs - COARSE_CLOCK_MS), nowMs);
+    this.#phaseOwners.follow(events);
     this.#merger.add(events, arrivedMs, nowMs, skewMs);
   }
 

@@ -2,6 +2,7 @@ import { Analysis, type AnalysisOptions, type AnalysisTuning } from '../../analy
 import type { Connection } from '../../live/connection.js';
 import { type Batch, closingBatch, type JobEnd, type JobStart } from '../../model/batch.js';
 import { messageOf } from '../../model/errors.js';
+import type { FindingEvent } from '../../model/finding.js';
 import { type Note, note, RECORDING_FAILED } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 
@@ -24,6 +25,7 @@ export interface BatchStore {
 export interface SessionSetup extends AnalysisTuning {
   /** Sees each batch of readings, once it has been analysed. */
   onBatch?: ((batch: Batch) => void) | undefined;
+  onFinding?: ((event: FindingEvent) => void) | undefined;
 }
 
 /** What gpuscope knows as it starts to measure a job on a connection. */
@@ -67,11 +69,16 @@ export class Session {
     await this.store?.close().catch((error: unknown) => {
       this.analysis.push(closingBatch(simulated, [note(RECORDING_FAILED, messageOf(error))]));
     });
+    this.#tell(this.analysis.finish());
     return this.analysis.report();
   }
 
   #keep(batch: Batch): void {
     this.store?.write(batch).catch(() => undefined);
-    this.analysis.push(batch);
+    this.#tell(this.analysis.push(batch));
+  }
+
+  #tell(events: readonly FindingEvent[]): void {
+    for (const event of events) this.#setup.onFinding?.(event);
   }
 }
