@@ -11,6 +11,8 @@ export default defineConfig({
       { extends: true, test: { ...limits, name: 'test', include: ['test/**/*.test.ts'] } },
       // Needs outside programs or data.
       { extends: true, test: { ...limits, name: 'check', include: ['test/**/*.check.ts'] } },
+      // Needs more frameworks than CI has room for.
+      { extends: true, test: { ...limits, name: 'releases', include: ['test/**/*.releases.ts'] } },
     ],
   },
 });

@@ -7,11 +7,12 @@ import { driverLock } from './speed/driver-lock.js';
 import { footprint, scaling } from './speed/footprint.js';
 import { fullSample } from './speed/full-sample.js';
 import type { Section } from './speed/harness.js';
+import { pythonAgent } from './speed/python-agent.js';
 import { spikes } from './speed/spikes.js';
 import { ticks } from './speed/ticks.js';
 
 const SECTIONS = new Map<string, Section>(
-  Object.entries({ ticks, fullSample, spikes, driverLock, footprint, scaling, analysis }),
+  Object.entries({ ticks, fullSample, spikes, driverLock, footprint, scaling, analysis, pythonAgent }),
 );
 
 const asked = process.argv.slice(2);

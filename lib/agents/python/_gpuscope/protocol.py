@@ -6,7 +6,6 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
 from typing import NamedTuple
 
 MOST_SITES = 64
@@ -43,13 +42,17 @@ def send(origin: Origin, kind: str, fields: Mapping[str, object], time_s: float 
         kind: _known(fields),
     }
     line = f"{json.dumps(_known(message), separators=(',', ':'))}\n".encode()
-    with suppress(OSError):
+    try:
         file = os.open(_PATH, os.O_WRONLY | os.O_APPEND)
         try:
             if os.fstat(file).st_size <= _MOST_FILE_BYTES:
                 os.write(file, line)
         finally:
             os.close(file)
+    except OSError as error:
+        # One with no number, such as a TimeoutError, comes from a signal handler of the job's.
+        if error.errno is None:
+            raise
 
 
 _versions: dict[str, str] = {}

@@ -98,7 +98,8 @@ def _children(value: Any, attributes: Attributes) -> Iterator[tuple[str, object,
         yield "__self__", value.__self__, None
         return
     elif kind is _CACHED_FUNCTION:
-        yield "cache", [item for item in gc.get_referents(value) if type(item) is not FunctionType], None
+        # With no limit, its results are in a dict.
+        yield from (("cache", item, None) for item in gc.get_referents(value) if type(item) is dict)
     elif kind is GeneratorType and value.gi_frame:
         scope = f"the generator {value.gi_code.co_name}"
         yield from ((name, item, scope) for name, item in variables_of(value.gi_frame).items())

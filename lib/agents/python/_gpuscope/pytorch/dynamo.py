@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
+from weakref import ref
 
 
 def _eval_frame(extension: Any) -> Any:
@@ -35,3 +36,29 @@ def uncompiled(extension: Any, function: Callable[..., None]) -> Callable[..., N
 
     never_compile(extension, call)
     return call
+
+
+def compiling_test(torch: Any) -> Callable[[], bool]:
+    """A function that the compiler takes to be true in the code that it traces."""
+    before_2_3: Callable[[], bool] = getattr(torch._utils, "is_compiling", bool)
+    return getattr(getattr(torch, "compiler", None), "is_dynamo_compiling", before_2_3)
+
+
+class CompiledCall:
+    """Lets compiled code call a function, by setting `token` to None, which frees the token.
+
+    Compiled code repeats an assignment. A real call would break its graph, and a count would recompile it each time.
+    """
+
+    def __init__(self, extension: Any, function: Callable[[], None]) -> None:
+        def renew() -> None:
+            self.token: set[None] | None = set()
+            self._reference = ref(self.token, freed)
+
+        def freed(_reference: object) -> None:
+            renew()
+            function()
+
+        never_compile(extension, renew)
+        never_compile(extension, freed)
+        renew()

@@ -15,7 +15,7 @@ from ..protocol import announce
 from ..timer import Timer
 from .cards import FRAMEWORK
 from .data_wait import DataWait
-from .dynamo import never_compile, uncompiled
+from .dynamo import CompiledCall, compiling_test, never_compile, uncompiled
 from .history import History
 from .module_calls import ModuleCalls
 from .steps import Steps
@@ -56,7 +56,6 @@ class _Hooks:
         self._weights = Weights(torch)
         self._data_wait = DataWait()
         self._history = History(torch)
-        self._compiled_step_is_pending = False
         self._has_called_module = True
         self._backward_id: Callable[[], int] = getattr(torch._C, "_current_graph_task_id", lambda: -1)
 
@@ -115,7 +114,6 @@ class _Hooks:
     def _finish(self) -> None:
         session = self._stop()
         if session:
-            self._count_compiled_step()
             session.finish()
 
     def _forked(self) -> None:
@@ -137,22 +135,24 @@ class _Hooks:
         module = frame.f_locals["self"]
         self._has_called_module = True
         self._weights.add_module(module)
-        self._count_compiled_step()
         if self._steps.module_called(id(module)) and self._session:
             self._data_wait.thread = get_ident()
             self._session.step_point(is_boundary=True)
-
-    def _count_compiled_step(self) -> None:
-        if self._compiled_step_is_pending:
-            self._compiled_step_is_pending = False
-            self._steps.compiled_optimizer_stepped()
 
     def _optimizer_stepped(self, optimizer: object, frame: FrameType) -> None:
         # A step inside another, as through super().step(), has the same wrapper further out.
         caller = frame.f_back
         while caller and caller.f_code is not frame.f_code:
             caller = caller.f_back
-        if caller or not self._steps.optimizer_stepped(optimizer) or not self._session:
+        if caller is None and self._steps.optimizer_stepped(optimizer):
+            self._step_ended()
+
+    def _compiled_optimizer_stepped(self) -> None:
+        self._steps.compiled_optimizer_stepped()
+        self._step_ended()
+
+    def _step_ended(self) -> None:
+        if not self._session:
             return
         self._session.optimizer_stepped()
         # A job with no modules, or only compiled ones, has no better point.
@@ -166,12 +166,13 @@ class _Hooks:
         if not hasattr(optimizers, "register_optimizer_step_post_hook"):
             return
         stepped = self._safely("counting steps", self._optimizer_stepped)
-        is_compiling = getattr(getattr(self._torch, "compiler", None), "is_dynamo_compiling", bool)
+        compiled_step = CompiledCall(self._torch._C, self._safely("counting steps", self._compiled_optimizer_stepped))
+
+        is_compiling = compiling_test(self._torch)
 
         def after_step(optimizer: object, _args: object, _keywords: object) -> None:
             if is_compiling():
-                # Compiled code can repeat this. Reading any state of ours would have it compiled again at each step.
-                self._compiled_step_is_pending = True
+                compiled_step.token = None
             else:
                 stepped(optimizer, sys._getframe(1))
 

@@ -26,11 +26,13 @@ _PEAK_MARGIN = 1.01
 
 
 class _CardSites:
-    """What is remembered of a card between its lists: no more than their sites."""
+    """What is remembered of a card between its lists."""
 
     def __init__(self) -> None:
         self.first_bytes: dict[Stack, int] | None = None
         self.last_bytes: dict[Stack, int] = {}
+        self.older_blocks: frozenset[int] | None = None
+        """The addresses that had no stack in the first list."""
         self.holders: dict[Stack, str] = {}
         self.checked_peak_bytes = self.listed_peak_bytes = 0
 
@@ -69,7 +71,7 @@ class Lister:
         yield
 
         def send_sites(card: Card, moment: str, sites: list[Site], live_bytes: int) -> None:
-            messages = to_messages(site for site in sites if site.stack)
+            messages = to_messages(site for site in sites if site.stack or site.held_by)
             fields = {"moment": moment, "liveBytes": live_bytes, "steps": steps, "sampledOneIn": 1, "sites": messages}
             send(card.origin, "sites", fields, time_s)
 
@@ -105,7 +107,12 @@ class Lister:
 
     def _choose(self, known: _CardSites, table: SiteTable, moment: str) -> list[Site]:
         """The sites that have grown most, with their holders, and then the largest."""
-        largest = sorted((site for site in table.sites.values() if site.stack), key=lambda site: -site.live_bytes)
+        # Gradients have no stack, since the backward pass has threads of its own, but kept ones still have a holder.
+        stackless = table.sites.get(()) or Site(())
+        if known.older_blocks is None:
+            known.older_blocks = frozenset(stackless.blocks)
+        stackless.forget(known.older_blocks)
+        largest = sorted((site for site in table.sites.values() if site.blocks), key=lambda site: -site.live_bytes)
         first, last = known.first_bytes, known.last_bytes
         growth = {site.stack: site.live_bytes - (first or {}).get(site.stack, 0) for site in largest}
         grown = sorted((site for site in largest if growth[site.stack] > 0), key=lambda site: -growth[site.stack])

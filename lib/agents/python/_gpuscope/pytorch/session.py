@@ -98,7 +98,7 @@ class Session:
                 if not self._steps.has_optimizer and now_s >= self._weigh_at_s:
                     self._weigh(has_gradients=False)
                 self._send_usage(cards, is_boundary)
-            self._observe(cards, self._steps.count or None)
+            self._observe(cards, self._steps.count or None, True)
 
         self._exclusively(read)
 
@@ -112,14 +112,19 @@ class Session:
         def read() -> None:
             now_s = time.monotonic()
             leads = now_s >= self._timer_leads_at_s
-            is_due = now_s - self._sent_s >= (USAGE_INTERVAL_S if leads else _LONGEST_SILENCE_S)
-            if not is_due:
+            is_due = now_s - self._sent_s >= _LONGEST_SILENCE_S
+            if not is_due and not leads:
                 return
+            before = [card.usage() for card in self._cards.used.values()]
             cards = self._cards.read()
             if leads and self._weights.is_stale and now_s >= self._weigh_at_s:
                 self._weigh(has_gradients=False)
-            self._send_usage(cards, at_boundary=False)
-            (self._observe if leads else self._carry_on)(cards, self._steps.count or None)
+            if is_due or before != [card.usage() for card in cards]:
+                self._send_usage(cards, at_boundary=False)
+            if leads:
+                self._observe(cards, self._steps.count or None, False)
+            else:
+                self._carry_on(cards, self._steps.count or None)
 
         self._exclusively(read)
 

@@ -27,6 +27,10 @@ class Site:
         self.live_bytes = 0
         self.held_by: str | None = None
 
+    def forget(self, addresses: frozenset[int]) -> None:
+        self.blocks = {address: size for address, size in self.blocks.items() if address not in addresses}
+        self.live_bytes = sum(self.blocks.values())
+
 
 def _stack_of(frames: Sequence[dict[str, Any]]) -> Stack:
     """Only the user's own frames, where there are any: one call of a model allocates by hundreds of paths."""

@@ -35,7 +35,8 @@ class Stacks:
     def __init__(self, torch: Any, history: History) -> None:
         self._history = history
         self._lister = Lister(torch, history, lists_peaks=FROM_THE_START)
-        self._watches: dict[int, RiseWatch] = {}
+        self._watches: dict[tuple[int, bool], RiseWatch] = {}
+        self._has_steps = self._rose_by_step = False
         self._window: StackWindow | None = None
         self._listing: Iterator[None] | None = None
         self._allowance_s = _ALLOWANCE_S
@@ -52,19 +53,26 @@ class Stacks:
         elif not self._history.is_on:
             self._history.start(_PEAK_EVENTS if FROM_THE_START else 0)
 
-    def observe(self, cards: Sequence[Card], steps: int | None) -> None:
-        """Takes a reading that compares with the one before: a boundary's, or the timer's where there are none."""
+    def observe(self, cards: Sequence[Card], steps: int | None, by_step: bool) -> None:
+        """Takes a reading from the same point of each step, or the timer's while there are no steps."""
         if not cards:
             return
         now_s = time.monotonic()
         live_bytes = sum(card.live_bytes for card in cards)
-        window = self._window = self._window or StackWindow(int(cards[0].capacity_bytes * _URGENT_SHARE))
+        if self._window is None or (by_step and not self._has_steps):
+            # What rose before the first step was the job loading, and must not cost a later leak its window.
+            self._close_window()
+            self._window = StackWindow(int(cards[0].capacity_bytes * _URGENT_SHARE))
+        self._has_steps |= by_step
+        window = self._window
         was_open = window.is_open
         for card in cards:
-            if card.index not in self._watches:
-                self._watches[card.index] = RiseWatch(int(card.capacity_bytes * _STEEP_SHARE))
-            rise = self._watches[card.index].add(card.live_bytes)
+            key = (card.index, by_step)
+            if key not in self._watches:
+                self._watches[key] = RiseWatch(int(card.capacity_bytes * _STEEP_SHARE))
+            rise = self._watches[key].add(card.live_bytes)
             if rise:
+                self._rose_by_step = by_step
                 window.consider(rise, live_bytes, now_s)
         if window.is_open and not was_open:
             if not FROM_THE_START:
@@ -72,8 +80,9 @@ class Stacks:
             self._record()
             return
 
-        is_due = FROM_THE_START and now_s - self._sampled_s >= _SAMPLE_INTERVAL_S
-        is_due = (window.is_open and window.wants_list(live_bytes, now_s)) or is_due
+        # A service that leaks with each request shows nothing while it is idle.
+        is_due = window.is_open and by_step == self._rose_by_step and window.wants_list(live_bytes, now_s)
+        is_due = is_due or (FROM_THE_START and now_s - self._sampled_s >= _SAMPLE_INTERVAL_S)
         if is_due and self._begin("sample", cards, steps):
             self._sampled_s = now_s
             window.listed(live_bytes, now_s)
@@ -87,7 +96,11 @@ class Stacks:
         window, now_s = self._window, time.monotonic()
         is_crowded = self._lister.stacked_blocks > _MOST_STACKED_BLOCKS and not FROM_THE_START
         if window and window.is_open and not self._listing and (window.is_spent(now_s) or is_crowded):
-            window.close(now_s)
+            self._close_window()
+
+    def _close_window(self) -> None:
+        if self._window and self._window.is_open:
+            self._window.close(time.monotonic())
             self._lister.stacked_blocks = 0
             if not FROM_THE_START:
                 self._history.stop()

@@ -21,16 +21,18 @@ class Steps:
     def __init__(self) -> None:
         self.count = 0
         self.has_optimizer = False
-        self._has_stepped = False
         self._awaits_boundary = False
         # For each optimiser, by id: itself, and its steps since the leading one's last.
         self._optimizers: dict[int, tuple[ref[object], int]] = {}
         self._leader: int | None = None
         self._leader_steps = 0
-        # Since the last step: the modules in order of their first call. Since the last boundary: their calls.
-        self._order: dict[int, int] = {}
+        # Calls of modules are numbered. For each module: its first and last call since the optimiser's step, and
+        # how often it has been called since the last boundary.
+        self._clock = 0
+        self._modules: dict[int, tuple[int, int]] = {}
         self._calls: dict[int, int] = {}
         self._most_calls = 0
+        # The module whose calls are boundaries while no optimiser steps, known by its first call.
         self._anchor: int | None = None
 
     def optimizer_stepped(self, optimizer: object) -> bool:
@@ -67,34 +69,36 @@ class Steps:
     def _end_step(self) -> None:
         if self._anchor is None:
             self._most_calls = max([self._most_calls, *self._calls.values()])
-        self._has_stepped = self.has_optimizer = self._awaits_boundary = True
+        self.has_optimizer = self._awaits_boundary = True
         self._anchor = None
-        self._order.clear()
+        self._modules.clear()
         self._calls.clear()
 
     def module_called(self, key: int) -> bool:
         """Takes the id of a module that no other module called. Says whether this is a boundary."""
-        if len(self._order) >= _MOST_KEYS:
-            self._order.clear()
+        if len(self._modules) >= _MOST_KEYS:
+            self._modules.clear()
             self._calls.clear()
-        is_repeat = key in self._order
-        order = self._order.setdefault(key, len(self._order))
+        self._clock += 1
+        first_call, last_call = self._modules.get(key, (self._clock, self._clock))
+        self._modules[key] = (first_call, self._clock)
         calls = self._calls[key] = self._calls.get(key, 0) + 1
         if self._awaits_boundary:
             self._awaits_boundary = False
             return True
 
+        is_repeat = last_call < self._clock
         if self._anchor is None and not self.has_optimizer:
             is_boundary = is_repeat
-            self.count += len(self._order) == 1 and not is_repeat
+            self.count += self._clock == 1
         else:
             # A module that was first called before the anchor, and comes round again, is in a loop further out.
-            is_outer = is_repeat and order <= self._order.get(self._anchor or 0, -1)
+            is_outer = is_repeat and self._anchor is not None and first_call <= self._anchor
             is_boundary = is_outer or calls > 2 * self._most_calls + _SPARE_CALLS
-            if is_outer and not self._has_stepped:
-                self._most_calls = max([self._most_calls, *self._calls.values()])
+            if is_outer and not self.has_optimizer:
+                self._most_calls = max(self._most_calls, self._clock - last_call - 1)
         if is_boundary:
-            self._anchor = key
+            self._anchor = first_call
             self._calls.clear()
             self.count += not self.has_optimizer
         return is_boundary
