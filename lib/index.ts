@@ -70,7 +70,15 @@ export {
   METRICS,
 } from './model/metrics.js';
 export type { Note } from './model/note.js';
-export type { ExplainOomOptions, OomCause, OomExplanation, OomStage } from './model/oom.js';
+export type {
+  ExplainOomOptions,
+  OomBackend,
+  OomCause,
+  OomExplanation,
+  OomLimit,
+  OomServerStage,
+  OomStage,
+} from './model/oom.js';
 export type {
   CounterReport,
   DeviceReport,

@@ -13,7 +13,14 @@ import type {
 } from './batch.js';
 import { type MigInstance, type ProcessSample, RECOVERY_ACTIONS, STATUSES } from './device.js';
 import { type Maybe, type Metric, METRICS } from './metrics.js';
-import { OOM_CAUSES, type OomExplanation } from './oom.js';
+import {
+  OOM_BACKENDS,
+  OOM_CAUSES,
+  OOM_LIMITS,
+  OOM_SERVER_STAGES,
+  OOM_WRAPPERS,
+  type OomExplanation,
+} from './oom.js';
 import { isObject } from './options.js';
 import {
   boolean,
@@ -159,7 +166,8 @@ const mark = shape<Mark>({
 const cause = choice(...OOM_CAUSES);
 const oom = shape<OomExplanation>({
   framework: maybeText,
-  wrapper: v.nullable(choice('tfjs', 'vllm', 'node-llama-cpp')),
+  wrapper: v.nullable(choice(...OOM_WRAPPERS)),
+  backend: v.optional(choice(...OOM_BACKENDS), 'cuda'),
   gpu: maybeNumber,
   device: maybeNumber,
   requestedBytes: maybeNumber,
@@ -169,6 +177,11 @@ const oom = shape<OomExplanation>({
   reservedBytes: maybeNumber,
   limitBytes: maybeNumber,
   stage: v.nullable(choice('loading', 'reserving', 'forward', 'backward', 'optimizer')),
+  limit: v.nullish(choice(...OOM_LIMITS), null),
+  freeBeforeBytes: v.optional(maybeNumber, null),
+  neededBytes: v.optional(maybeNumber, null),
+  serverStage: v.nullish(choice(...OOM_SERVER_STAGES), null),
+  remark: v.optional(maybeText, null),
   warningOnly: boolean,
   batchSize: maybeNumber,
   cause,

@@ -5,8 +5,14 @@ import { TextInput } from '../files/input/text.js';
 import type { ExplainOomOptions, OomExplanation } from '../model/oom.js';
 import { checkOptions } from '../model/options.js';
 
-/** `explainOom` for a log of any size, in any encoding that `replay` reads. `-` is standard input. */
-export async function explainLog(path: string, options: ExplainOomOptions): Promise<OomExplanation | null> {
+/**
+ * `explainOom` for a log of any size, in any encoding that `replay` reads. `-` is standard input.
+ * Without an explanation, there may be a hint.
+ */
+export async function explainLog(
+  path: string,
+  options: ExplainOomOptions,
+): Promise<{ explanation: OomExplanation | null; hint: string | null }> {
   checkOptions('explain', options, EXPLAIN_OOM_RULES);
   const source = await openSource(path);
   try {
@@ -15,7 +21,9 @@ export async function explainLog(path: string, options: ExplainOomOptions): Prom
     for await (const piece of new TextInput(source).pieces()) {
       if (piece) scanner.push(text.write(piece));
     }
-    return scanner.explain(options);
+    scanner.push('\n');
+    const explanation = scanner.explain(options);
+    return { explanation, hint: explanation ? null : scanner.hint() };
   } finally {
     source.close();
   }

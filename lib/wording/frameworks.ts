@@ -1,3 +1,5 @@
+import type { OomServerStage } from '../model/oom.js';
+
 /** What a finding or an out-of-memory explanation can ask of a framework. */
 export type Remedy =
   | 'fix-leak'
@@ -9,7 +11,12 @@ export type Remedy =
   | 'smaller-model'
   | 'feed-faster'
   | 'device-per-rank'
-  | 'spread-model';
+  | 'spread-model'
+  | 'leave-room'
+  | 'raise-cap'
+  | 'smaller-buffer'
+  | 'no-address-reserve'
+  | OomServerStage;
 
 interface Settings extends Partial<Record<Remedy, string>> {
   title: string;
@@ -30,6 +37,8 @@ const SETTINGS = {
       'set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True; on Windows, use max_split_size_mb:128 instead',
     'use-less-memory':
       "use torch.autocast('cuda') or torch.utils.checkpoint; accumulate gradients over smaller batches; run inference under torch.no_grad()",
+    'raise-cap':
+      'raise or remove torch.cuda.set_per_process_memory_fraction(), which a library may have called',
     'smaller-model':
       "load half-precision or quantised weights; read checkpoints with torch.load(path, map_location='cpu')",
     'feed-faster':
@@ -47,6 +56,7 @@ const SETTINGS = {
     'limit-pool':
       'set TF_FORCE_GPU_ALLOW_GROWTH=true; or cap the pool with tf.config.LogicalDeviceConfiguration(memory_limit=...)',
     'release-model': 'give the model its own process; the pool returns only at exit',
+    'raise-cap': 'raise or remove memory_limit in tf.config.LogicalDeviceConfiguration',
     defragment: 'set TF_GPU_ALLOCATOR=cuda_malloc_async',
     'use-less-memory':
       "lower batch_size in fit() and predict(); or call tf.keras.mixed_precision.set_global_policy('mixed_float16')",
@@ -72,16 +82,15 @@ const SETTINGS = {
     title: 'JAX',
     'fix-leak': 'drop the old arrays that jax.live_arrays() lists; call jax.jit outside the loop',
     'count-live-bytes': "report device.memory_stats()['bytes_in_use'] as liveBytes",
-    'limit-pool':
-      'set XLA_PYTHON_CLIENT_PREALLOCATE=false; or lower XLA_PYTHON_CLIENT_MEM_FRACTION (XLA_CLIENT_MEM_FRACTION in newer releases) from .75',
+    'limit-pool': 'set XLA_PYTHON_CLIENT_PREALLOCATE=false; or lower XLA_CLIENT_MEM_FRACTION from .75',
+    'raise-cap': 'raise XLA_CLIENT_MEM_FRACTION from .75',
     'release-model':
       'give the model its own process; the pool returns only at exit, unless XLA_PYTHON_CLIENT_ALLOCATOR=platform (slow)',
-    defragment:
-      'leave preallocation on; raise XLA_PYTHON_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
+    defragment: 'leave preallocation on; raise XLA_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
     'use-less-memory':
-      'use jax.checkpoint, bfloat16 or donate_argnums; raise XLA_PYTHON_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
+      'use jax.checkpoint, bfloat16 or donate_argnums; raise XLA_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
     'smaller-model':
-      'load the parameters in bfloat16; raise XLA_PYTHON_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
+      'load the parameters in bfloat16; raise XLA_CLIENT_MEM_FRACTION if the pool stops at 75% of the card',
     'feed-faster': 'jax.device_put the next batch during the step; prepare batches in worker processes',
     'device-per-rank': 'pass local_device_ids to jax.distributed.initialize()',
     'spread-model': 'shard the parameters with jax.sharding.NamedSharding',
@@ -113,6 +122,8 @@ const SETTINGS = {
       'raise --n-gpu-layers until no layer runs on the CPU; give llama-server more --parallel slots, and requests to fill them',
     'device-per-rank': 'pass --split-mode none with --main-gpu',
     'spread-model': "set each card's share with --tensor-split",
+    'smaller-buffer': 'lower --ubatch-size or --ctx-size; --flash-attn on shrinks the compute buffer too',
+    'no-address-reserve': 'build with -DGGML_CUDA_NO_VMM=ON, or use the Vulkan build',
   },
   'node-llama-cpp': {
     title: 'node-llama-cpp',
@@ -123,6 +134,10 @@ const SETTINGS = {
     'smaller-model': 'lower gpuLayers in loadModel(); or use a smaller quantisation',
     'feed-faster': 'raise gpuLayers until no layer runs on the CPU; evaluate several sequences at once',
     'device-per-rank': 'give each process its own CUDA_VISIBLE_DEVICES',
+    'leave-room': 'raise vramPadding in getLlama()',
+    'smaller-buffer': 'lower batchSize or contextSize in createContext(); flashAttention: true helps too',
+    'no-address-reserve':
+      "use getLlama({ gpu: 'vulkan' }); or build it with NODE_LLAMA_CPP_CMAKE_OPTION_GGML_CUDA_NO_VMM=ON",
   },
   vllm: {
     title: 'vLLM',
@@ -137,18 +152,110 @@ const SETTINGS = {
     'feed-faster': 'send more requests at once, and raise --max-num-seqs',
     'device-per-rank': 'give each server its own CUDA_VISIBLE_DEVICES',
     'spread-model': 'set --tensor-parallel-size or --pipeline-parallel-size',
+    'leave-room': 'lower --gpu-memory-utilization, so that the KV cache leaves more room for the rest',
+    'warm-up': 'lower --max-num-seqs or --max-num-batched-tokens, which set the size of the warm-up batch',
+    'graph-capture': 'pass --enforce-eager, which captures no CUDA graphs; or lower --max-num-seqs',
+    prefill: 'lower --max-num-batched-tokens',
+    decode: 'lower --max-num-seqs',
+  },
+  ollama: {
+    title: 'Ollama',
+    'fix-leak': 'unload the model now and then with `ollama stop` or a shorter keep_alive',
+    'limit-pool': 'lower num_ctx or OLLAMA_NUM_PARALLEL; OLLAMA_MAX_LOADED_MODELS=1 keeps one model loaded',
+    'release-model': 'run `ollama stop MODEL`, or send keep_alive: 0; `ollama ps` lists what is loaded',
+    'use-less-memory':
+      'lower num_ctx, num_batch or OLLAMA_NUM_PARALLEL; or set OLLAMA_KV_CACHE_TYPE=q8_0 with OLLAMA_FLASH_ATTENTION=1',
+    'smaller-model': 'lower or unset num_gpu; or pull a smaller quantisation, or lower num_ctx',
+    'feed-faster':
+      'check that `ollama ps` shows 100% GPU; raise OLLAMA_NUM_PARALLEL, and send more requests at once',
+    'device-per-rank': 'give each server its own CUDA_VISIBLE_DEVICES',
+    'spread-model': 'set OLLAMA_SCHED_SPREAD=1',
+    'leave-room':
+      'set OLLAMA_GPU_OVERHEAD, in bytes, or lower num_gpu, so that it puts fewer layers on the card',
+    'smaller-buffer': 'lower num_batch or num_ctx; OLLAMA_FLASH_ATTENTION=1 shrinks the compute buffer too',
+  },
+  sglang: {
+    title: 'SGLang',
+    'limit-pool': 'lower --mem-fraction-static',
+    'release-model': "stop the server's whole process group",
+    'use-less-memory': 'lower --context-length, --max-running-requests or --chunked-prefill-size',
+    'smaller-model': 'use a quantised model; or add cards with --tp-size',
+    'feed-faster': 'send more requests at once, and raise --max-running-requests',
+    'device-per-rank': 'give each server its own CUDA_VISIBLE_DEVICES',
+    'spread-model': 'set --tp-size',
+    'leave-room': 'lower --mem-fraction-static, so that the KV cache leaves more room for the rest',
+    'graph-capture': 'lower --cuda-graph-max-bs; or pass --disable-cuda-graph',
+    prefill: 'lower --chunked-prefill-size, to 4096 or 2048',
+    decode: 'lower --max-running-requests',
+  },
+  tgi: {
+    title: 'TGI',
+    'limit-pool': 'lower --cuda-memory-fraction',
+    'raise-cap': 'raise --cuda-memory-fraction',
+    'use-less-memory': 'lower --max-batch-prefill-tokens, --max-input-tokens or --max-total-tokens',
+    'smaller-model': 'pass --quantize; or add cards with --num-shard',
+    'spread-model': 'set --num-shard',
+    'leave-room': 'lower --max-batch-total-tokens, so that the KV cache leaves more room for the rest',
+    'warm-up': 'lower --max-batch-prefill-tokens, and --max-input-tokens with it',
+    'graph-capture': 'pass --cuda-graphs 0, which captures none',
+    prefill: 'lower --max-batch-prefill-tokens',
+    decode: 'lower --max-batch-total-tokens',
+  },
+  exllama: {
+    title: 'ExLlama',
+    'use-less-memory': 'lower max_seq_len or the size of the cache; or use a quantised cache',
+    'smaller-model': 'lower max_seq_len, use a quantised cache, or take a model with fewer bits per weight',
+    'spread-model': "set each card's share with gpu_split",
+  },
+  comfyui: {
+    title: 'ComfyUI',
+    'use-less-memory': 'lower batch_size, the resolution or the number of frames; use VAE Decode (Tiled)',
+    'smaller-model': 'load fp8 or GGUF weights; or start it with --lowvram or --novram',
+    'fix-leak': 'try without custom nodes, which may keep models that ComfyUI cannot unload',
+    'leave-room': 'start it with --reserve-vram, in GB, or with --disable-smart-memory',
+  },
+  // Two back ends, on which the settings of a framework's CUDA provider do nothing.
+  directml: {
+    title: 'DirectML',
+    'fix-leak': 'reuse one session, and release each one that is done with',
+    'use-less-memory': 'feed smaller inputs, of a fixed shape; check that deviceId is not the integrated GPU',
+    'smaller-model': 'use a float16 or quantised model; check that deviceId is not the integrated GPU',
+  },
+  webgpu: {
+    title: 'WebGPU',
+    'fix-leak': 'dispose() each tensor and session, and destroy() each buffer, that is done with',
+    'use-less-memory':
+      "feed fewer or shorter inputs at once; in Transformers.js, load with dtype: 'fp16' or 'q4'",
+    'smaller-model': "use a smaller model; in Transformers.js, load with dtype: 'fp16' or 'q4'",
+    'smaller-buffer': "ask for the adapter's own maxBufferSize in requiredLimits; or split the buffer",
   },
 } satisfies Record<string, Settings>;
 
 /** A framework whose settings are known. */
 export type Framework = keyof typeof SETTINGS;
 
-export const FRAMEWORKS = Object.keys(SETTINGS) as readonly Framework[];
+export function isFramework(name: string | null): name is Framework {
+  return name !== null && Object.hasOwn(SETTINGS, name);
+}
+
+/** Those that a process may be running when nothing tells. The rest are advised on only where they are named. */
+export const FRAMEWORKS: readonly Framework[] = [
+  'pytorch',
+  'tensorflow',
+  'tfjs',
+  'jax',
+  'onnxruntime',
+  'llama.cpp',
+  'node-llama-cpp',
+  'vllm',
+];
 
 // The first match wins. Linux cuts names to 15 characters, and calls newer Node's main thread MainThread.
 const FRAMEWORKS_BY_NAME: [RegExp, Framework[]][] = [
   [/vllm/, ['vllm']],
-  [/^(o?llama|koboldcpp)/, ['llama.cpp']],
+  [/^sglang/, ['sglang']],
+  [/^ollama/, ['ollama']],
+  [/^(llama|koboldcpp)/, ['llama.cpp']],
   [/^(pt_|torchrun|deepspeed|accelerate)/, ['pytorch']],
   [/^(node(js)?|bun|deno|electron|tsx|(node-)?mainthread)\b/, ['tfjs', 'onnxruntime', 'node-llama-cpp']],
   [
@@ -165,7 +272,14 @@ export function likelyFrameworks(processNames: Iterable<string | null>): Framewo
     const [, frameworks = []] = FRAMEWORKS_BY_NAME.find(([pattern]) => pattern.test(name)) ?? [];
     for (const framework of frameworks) likely.add(framework);
   }
-  return FRAMEWORKS.filter((framework) => likely.size === 0 || likely.has(framework));
+  if (likely.size === 0) return [...FRAMEWORKS];
+  return Object.keys(SETTINGS)
+    .filter(isFramework)
+    .filter((framework) => likely.has(framework));
+}
+
+export function hasSetting(framework: Framework, remedy: Remedy): boolean {
+  return remedy in SETTINGS[framework];
 }
 
 /** Among more frameworks than this, most lines are for a framework that the reader does not use. */

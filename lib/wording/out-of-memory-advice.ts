@@ -3,8 +3,9 @@ import type { DeviceInfo } from '../model/device.js';
 import type { Maybe } from '../model/metrics.js';
 import type { OomCause, OomExplanation } from '../model/oom.js';
 import { formatBytes } from '../model/units.js';
-import { frameworkAdvice, FRAMEWORKS, type Remedy } from './frameworks.js';
+import { type Framework, frameworkAdvice, isFramework, type Remedy } from './frameworks.js';
 import { pidNames } from './holders.js';
+import { sentences } from './phrasing.js';
 
 /** The part of an explanation that was read or measured, rather than concluded. */
 export type OomFacts = Omit<
@@ -23,14 +24,33 @@ const TESTS: Record<Exclude<OomCause, 'unknown'>, string> = {
   fragmentation: 'a fragmented pool. Test: see whether padding inputs to fixed shapes cures it.',
 };
 
-/** The settings of the framework that failed. An unnamed one could be any, and gets none. */
+const OVER_CAP_TEST = 'the work needs more than the cap. Test: run it without one.';
+
+/** The program whose settings a user can change. */
+export function programOf({ wrapper, backend, framework }: OomFacts): Framework | undefined {
+  return [wrapper, backend, framework].find(isFramework);
+}
+
+/** The settings of the program that failed. An unnamed one could be any, and gets none. */
 export function settingsFor(facts: OomFacts, remedy: Remedy): string[] {
-  const failed = FRAMEWORKS.filter((name) => name === (facts.wrapper ?? facts.framework));
-  return frameworkAdvice(remedy, failed);
+  const program = programOf(facts);
+  return program ? frameworkAdvice(remedy, [program]) : [];
+}
+
+/** Where a leak is the likeliest cause, smaller work would only put the failure off. */
+export function mayBeTooLarge(likelyCauses: readonly OomCause[]): boolean {
+  return likelyCauses.includes('workload-too-large') && likelyCauses[0] !== 'leak';
+}
+
+/** A program that plans its own use of the card misjudged it, if what failed is the framework beneath. */
+function misjudged(facts: OomFacts): string[] {
+  return facts.wrapper !== null || facts.serverStage === 'warm-up' ? settingsFor(facts, 'leave-room') : [];
 }
 
 function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
-  const { stage, batchSize } = facts;
+  const { stage, serverStage, batchSize } = facts;
+  const forStage = serverStage ? settingsFor(facts, serverStage) : [];
+  if (forStage.length > 0) return [...forStage, ...misjudged(facts)];
   if (stage === 'loading') {
     return [
       'No batch had run yet, so the batch size is not the cause: the weights need more room, or must take less.',
@@ -41,6 +61,7 @@ function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
     return [
       'Ask for a shorter context or fewer sequences at once.',
       ...settingsFor(facts, 'use-less-memory'),
+      ...misjudged(facts),
     ];
   }
   if (stage === 'optimizer') {
@@ -55,45 +76,86 @@ function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
       : next === null
         ? `Even one sample is too large, so shrink the input (${input}) or the model.`
         : `Try batch size ${next} instead of ${batchSize}, or a smaller input (${input}).`;
-  return [first, ...settingsFor(facts, 'use-less-memory')];
+  return [first, ...settingsFor(facts, 'use-less-memory'), ...misjudged(facts)];
 }
 
-export function adviceFor(facts: Omit<OomExplanation, 'summary' | 'advice'>): string[] {
+function neighbourAdvice(facts: OomFacts, pids: number[]): string[] {
+  return [
+    pids.length > 0
+      ? `Wait for ${pidNames(pids, 5)} to finish, or stop ${pids.length > 1 ? 'those that are' : 'it if it is'} yours.`
+      : 'Find what holds the card with `gpuscope snapshot` (on the host, if this is a container), and wait for it, or stop it if it is yours.',
+    ...sentences(facts.backend === 'cuda' && 'Or choose another card with CUDA_VISIBLE_DEVICES.'),
+    ...sharingAdvice(facts),
+  ];
+}
+
+/** These take most of a card, or keep models on it, so the neighbour is often another copy of the same program. */
+function sharingAdvice(facts: OomFacts): string[] {
+  const program = programOf(facts);
+  if (program === 'ollama') return settingsFor(facts, 'release-model');
+  const takesCard = ['vllm', 'sglang', 'tgi', 'tensorflow', 'tfjs', 'jax'].includes(program ?? '');
+  return takesCard ? settingsFor(facts, 'limit-pool') : [];
+}
+
+function oneRequestAdvice(facts: OomFacts, next: Maybe): string[] {
+  const { limit, stage } = facts;
+  const forBuffer = limit === 'buffer' && stage !== 'loading' ? settingsFor(facts, 'smaller-buffer') : [];
+  const isTensor = stage !== 'loading' && stage !== 'reserving' && limit !== 'buffer';
+  return [
+    isTensor
+      ? 'Freeing memory cannot help. Check the shapes at the failing line for an unintended broadcast, or do that operation in chunks.'
+      : 'Freeing memory cannot help: that one buffer must be smaller.',
+    ...(forBuffer.length > 0 ? forBuffer : shrinkAdvice(facts, next)),
+  ];
+}
+
+function capAdvice(facts: OomFacts): string[] {
+  if (facts.limit !== 'pool') return [];
+  return [
+    `A setting limits the process to ${formatBytes(facts.limitBytes ?? 0)}: raise or remove that cap.`,
+    ...settingsFor(facts, 'raise-cap'),
+  ];
+}
+
+type Concluded = Omit<OomExplanation, 'summary' | 'advice'>;
+
+function adviceByCause(facts: Concluded): string[] {
   const { cause, pids, likelyCauses, nextBatchSize: next } = facts;
   switch (cause) {
     case 'other-process':
-      return [
-        pids.length > 0
-          ? `Wait for ${pidNames(pids, 5)} to finish, or stop ${pids.length > 1 ? 'those that are' : 'it if it is'} yours.`
-          : 'Find what holds the card with `gpuscope snapshot` (on the host, if this is a container), and wait for it, or stop it if it is yours.',
-        'Or choose another card with CUDA_VISIBLE_DEVICES.',
-        ...(facts.framework === 'vllm' ? settingsFor(facts, 'limit-pool') : []),
-      ];
+      return neighbourAdvice(facts, pids);
     case 'leak':
       return ['Fix the leak: anything else only delays the failure.', ...settingsFor(facts, 'fix-leak')];
     case 'fragmentation':
       return [
         ...settingsFor(facts, 'defragment'),
         'Pad or bucket inputs to a few fixed shapes, so that freed blocks can be used again.',
-        ...(next === null ? [] : [`If it still fails, try batch size ${next}.`]),
+        next === null
+          ? 'If it still fails, use a smaller batch or shorter inputs: the step may need more than this one request.'
+          : `If it still fails, try a smaller batch: batch size ${next}.`,
       ];
     case 'single-allocation-too-large':
-      return [
-        'Freeing memory cannot help. Check the shapes at the failing line for an unintended broadcast, or do that operation in chunks.',
-        ...shrinkAdvice(facts, next),
-      ];
+      return oneRequestAdvice(facts, next);
     case 'workload-too-large':
       return shrinkAdvice(facts, next);
     case 'unknown':
       return [
-        ...likelyCauses.flatMap((likely, rank) =>
-          likely === 'unknown' ? [] : `${rank === 0 ? 'Most likely' : 'Or'}: ${TESTS[likely]}`,
-        ),
+        ...likelyCauses.flatMap((likely, rank) => {
+          if (likely === 'unknown') return [];
+          const test =
+            facts.limit === 'pool' && likely === 'workload-too-large' ? OVER_CAP_TEST : TESTS[likely];
+          return `${rank === 0 ? 'Most likely' : 'Or'}: ${test}`;
+        }),
         ...(likelyCauses[0] === 'leak' ? settingsFor(facts, 'fix-leak') : []),
-        ...(likelyCauses.includes('workload-too-large') ? shrinkAdvice(facts, next) : []),
+        ...(likelyCauses[0] === 'other-process' && !facts.remark ? sharingAdvice(facts) : []),
+        ...(mayBeTooLarge(likelyCauses) ? shrinkAdvice(facts, next) : []),
         ...(likelyCauses.includes('fragmentation') ? settingsFor(facts, 'defragment') : []),
       ];
   }
+}
+
+export function adviceFor(facts: Concluded): string[] {
+  return [...capAdvice(facts), ...adviceByCause(facts)];
 }
 
 /** Names another card with room: for the whole job if it `fits`, or else for a part. */

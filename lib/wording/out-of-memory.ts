@@ -1,7 +1,7 @@
 // Why a program ran out of memory, in words.
 import { isDesktop } from '../model/desktop.js';
 import type { Maybe } from '../model/metrics.js';
-import type { OomStage } from '../model/oom.js';
+import type { OomBackend, OomServerStage, OomStage } from '../model/oom.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { DESKTOP_ADVICE, MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
 import { type OomFacts, settingsFor } from './out-of-memory-advice.js';
@@ -16,23 +16,48 @@ export interface OomReason {
 
 type Process = NamedProcess & { memoryBytes: Maybe };
 
-const STAGE_PHRASES: Record<OomStage, string> = {
+const STAGE_PHRASES: Record<OomStage | OomServerStage, string> = {
   loading: ' while loading the model',
   reserving: ' while reserving its cache at start-up',
   forward: ' in the forward pass',
   backward: ' in the backward pass',
   optimizer: " in the optimiser's step",
+  'warm-up': ' while warming up',
+  'graph-capture': ' while capturing CUDA graphs',
+  prefill: ' in prefill',
+  decode: ' while decoding',
 };
+
+const BACKEND_TITLES: Record<OomBackend, string> = {
+  cuda: 'CUDA',
+  rocm: 'ROCm',
+  xpu: 'XPU',
+  metal: 'Metal',
+  vulkan: 'Vulkan',
+  directml: 'DirectML',
+  webgpu: 'WebGPU',
+};
+
+/** A report of an earlier release names no back end. */
+export function deviceLabel({ backend = 'cuda' }: { backend?: OomBackend }): string {
+  return `${BACKEND_TITLES[backend]} device`;
+}
 
 export const WARNING_ONLY =
   'This message is a warning, and the program usually carries on: look for a later error.';
 
-export function summary({ gpu, device, stage, requestedBytes }: OomFacts, reason: string): string {
-  const ordinal = gpu === null || gpu === device ? '' : ` (CUDA device ${gpu})`;
-  const card =
-    device === null ? (gpu === null ? 'The GPU' : `CUDA device ${gpu}`) : `GPU ${device}${ordinal}`;
-  const request = requestedBytes === null ? '' : ` on a request for ${formatBytes(requestedBytes)}`;
-  return `${card} ran out of memory${request}${stage ? STAGE_PHRASES[stage] : ''}: ${reason}.`;
+function cardName(facts: OomFacts): string {
+  const { gpu, device, backend } = facts;
+  const printed = gpu === null ? null : `${deviceLabel(facts)} ${gpu}`;
+  if (device !== null) return printed && gpu !== device ? `GPU ${device} (${printed})` : `GPU ${device}`;
+  return printed ?? (backend === 'cuda' ? 'The GPU' : `The ${deviceLabel(facts)}`);
+}
+
+export function summary(facts: OomFacts, reason: string): string {
+  const stage = facts.serverStage ?? facts.stage;
+  const request =
+    facts.requestedBytes === null ? '' : ` on a request for ${formatBytes(facts.requestedBytes)}`;
+  return `${cardName(facts)} ran out of memory${request}${stage ? STAGE_PHRASES[stage] : ''}: ${reason}.`;
 }
 
 function ofCard(bytes: number, capacityBytes: number): string {
@@ -81,8 +106,52 @@ export function liveTensorsFill(liveBytes: number, mostBytes: number, of: 'card'
   };
 }
 
-export function poolCapped(freeBytes: number): OomReason {
-  return { reason: `the card had ${formatBytes(freeBytes)} free, but the pool is capped` };
+export function overBufferLimit(limitBytes: Maybe): OomReason {
+  const limit = limitBytes === null ? '' : ` of ${formatBytes(limitBytes)}`;
+  return {
+    reason: `that one buffer is over the device's limit${limit} for a single allocation, however much is free`,
+  };
+}
+
+export function noAddressSpace(oom: OomFacts): OomReason {
+  return {
+    reason: 'reserving address space failed, so the card need not be full',
+    advice: [
+      'The pool reserves a large range of addresses before it uses any memory. Check for a limit on virtual memory (`ulimit -v`), and run fewer models or contexts in one process.',
+      ...settingsFor(oom, 'no-address-reserve'),
+    ],
+  };
+}
+
+export function metCap({ limitBytes, freeBytes }: OomFacts): OomReason {
+  const free = freeBytes === null ? '' : `, while the card had ${formatBytes(freeBytes)} free`;
+  return { reason: `the process met its own cap of ${formatBytes(limitBytes ?? 0)}${free}` };
+}
+
+export function poolStarved(limitBytes: number): OomReason {
+  return {
+    reason: `its pool has only ${formatBytes(limitBytes)}, and a pool is sized to what is free when the process starts`,
+  };
+}
+
+export function neededMoreThanCard(neededBytes: number, capacityBytes: number): OomReason {
+  return {
+    reason: `it expected to need ${formatBytes(neededBytes)}, and the whole card has ${formatBytes(capacityBytes)}`,
+  };
+}
+
+export function takenBefore(bytes: number, capacityBytes: number): OomReason {
+  return { reason: `${ofCard(bytes, capacityBytes)} was in use before it loaded its model` };
+}
+
+export function listedShares(
+  ownBytes: number,
+  capacityBytes: number,
+  others: readonly { pid: number; bytes: number }[],
+): OomReason {
+  const held = others.map(({ pid, bytes }) => `PID ${pid} holds ${formatBytes(bytes)}`);
+  const rest = others.length === 0 ? 'no other process is listed' : joinList(held, MOST_NAMED);
+  return { reason: `the process itself holds ${ofCard(ownBytes, capacityBytes)}, and ${rest}` };
 }
 
 export function refusedDespiteRoom(freeBytes: number): OomReason {
@@ -94,18 +163,15 @@ export function refusedDespiteRoom(freeBytes: number): OomReason {
   };
 }
 
-/** `capBytes` is the framework's own limit, if the request would have passed it. */
-export function undecided(outsideBytes: Maybe, capBytes: Maybe): OomReason {
-  return {
-    reason:
-      outsideBytes === null
-        ? 'the message does not say what filled the card'
-        : `${formatBytes(outsideBytes)} of the card is in use outside the pool, which could be a neighbour's, the desktop's or this process's own`,
-    advice: sentences(
-      capBytes !== null &&
-        `The framework is limited to ${formatBytes(capBytes)} by a setting: raise or remove that limit.`,
-    ),
-  };
+export function undecided({ freeBeforeBytes, neededBytes }: OomFacts, outsideBytes: Maybe): OomReason {
+  if (outsideBytes !== null) {
+    return {
+      reason: `${formatBytes(outsideBytes)} of the card is in use outside the pool, which could be a neighbour's, the desktop's or this process's own`,
+    };
+  }
+  if (freeBeforeBytes === null) return { reason: 'the message does not say what filled the card' };
+  const needed = neededBytes === null ? '' : `, and it expected to need ${formatBytes(neededBytes)}`;
+  return { reason: `${formatBytes(freeBeforeBytes)} was free before it loaded its model${needed}` };
 }
 
 /** Others hold `bytes` of the card. `before` says that this is known only from before the job came. */
@@ -138,7 +204,7 @@ export function leaked(pids: number[], grownBytes: number, spanMs: number, suspe
 
 export function climbed(grownBytes: number, spanMs: number): OomReason {
   return {
-    reason: `its memory had climbed steadily, by ${formatBytes(grownBytes)} in ${formatDuration(spanMs)}, so a leak is likely, though that is too short to be sure`,
+    reason: `its memory had climbed steadily, by ${formatBytes(grownBytes)} in ${formatDuration(spanMs)}, so a leak is likely, though that does not prove one`,
   };
 }
 
@@ -166,16 +232,49 @@ export function filledByJob(
   };
 }
 
-/** What is still worth saying when the cards do not show the cause. */
-export function observation(card: {
+export function workedInsidePool(oom: OomFacts, poolBytes: number, workMs: number): OomReason {
+  return {
+    reason: `it had worked for ${formatDuration(workMs)} while holding ${formatBytes(poolBytes)}, so its batch fitted at first, and a leak inside that pool is likely`,
+    advice: settingsFor(oom, 'count-live-bytes'),
+  };
+}
+
+export function heldPool(oom: OomFacts, poolBytes: number, heldMs: number): OomReason {
+  return {
+    reason: `it had held a pool of ${formatBytes(poolBytes)} for ${formatDuration(heldMs)}, and what filled that cannot be seen from outside`,
+    advice: settingsFor(oom, 'count-live-bytes'),
+  };
+}
+
+interface FullestReading {
   usedBytes: number;
   capacityBytes: number;
-  others: readonly Process[];
-  othersBytes: Maybe;
-}): string {
-  const { usedBytes, capacityBytes, others, othersBytes } = card;
-  const seen = `At its fullest reading the card held ${formatBytes(usedBytes)} of ${formatBytes(capacityBytes)}`;
-  if (othersBytes !== null) return `${seen}, of which ${formatBytes(othersBytes)} was not the job's.`;
+}
+
+function atFullest({ usedBytes, capacityBytes }: FullestReading): string {
+  return `its fullest reading the card held ${formatBytes(usedBytes)} of ${formatBytes(capacityBytes)}`;
+}
+
+export function fullestReading(card: FullestReading & { othersBytes: number }): OomReason {
+  const others =
+    card.othersBytes > 0
+      ? `others held no more than ${formatBytes(card.othersBytes)} of that`
+      : 'no other process was on it';
+  return { reason: `at ${atFullest(card)}, and ${others}` };
+}
+
+/** What is still worth saying when the cards do not show the cause. `blamesOthers` says that the message does. */
+export function observation(
+  card: FullestReading & { others: readonly Process[]; othersBytes: Maybe },
+  blamesOthers: boolean,
+): string {
+  const { others, othersBytes } = card;
+  const seen = `At ${atFullest(card)}`;
+  if (othersBytes !== null) {
+    return blamesOthers
+      ? `${seen}. No reading shows the neighbour that the message does: it may have gone since, so try again.`
+      : `${seen}, of which others held ${formatBytes(othersBytes)}.`;
+  }
   const listed = others.length > 0 ? ` On it: ${named(others)}.` : '';
   return `${seen}, but the job's share is not known.${listed} Start under \`gpuscope run\`, or open({ watch: true }), to see what it held before.`;
 }

@@ -14,7 +14,7 @@ test.each([
 });
 
 test('an unknown name does not widen a guess', () => {
-  expect(likelyFrameworks(['Xorg', 'ollama', null])).toEqual(['llama.cpp']);
+  expect(likelyFrameworks(['Xorg', 'ollama', null])).toEqual(['ollama']);
 });
 
 test('advice names each framework that has a setting, and skips the rest', () => {

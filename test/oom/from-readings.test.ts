@@ -18,7 +18,7 @@ function batchAt(second, cards, { windows = false, warning = null, parents = {},
   const timeMs = second * 1000;
   return {
     timeMs: Float64Array.of(timeMs),
-    devices: cards.map(({ held, unlisted = 0, ...info }, index) => ({
+    devices: cards.map(({ held, unlisted = 0, busy, ...info }, index) => ({
       ...unknownDevice(index),
       uuid: `GPU-${index}`,
       cudaIndex: index,
@@ -27,6 +27,7 @@ function batchAt(second, cards, { windows = false, warning = null, parents = {},
       unavailable: {},
       readEveryMs: {},
       memoryUsedBytes: Float64Array.of(Object.values(held).reduce((sum, size) => sum + size, unlisted) * GIB),
+      ...(busy !== undefined && { utilizationPercent: Float64Array.of(busy) }),
       ...info,
     })),
     processes: cards.map(({ held }, device) => ({
@@ -177,7 +178,28 @@ describe('the job', () => {
   });
 
   test('that has already died, unwatched, leaves the cause open', () => {
-    expect(settle(BARE_ERROR, [[card()]]).cause).toBe('unknown');
+    const oom = settle(BARE_ERROR, [[card()]]);
+    expect(oom).toMatchObject({ cause: 'unknown', likelyCauses: ['workload-too-large', 'leak', 'fragmentation'] });
+    expect(oom.advice.join(' ')).not.toContain('another process');
+  });
+
+  test('is not its own neighbour, when it holds what the message found outside its pool', () => {
+    const oom = settle(torchError({ live: 2 }), [[card({ [JOB]: 23.5 })]]);
+    expect(oom).toMatchObject({ cause: 'unknown', likelyCauses: ['workload-too-large', 'leak'] });
+  });
+
+  test('keeps what is particular to its message', () => {
+    const capped = torchError({ live: 5.5, idle: 0, free: 4, processes: '6.00 GiB allowed; ' });
+    expect(settle(capped, [[card({ [JOB]: 6, [STRANGER]: 14 })]])).toMatchObject({ limit: 'pool', pids: [] });
+    const layout = settle('memory layout cannot be allocated with num_gpu = 9', [[card({ [JOB]: 23 })]]);
+    expect(layout.cause).toBe('workload-too-large');
+    expect(layout.advice[0]).toContain('num_gpu');
+  });
+
+  test('that used another back end is matched to a card only by being on it', () => {
+    const text = 'vk::Device::allocateMemory: ErrorOutOfDeviceMemory';
+    expect(settle(text, [[card({ [STRANGER]: 23 })]])).toMatchObject({ device: null, pids: [] });
+    expect(settle(text, [[card({ [STRANGER]: 20, [JOB]: 3.5 })]])).toMatchObject({ device: 0, pids: [STRANGER] });
   });
 
   test("cannot be told from strangers under the host's PIDs, so nobody is blamed", () => {
@@ -273,21 +295,49 @@ test.each([true, false])("the desktop's own processes are never to be stopped (W
   expect(alone.advice[0]).toContain('desktop');
 });
 
-describe('a climb that is too short for a finding', () => {
-  const after = (text, gibs) => settle(text, [[card()], ...gibs.map((gib) => [card({ [JOB]: gib })])]);
+describe('a leak with too little to show for a finding', () => {
+  const after = (text, gibs, busy = 90) =>
+    settle(text, [[card({}, { busy: 0 })], ...gibs.map((gib) => [card({ [JOB]: gib }, { busy })])]);
+  const held = (seconds, ...gibs) => gibs.flatMap((gib) => Array(seconds).fill(gib));
   const steady = [2, 5, 8, 11, 14, 17, 20, 23];
+  const TENSORFLOW = 'OOM when allocating tensor with shape[4,4] and type float';
 
-  test('makes a leak the likeliest cause', () => {
-    for (const text of [BARE_ERROR, torchError({ live: 22 })]) {
-      const oom = after(text, steady);
-      expect(oom).toMatchObject({ cause: 'unknown', likelyCauses: ['leak', 'workload-too-large'] });
-      expect(oom.summary).toContain('a leak is likely');
+  test.each([
+    ['a steady climb', steady],
+    ['three equal steps', held(3, 11, 15, 19, 23).slice(0, -2)],
+    ['a card filled in seconds', [6, 14, 23]],
+    ['a climb under heavy swings', steady.flatMap((gib) => [gib / 4, gib])],
+    ['many seconds of work in a level pool', held(12, 23)],
+  ])('%s makes it the likeliest cause, and gets no smaller batch', (_name, gibs) => {
+    for (const text of [BARE_ERROR, torchError({ live: 22 }), TENSORFLOW]) {
+      const oom = after(text, gibs);
+      expect(oom).toMatchObject({
+        cause: 'unknown',
+        likelyCauses: ['leak', 'workload-too-large'],
+        nextBatchSize: null,
+      });
+      expect(oom.summary).toMatch(/a leak .*is likely/);
+      expect(oom.advice.join(' ')).not.toMatch(/(use a smaller|try) batch/i);
     }
   });
 
-  test('does not when it was uneven, had long ended, or was the loading of the model', () => {
-    expect(after(BARE_ERROR, [2, 3, 3, 3, 12, 13, 23]).cause).toBe('workload-too-large');
-    expect(after(BARE_ERROR, [...steady, ...Array(10).fill(23)]).cause).toBe('workload-too-large');
-    expect(after(traceback(FRAMES.loading, BARE_ERROR), steady).cause).toBe('workload-too-large');
+  test("JAX's pool hides one though the card is not full", () => {
+    const text = 'JaxRuntimeError: Out of memory while trying to allocate 900 bytes.';
+    expect(after(text, held(12, 18)).likelyCauses[0]).toBe('leak');
+  });
+
+  test('a pool that was held with no work seen proves nothing', () => {
+    const oom = after(TENSORFLOW, held(20, 23), 0);
+    expect(oom).toMatchObject({ cause: 'unknown', likelyCauses: ['workload-too-large', 'leak'] });
+  });
+
+  test.each([
+    ['an uneven climb', BARE_ERROR, [2, 3, 3, 3, 3, 3, 12, 13, 13, 23]],
+    ['weights, and then a pass', BARE_ERROR, [1, 2, 3, 4, 5, 6, 7, 8, 23]],
+    ['a jump after steady work', BARE_ERROR, [...held(20, 10), 23]],
+    ['a pool that fails at once', TENSORFLOW, [23, 23]],
+    ['the loading of the model', traceback(FRAMES.loading, BARE_ERROR), steady],
+  ])('%s is none', (_name, text, gibs) => {
+    expect(after(text, gibs).cause).toBe('workload-too-large');
   });
 });

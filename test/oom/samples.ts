@@ -261,6 +261,50 @@ export const WORDINGS = [
   ['Error allocating 7000 bytes of device memory (out of memory).', { requestedBytes: 7000 }],
   ['ERROR: Out of GPU memory trying to allocate 1.500 GiB', { requestedBytes: 1.5 * GIB }],
   ['error: (-217:Gpu API call) out of memory', { cause: 'unknown' }],
+  [
+    'GPU 1 has a total capacity of 16.00 GiB of which 64.00 MiB is free. Of the allocated memory 15.25 GiB is allocated by PyTorch',
+    { gpu: 1, requestedBytes: null, allocatedBytes: 15.25 * GIB, cause: 'workload-too-large' },
+  ],
+  [
+    'bfc_allocator.cc:9] Stats:\nLimit: 4294967296\nInUse: 4294000000\nMaxInUse: 4294000000',
+    { framework: 'tensorflow', limitBytes: 4 * GIB, cause: 'workload-too-large' },
+  ],
+  [
+    'Sum Total of in-use chunks: 3.00GiB\ntotal_region_allocated_bytes_: 7 memory_limit_: 3221225472 available bytes: 0',
+    { allocatedBytes: 3 * GIB, limitBytes: 3 * GIB, cause: 'workload-too-large' },
+  ],
+  [
+    'ggml_vulkan: Device memory allocation of size 6442450944 failed.\nggml_vulkan: Requested buffer size exceeds device buffer size limit: ErrorOutOfDeviceMemory\nfailed to allocate Vulkan1 buffer of size 6442450944',
+    { backend: 'vulkan', gpu: null, requestedBytes: 6 * GIB, limit: 'buffer', cause: 'single-allocation-too-large' },
+  ],
+  ['vk::Device::allocateMemory: ErrorOutOfDeviceMemory', { backend: 'vulkan', cause: 'unknown' }],
+  [
+    'CUDA error: out of memory\n  current device: 1, in function alloc\n  cuMemAddressReserve(&address, size, 0, 0, 0)',
+    { gpu: 1, limit: 'address-space', likelyCauses: [] },
+  ],
+  [
+    'llama runner process has terminated: cudaMalloc failed: out of memory\nfailed to allocate CUDA2 buffer of size 536870912',
+    { wrapper: 'ollama', gpu: 2, requestedBytes: 512 * MIB },
+  ],
+  ['memory layout cannot be allocated with num_gpu = 7', { wrapper: 'ollama', stage: 'loading' }],
+  [
+    'onnxruntime/core/providers/dml/Heap.cpp(7) Exception(1) tid(9f) 8007000E Nicht genug Speicher.',
+    { framework: 'onnxruntime', backend: 'directml', cause: 'unknown' },
+  ],
+  ['vkCreateImage failed with VK_ERROR_OUT_OF_DEVICE_MEMORY', { backend: 'webgpu', cause: 'unknown' }],
+  ['ID3D12Device::CreateHeap failed with E_OUTOFMEMORY (0x8007000E)', { backend: 'webgpu' }],
+  [
+    'Buffer size (536870912) exceeds the max buffer size limit (268435456).',
+    { requestedBytes: 512 * MIB, limitBytes: 256 * MIB, cause: 'single-allocation-too-large' },
+  ],
+  ['RuntimeError: Not enough memory to handle 9000 prefill tokens.', { framework: 'tgi', serverStage: 'warm-up' }],
+  [
+    'Decode out of memory. Try to lower your batch size.',
+    { framework: 'sglang', serverStage: 'decode', cause: 'workload-too-large' },
+  ],
+  ['RuntimeError: Insufficient VRAM in split for model and cache', { framework: 'exllama', stage: 'loading' }],
+  ['Allocation on device\nThis error means you ran out of memory on your GPU.', { wrapper: 'comfyui' }],
+  ['!!! Exception during processing !!! Allocation on device', { framework: 'pytorch' }],
 ] as const;
 
 export const HEALTHY_VLLM_START =
@@ -287,5 +331,9 @@ export const LOOK_ALIKES = [
   'logger.warning("CUDA out of memory, so this step is dropped")',
   'Large tiles may run out of GPU memory',
   'RESOURCE_EXHAUSTED: Ran out of memory in memory space hbm. Used 9G of 8G hbm.',
+  'Allocator (mklcpu) ran out of memory\nStats:\nLimit: 4000\nInUse: 3999',
+  'ggml_vulkan: Failed to allocate pinned memory (Requested buffer size exceeds device buffer size limit: ErrorOutOfDeviceMemory)',
+  'Windows Update failed with 0x8007000E',
+  'The allocation on device 0 took 3 ms',
   'gRPC RESOURCE_EXHAUSTED: quota exceeded',
 ];

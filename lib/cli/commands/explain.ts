@@ -1,10 +1,7 @@
 import type { Command } from 'commander';
-import { oomText } from '../../output/text/oom.js';
+import { noOomText, oomText } from '../../output/text/oom.js';
 import { jsonFlag, wholeNumber } from '../flags.js';
 import { printResult, tell } from '../terminal.js';
-
-const NONE_FOUND =
-  "No GPU out-of-memory error was found in this text. If the job was only 'Killed', look at the host's memory.";
 
 export function addExplain(program: Command): void {
   program
@@ -16,7 +13,10 @@ export function addExplain(program: Command): void {
     .action(async (file: string, { batchSize, json }: { batchSize?: number; json?: true }) => {
       if (file === '-' && process.stdin.isTTY) tell('paste the error, then press Ctrl-D');
       const { explainLog } = await import('../../profiler/explain-log.js');
-      const explanation = await explainLog(file, { batchSize });
-      printResult(explanation, json, (found, options) => (found ? oomText(found, options) : NONE_FOUND));
+      const { explanation, hint } = await explainLog(file, { batchSize });
+      printResult(explanation, json, (found, options) =>
+        found ? oomText(found, options) : noOomText(hint, options),
+      );
+      if (json && hint) tell(hint);
     });
 }

@@ -9,7 +9,7 @@ import { oomFacts } from '../text/oom.js';
 import { gatherRepeats } from '../text/repeats.js';
 import { reportSections } from '../text/sections.js';
 import type { FilledColumn } from '../text/table.js';
-import { findingTitle, OOM_TITLES, SIMULATED_NOTICE, verdictOf } from '../text/verdict.js';
+import { findingTitle, oomTitle, SIMULATED_NOTICE, verdictOf } from '../text/verdict.js';
 import { type Markup, markup } from './markup.js';
 
 const MOST_ROWS = 100;
@@ -70,7 +70,7 @@ ${isOpen ? more : markup`<details><summary>Evidence and what to do</summary>${mo
 function oomOf(oom: OomExplanation): Markup {
   return markup`<article class="verdict critical">
 <p class="badge"><b>${BADGES.critical}</b></p>
-<h3>${OOM_TITLES[oom.cause]}</h3>
+<h3>${oomTitle(oom)}</h3>
 <p>${prose(oom.summary)}</p>
 ${evidenceOf({ facts: oomFacts(oom), tables: [] })}${adviceOf(oom.advice)}
 </article>`;

@@ -1,20 +1,23 @@
 import type { OomExplanation } from '../../model/oom.js';
+import { deviceLabel } from '../../wording/out-of-memory.js';
 import type { EvidenceView } from './evidence.js';
 import { bytes } from './figures.js';
 import { adviceLines } from './finding.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
-import { OOM_TITLES } from './verdict.js';
+import { oomTitle } from './verdict.js';
 import { wrap, wrapItems } from './wrap.js';
 
 /** What the error said, leaving out what it did not. */
 export function oomFacts(oom: OomExplanation): EvidenceView['facts'] {
   return Object.entries({
     framework: oom.framework,
-    'CUDA device': oom.gpu?.toString() ?? null,
+    under: oom.wrapper,
+    [deviceLabel(oom)]: oom.gpu?.toString() ?? null,
     requested: bytes(oom.requestedBytes),
     free: bytes(oom.freeBytes),
     allocated: bytes(oom.allocatedBytes),
     reserved: bytes(oom.reservedBytes),
+    limit: bytes(oom.limitBytes),
     capacity: bytes(oom.capacityBytes),
     PID: oom.pids.join(', ') || null,
   }).flatMap(([label, value]) => (value === null ? [] : [{ label, value }]));
@@ -23,7 +26,7 @@ export function oomFacts(oom: OomExplanation): EvidenceView['facts'] {
 export function oomLines(
   oom: OomExplanation,
   { width, paint }: Style,
-  title: string = OOM_TITLES[oom.cause],
+  title: string = oomTitle(oom),
 ): string[] {
   const pairs = oomFacts(oom).map(({ label, value }) => `${label}: ${value}`);
   return [
@@ -37,4 +40,11 @@ export function oomLines(
 /** Why a program ran out of GPU memory, with the figures and next steps. */
 export function oomText(explanation: OomExplanation, options: TextOptions = {}): string {
   return oomLines(explanation, styleOf('oomText', options)).join('\n');
+}
+
+/** What to say of a text that holds no such error. */
+export function noOomText(hint: string | null, options: TextOptions): string {
+  const next = hint ?? "If the job was only 'Killed', look at the host's memory.";
+  const text = `No GPU out-of-memory error was found in this text. ${next}`;
+  return wrap(text, styleOf('noOomText', options).width).join('\n');
 }

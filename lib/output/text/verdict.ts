@@ -1,7 +1,7 @@
 import type { DeviceEvent } from '../../model/batch.js';
 import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
 import { INTERVAL_ASSUMED, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.js';
-import type { OomCause } from '../../model/oom.js';
+import type { OomCause, OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
 import { counted } from '../../wording/phrasing.js';
@@ -24,7 +24,7 @@ const FINDING_TITLES: Record<FindingCode, string> = {
   'device-fault': 'Device fault',
 };
 
-export const OOM_TITLES: Record<OomCause, string> = {
+const OOM_TITLES: Record<OomCause, string> = {
   'other-process': 'Out of GPU memory: another process holds it',
   fragmentation: 'Out of GPU memory: the pool is fragmented',
   'workload-too-large': 'Out of GPU memory: the workload does not fit',
@@ -32,6 +32,12 @@ export const OOM_TITLES: Record<OomCause, string> = {
   leak: 'Out of GPU memory: the job leaked it',
   unknown: 'Out of GPU memory: cause unknown',
 };
+
+export function oomTitle({ cause, limit }: OomExplanation): string {
+  if (cause !== 'unknown') return OOM_TITLES[cause];
+  if (limit === 'pool') return 'Out of GPU memory: the process met its own cap';
+  return limit === 'address-space' ? 'Out of GPU address space' : OOM_TITLES.unknown;
+}
 
 /** A built-in code in words. A user's own code stands as it is. */
 export function findingTitle(code: string): string {
@@ -87,7 +93,7 @@ export function verdictOf(report: Report): ReportHeadline {
     report.disturbances.length > 0 ? ' The run was disturbed.' : '',
   ].join('');
 
-  if (report.oom) return { severity: 'critical', headline: OOM_TITLES[report.oom.cause], detail };
+  if (report.oom) return { severity: 'critical', headline: oomTitle(report.oom), detail };
   const first = alarms.find((finding) => finding.severity === 'critical') ?? alarms[0];
   if (first) return { severity: first.severity, headline: alarmHeadline(first, alarms), detail };
   if (failure) return { severity: 'warning', headline: failure, detail };

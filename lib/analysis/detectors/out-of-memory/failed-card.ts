@@ -3,7 +3,6 @@ import type { Maybe } from '../../../model/metrics.js';
 import type { OomExplanation } from '../../../model/oom.js';
 import { MIB } from '../../../model/units.js';
 import { launchedTogether } from '../../state/ranks.js';
-import { OVERHEAD_BYTES } from './from-message.js';
 import {
   AS_FULL_SHARE,
   type CardHistory,
@@ -12,6 +11,7 @@ import {
   type ListedProcess,
   type Moment,
 } from './history.js';
+import { OVERHEAD_BYTES } from './likely-causes.js';
 
 /** A dying job takes seconds to free its memory, so the failure is looked for this long before its exit. */
 const LOOK_BACK_MS = 30_000;
@@ -25,8 +25,8 @@ export interface FailedCard {
   record: CardRecord;
   capacityBytes: number;
   usedBytes: number;
-  /** Those that led up to it, ending with this one. */
-  moments: Moment[];
+  /** The job's moments on it, ending with this one. */
+  history: Moment[];
   /** The job's processes, and everyone else's, largest first. Both are empty when they cannot be told apart. */
   own: ListedProcess[];
   others: ListedProcess[];
@@ -63,12 +63,10 @@ export function jobPidsOf({ run, cards }: CardHistory, extra: readonly number[])
   return { has, empty: !run.job.named && added.size === 0 };
 }
 
-/** The last moments before the job's exit, or before now if it was never listed here. */
+/** The moments up to the job's exit, or up to now if it was never listed here. */
 function momentsOfJob(record: CardRecord, job: JobPids): Moment[] {
   const withJob = record.moments.filter(({ holders }) => holders?.some(({ pid }) => job.has(pid)));
-  const moments = withJob.length > 0 ? withJob : record.moments;
-  const endMs = moments.at(-1)?.timeMs ?? 0;
-  return moments.filter(({ timeMs }) => timeMs >= endMs - LOOK_BACK_MS);
+  return withJob.length > 0 ? withJob : record.moments;
 }
 
 /** What the card held before the job came, if the readings reach back that far. */
@@ -96,7 +94,8 @@ function asFailedCard(
   history: CardHistory,
   job: JobPids,
 ): FailedCard[] {
-  const moments = momentsOfJob(record, job);
+  const ofJob = momentsOfJob(record, job);
+  const moments = ofJob.filter(({ timeMs }) => timeMs >= (ofJob.at(-1)?.timeMs ?? 0) - LOOK_BACK_MS);
   const peakBytes = Math.max(...moments.map(({ usedBytes }) => usedBytes ?? -Infinity));
   const moment = moments.findLast(
     ({ usedBytes }) => usedBytes !== null && usedBytes >= peakBytes * AS_FULL_SHARE,
@@ -110,7 +109,7 @@ function asFailedCard(
     record,
     capacityBytes,
     usedBytes,
-    moments: moments.slice(0, moments.indexOf(moment) + 1),
+    history: ofJob.slice(0, ofJob.indexOf(moment) + 1),
     own: [],
     others: [],
     othersBytes: null,
@@ -158,6 +157,8 @@ export function findFailedCard(oom: OomExplanation, history: CardHistory, job: J
   const printed = candidates.find(({ record }) => record.card.info.cudaIndex === (oom.gpu ?? 0));
   const printedIsFull = printed !== undefined && fullness(printed) >= AS_FULL_SHARE;
 
+  // Another back end may have used a card of another maker, so only the job's own presence tells.
+  if (oom.backend !== 'cuda') return ofJob[0] ?? null;
   if (oom.gpu === null) return ofJob[0] ?? (printedIsFull ? printed : visible[0]) ?? null;
   // A job that sets CUDA_VISIBLE_DEVICES itself numbers the cards in its own way.
   if (printed && (printedIsFull || ofJob.length === 0 || ofJob.includes(printed))) return printed;

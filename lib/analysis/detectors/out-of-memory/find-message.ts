@@ -1,6 +1,6 @@
 import { LIBRARY_PATTERNS } from './messages/libraries.js';
 import { LLM_SERVER_PATTERNS } from './messages/llm-servers.js';
-import { matches, type MessagePattern, says, type Statement } from './messages/pattern.js';
+import { matches, type MessagePattern, says, type Statement, type Surroundings } from './messages/pattern.js';
 import { PYTORCH_PATTERNS } from './messages/pytorch.js';
 import { RUNTIME_PATTERNS } from './messages/runtime.js';
 import { TENSORFLOW_PATTERNS } from './messages/tensorflow.js';
@@ -13,7 +13,8 @@ export const CHARACTERS_AFTER = 4000;
 /** Only the last few uses of a pattern in a stretch are read, so that a flood of them costs no more. */
 const READS_PER_PATTERN = 8;
 
-const ANY_PATTERN = /memory|alloc|vram|kvcache|maxseqlen|tacticdevice|dsttensor/;
+const ANY_PATTERN =
+  /memory|alloc|vram|kvcache|maxseqlen|tacticdevice|dsttensor|in-?use|capaci?ty|8007000e|buffersizelimit|gotanoom/;
 
 const SPECIFIC_PATTERNS = [
   PYTORCH_PATTERNS,
@@ -28,6 +29,7 @@ const ANY_KEY = PATTERNS.map(({ key }) => key).join('|');
 /** A message, with how much it tells. */
 export interface Found {
   statement: Statement;
+  around: Surroundings;
   weight: number;
 }
 
@@ -35,6 +37,7 @@ export interface Found {
 function weigh(statement: Statement, specific: boolean): number {
   const { warningOnly, overBudget, requestedBytes, capacityBytes, allocatedBytes } = statement;
   if (warningOnly === true) return 0;
+  if (statement.isFragment) return (capacityBytes ?? allocatedBytes) ? 0.75 : 0;
   if (!specific) return requestedBytes ? 0.5 : 0;
   if (overBudget) return 4;
   return 1 + (requestedBytes ? 2 : 0) + ((capacityBytes ?? allocatedBytes) ? 1 : 0);
@@ -71,7 +74,7 @@ function usesOf(
       const read = pattern.read(around);
       if (!read) return [];
       const statement = { ...read, stage: read.stage ?? stageOf(around) };
-      return [{ index, statement, weight: weigh(statement, SPECIFIC_PATTERNS.includes(pattern)) }];
+      return [{ index, statement, around, weight: weigh(statement, SPECIFIC_PATTERNS.includes(pattern)) }];
     });
 }
 

@@ -1,17 +1,20 @@
 // What the numbers in a message prove, and what they only suggest.
 import type { Maybe } from '../../../model/metrics.js';
-import type { OomCause, OomExplanation } from '../../../model/oom.js';
-import { GIB } from '../../../model/units.js';
+import type { OomExplanation } from '../../../model/oom.js';
 import * as words from '../../../wording/out-of-memory.js';
 import type { OomFacts } from '../../../wording/out-of-memory-advice.js';
-import { sentences } from '../../../wording/phrasing.js';
 import { conclude, LARGEST_CARD_BYTES, type OomVerdict } from './conclude.js';
+import {
+  exactly,
+  hadAmpleRoom,
+  likelyCauses,
+  type OthersShare,
+  OVERHEAD_BYTES,
+  poolIsStarved,
+  SEGMENT_BYTES,
+} from './likely-causes.js';
 import type { Statement } from './messages/pattern.js';
 
-/** What a CUDA context and a desktop may take of a card before the job has stored anything. */
-export const OVERHEAD_BYTES = 1.5 * GIB;
-/** With no capacity printed, a request above this may exceed the card: many have no more. */
-const SMALL_CARD_BYTES = 8 * GIB;
 /** Every pool has some idle blocks; it takes this share of the card to blame them. */
 const FRAGMENTED_SHARE = 0.2;
 
@@ -25,7 +28,7 @@ export function outsidePoolBytes(facts: OomFacts): Maybe {
 }
 
 /** Whether the card had room for the request, so that being full is not why it failed. */
-export function hadRoom({ freeBytes, requestedBytes }: OomFacts): boolean {
+function hadRoom({ freeBytes, requestedBytes }: OomFacts): boolean {
   return freeBytes !== null && requestedBytes !== null && freeBytes >= requestedBytes;
 }
 
@@ -34,13 +37,25 @@ export function tooLargeForCard(requestedBytes: Maybe, capacityBytes: Maybe): Oo
   return { cause: 'single-allocation-too-large', ...words.tooLarge(capacityBytes) };
 }
 
-/** Tells the failing process from the others. In a container it is listed under the host's PID, like them. */
+function overBufferLimit({ limitBytes }: OomFacts): OomVerdict {
+  return { cause: 'single-allocation-too-large', ...words.overBufferLimit(limitBytes) };
+}
+
+/**
+ * Tells the failing process from the others. In a container it is listed under the host's PID, like them, so a sole
+ * listed process is the failing one.
+ */
 function splitListed({ listed = [], processBytes = null, reservedBytes = null }: Statement) {
   const bySize = listed.toSorted((a, b) => b.bytes - a.bytes);
-  if (processBytes !== null || reservedBytes === null) return { ownBytes: processBytes, others: bySize };
+  if (processBytes !== null) return { ownBytes: processBytes, others: bySize };
+  if (reservedBytes === null && listed.length > 1) return { ownBytes: null, others: bySize };
   // Sizes are printed to two decimals, so the process may look slightly smaller than its pool.
-  const own = bySize.findLast(({ bytes }) => bytes >= reservedBytes * 0.99);
+  const own = bySize.findLast(({ bytes }) => bytes >= (reservedBytes ?? 0) * 0.99);
   return { ownBytes: own?.bytes ?? null, others: bySize.filter((entry) => entry !== own) };
+}
+
+export function ownOutsidePool(bytes: number): OomVerdict {
+  return { cause: 'unknown', likelyCauses: ['workload-too-large', 'leak'], ...words.ownOutsidePool(bytes) };
 }
 
 function heldByOthers(facts: OomFacts, statement: Statement): OomVerdict | null {
@@ -49,13 +64,7 @@ function heldByOthers(facts: OomFacts, statement: Statement): OomVerdict | null 
   if (outsideBytes === null || capacityBytes === null || outsideBytes <= capacityBytes / 2) return null;
   const { ownBytes, others } = splitListed(statement);
   const ownOutsideBytes = ownBytes === null ? 0 : ownBytes - (reservedBytes ?? 0);
-  if (ownOutsideBytes > outsideBytes / 2) {
-    return {
-      cause: 'unknown',
-      likelyCauses: ['workload-too-large', 'leak'],
-      ...words.ownOutsidePool(ownOutsideBytes),
-    };
-  }
+  if (ownOutsideBytes > outsideBytes / 2) return ownOutsidePool(ownOutsideBytes);
   const pids = others.map(({ pid }) => pid);
   return { cause: 'other-process', pids, ...words.othersOutsidePool(outsideBytes, capacityBytes, others[0]) };
 }
@@ -72,7 +81,7 @@ function filledByJob(facts: OomFacts, statement: Statement): OomVerdict | null {
   const { allocatedBytes, capacityBytes, limitBytes } = facts;
   const cause = 'workload-too-large';
   if (statement.overBudget) return { cause, reason: statement.overBudget };
-  if (allocatedBytes === null || statement.allocatedIsLoose) return null;
+  if (allocatedBytes === null || statement.allocatedIsLoose || poolIsStarved(facts)) return null;
   // Without the request's size, only a pool that is all but full proves anything.
   const neededBytes = allocatedBytes + (facts.requestedBytes ?? allocatedBytes / 100);
   if (capacityBytes !== null && neededBytes >= capacityBytes - OVERHEAD_BYTES) {
@@ -82,45 +91,62 @@ function filledByJob(facts: OomFacts, statement: Statement): OomVerdict | null {
   return { cause, ...words.liveTensorsFill(allocatedBytes, limitBytes, 'pool') };
 }
 
-/** Whether the request would have passed the framework's own cap. */
-function reachedLimit({ limitBytes, reservedBytes, allocatedBytes, requestedBytes }: OomFacts): boolean {
-  return limitBytes !== null && (reservedBytes ?? allocatedBytes ?? 0) + (requestedBytes ?? 0) > limitBytes;
-}
-
-function refusedDespiteRoom(facts: OomFacts): OomVerdict {
-  const freeBytes = facts.freeBytes ?? 0;
-  if (reachedLimit(facts)) return { ...undecided(facts), ...words.poolCapped(freeBytes) };
-  return {
-    cause: 'unknown',
-    likelyCauses: ['other-process', 'fragmentation'],
-    ...words.refusedDespiteRoom(freeBytes),
-  };
-}
-
-function likelyCauses(facts: OomFacts): OomCause[] {
-  const { allocatedBytes, requestedBytes, capacityBytes, limitBytes, stage } = facts;
-  const ownBytes = facts.reservedBytes ?? allocatedBytes;
-  const beforeWork = stage === 'loading' || stage === 'reserving';
-  // A job that holds half of the card, or that got as far as a pass, was not kept off it by another process.
-  const gotRoom =
-    capacityBytes === null
-      ? ownBytes !== null || (stage !== null && !beforeWork)
-      : (ownBytes ?? 0) >= capacityBytes / 2;
-  const causes: OomCause[] = ['other-process', 'workload-too-large'];
-  if (gotRoom || reachedLimit(facts)) causes.reverse();
-  // Leaks and fragmentation take many steps to build up.
-  if (!beforeWork) causes.push('leak', 'fragmentation');
-  if (capacityBytes === null && requestedBytes !== null) {
-    const idleBytes = (limitBytes ?? 0) - (allocatedBytes ?? Infinity);
-    if (!beforeWork && idleBytes >= requestedBytes) causes.unshift('fragmentation');
-    if (requestedBytes > SMALL_CARD_BYTES) causes.unshift('single-allocation-too-large');
+/** What a server logged about the card before it loaded its model. */
+function loggedBefore({ capacityBytes, freeBeforeBytes, neededBytes, stage }: OomFacts): OomVerdict | null {
+  if (capacityBytes === null || (stage !== 'loading' && stage !== 'reserving')) return null;
+  if (neededBytes !== null && neededBytes > capacityBytes) {
+    return { cause: 'workload-too-large', ...words.neededMoreThanCard(neededBytes, capacityBytes) };
   }
-  return [...new Set(causes)];
+  if (freeBeforeBytes === null || freeBeforeBytes >= capacityBytes / 2) return null;
+  return { cause: 'other-process', ...words.takenBefore(capacityBytes - freeBeforeBytes, capacityBytes) };
 }
 
-function undecided(facts: OomFacts): OomVerdict {
-  const reason = words.undecided(outsidePoolBytes(facts), reachedLimit(facts) ? facts.limitBytes : null);
-  return { cause: 'unknown', likelyCauses: likelyCauses(facts), ...reason };
+/** Whether the framework's own cap refused the request. Those that take a pool up front always have one. */
+function metOwnCap(statement: Statement): boolean {
+  const { framework, limitBytes, reservedBytes, allocatedBytes, requestedBytes } = statement;
+  if (!limitBytes || (framework !== 'pytorch' && framework !== 'cupy') || statement.backend === 'metal')
+    return false;
+  if (limitBytes >= (statement.capacityBytes ?? Infinity)) return false;
+  // Sizes are rounded, and so is a request, up to a whole segment.
+  return ((reservedBytes ?? allocatedBytes ?? 0) + (requestedBytes ?? 0) + SEGMENT_BYTES) * 1.01 > limitBytes;
+}
+
+/** The least and the most that other processes can have held, going by the message. */
+function othersShare(facts: OomFacts, statement: Statement): OthersShare {
+  const { capacityBytes, freeBytes, freeBeforeBytes } = facts;
+  if (capacityBytes !== null && freeBeforeBytes !== null) return exactly(capacityBytes - freeBeforeBytes);
+  const { ownBytes, others } = splitListed(statement);
+  if (ownBytes !== null && capacityBytes !== null && freeBytes !== null) {
+    const listedBytes = others.reduce((sum, { bytes }) => sum + bytes, 0);
+    return exactly(Math.max(listedBytes, capacityBytes - freeBytes - ownBytes));
+  }
+  const outsideBytes = outsidePoolBytes(facts);
+  if (outsideBytes !== null) return { leastBytes: outsideBytes - OVERHEAD_BYTES, mostBytes: outsideBytes };
+  const liveBytes = statement.allocatedIsLoose ? 0 : (facts.allocatedBytes ?? 0);
+  return { leastBytes: 0, mostBytes: (capacityBytes ?? Infinity) - (freeBytes ?? 0) - liveBytes };
+}
+
+function undecided(facts: OomFacts, statement: Statement): OomVerdict {
+  if (statement.refusedAtStart) {
+    return {
+      cause: 'unknown',
+      likelyCauses: ['other-process'],
+      ...words.undecided(facts, outsidePoolBytes(facts)),
+    };
+  }
+  const likely = likelyCauses(facts, othersShare(facts, statement), statement.outsideAllocator);
+  return { cause: 'unknown', likelyCauses: likely, ...reasonFor(facts, statement) };
+}
+
+function reasonFor(facts: OomFacts, statement: Statement): words.OomReason {
+  const { limit, freeBytes, limitBytes, capacityBytes } = facts;
+  if (limit === 'address-space') return words.noAddressSpace(facts);
+  if (limit === 'pool') return words.metCap(facts);
+  if (hadAmpleRoom(facts)) return words.refusedDespiteRoom(freeBytes ?? 0);
+  if (poolIsStarved(facts)) return words.poolStarved(limitBytes ?? 0);
+  const { ownBytes, others } = splitListed(statement);
+  if (ownBytes !== null && capacityBytes !== null) return words.listedShares(ownBytes, capacityBytes, others);
+  return words.undecided(facts, outsidePoolBytes(facts));
 }
 
 /** Reasons from a message alone. The first rule that holds decides. */
@@ -128,6 +154,7 @@ export function explainStatement(statement: Statement, batchSize: Maybe): OomExp
   const facts: OomFacts = {
     framework: statement.framework ?? null,
     wrapper: statement.wrapper ?? null,
+    backend: statement.backend ?? 'cuda',
     gpu: statement.gpu ?? null,
     device: null,
     requestedBytes: statement.requestedBytes ?? null,
@@ -136,18 +163,23 @@ export function explainStatement(statement: Statement, batchSize: Maybe): OomExp
     allocatedBytes: statement.allocatedBytes ?? null,
     reservedBytes: statement.reservedBytes ?? null,
     limitBytes: statement.limitBytes ?? null,
+    limit: statement.limit ?? (metOwnCap(statement) ? 'pool' : null),
+    freeBeforeBytes: statement.freeBeforeBytes ?? null,
+    neededBytes: statement.neededBytes ?? null,
     stage: statement.stage ?? null,
+    serverStage: statement.serverStage ?? null,
+    remark: statement.remark ?? null,
     warningOnly: statement.warningOnly ?? false,
     batchSize,
   };
   const verdict =
+    (facts.limit === 'buffer' ? overBufferLimit(facts) : null) ??
     tooLargeForCard(facts.requestedBytes, facts.capacityBytes) ??
-    (hadRoom(facts) ? refusedDespiteRoom(facts) : null) ??
+    (hadRoom(facts) || facts.limit === 'address-space' ? undecided(facts, statement) : null) ??
     heldByOthers(facts, statement) ??
     fragmented(facts) ??
     filledByJob(facts, statement) ??
-    (statement.refusedAtStart ? { ...undecided(facts), likelyCauses: ['other-process' as const] } : null) ??
-    undecided(facts);
-  const remarks = sentences(statement.warningOnly && words.WARNING_ONLY, statement.remark);
-  return conclude(facts, { ...verdict, advice: [...remarks, ...(verdict.advice ?? [])] });
+    loggedBefore(facts) ??
+    undecided(facts, statement);
+  return conclude(facts, verdict);
 }

@@ -3,11 +3,12 @@ import type { OomExplanation } from '../../../model/oom.js';
 import * as words from '../../../wording/out-of-memory.js';
 import type { Job } from '../../state/job.js';
 import type { Leak } from '../shared/memory-series.js';
-import { climbedSteadily } from './climb.js';
 import { conclude, type OomVerdict } from './conclude.js';
 import { type FailedCard, findFailedCard, type JobPids, jobPidsOf } from './failed-card.js';
-import { hadRoom, outsidePoolBytes, OVERHEAD_BYTES, tooLargeForCard } from './from-message.js';
+import { outsidePoolBytes, ownOutsidePool, tooLargeForCard } from './from-message.js';
 import { type CardHistory, heldBytes } from './history.js';
+import { suspectedLeak } from './leak-suspicion.js';
+import { CROWDING_SHARE, exactly, hadAmpleRoom, isNegligible, likelyCauses, OVERHEAD_BYTES } from './likely-causes.js';
 import { roomElsewhere } from './room.js';
 
 /** What a monitor knows beyond the text of an error. */
@@ -18,8 +19,6 @@ export interface OomReadings {
   jobPids: readonly number[];
 }
 
-/** Others who hold over half of a card are the cause. From this share, they are if the request would fit without them. */
-const CROWDING_SHARE = 0.25;
 /** A leak is the cause once it has taken this share of the card. */
 const LEAKED_SHARE = 0.05;
 /** With no size in the message, a card counts as full from this share. */
@@ -61,7 +60,8 @@ function leaked(
     const ofStranger = !pidsForeign && !job.empty && leak.pids.length > 0 && !leak.pids.some(isOwn);
     // From outside, a pool that fragments looks like a leak; only a count of live bytes overrules the message.
     const isIdlePool = oom.cause === 'fragmentation' && basis !== 'counter';
-    if (ofStranger || isIdlePool || grownBytes < failed.capacityBytes * LEAKED_SHARE) continue;
+    if (ofStranger || isIdlePool || grownBytes < (oom.limitBytes ?? failed.capacityBytes) * LEAKED_SHARE)
+      continue;
     const pids = pidsForeign ? [] : leak.pids;
     const suspected = leak.confidence === 'suspected';
     return { cause: 'leak', pids, ...words.leaked(pids, grownBytes, latestMs - leak.startMs, suspected) };
@@ -71,12 +71,6 @@ function leaked(
 
 function crowdedByOwnRanks(oom: OomExplanation): OomVerdict {
   return { cause: 'workload-too-large', ...words.filledByRanks(oom) };
-}
-
-/** Whether the memory that the message found outside the pool belongs to the rest of the job. */
-function restIsOwn(oom: OomExplanation, { own }: FailedCard): boolean {
-  const restBytes = heldBytes(own) - (oom.reservedBytes ?? 0);
-  return oom.cause === 'other-process' && own.length > 1 && restBytes >= (outsidePoolBytes(oom) ?? 0) / 2;
 }
 
 /** Stops blaming those PIDs in the message that are, or may be, the job's own. */
@@ -92,18 +86,70 @@ function withoutOwnPids(oom: OomExplanation, { pidsForeign }: Job, job: JobPids)
   });
 }
 
-function filledByJob(oom: OomExplanation, failed: FailedCard): OomVerdict | null {
-  const { capacityBytes, usedBytes, othersBytes, own } = failed;
-  if (oom.cause !== 'unknown' || othersBytes === null || (own.length === 0 && !failed.fromBaseline))
-    return null;
-  const neededBytes = usedBytes + (oom.requestedBytes ?? 0);
+function isFull(oom: OomExplanation, { capacityBytes, usedBytes }: FailedCard): boolean {
   const fullBytes = Math.min(
     capacityBytes * FULL_SHARE,
     Math.max(capacityBytes - OVERHEAD_BYTES, capacityBytes * 0.7),
   );
-  if (neededBytes < fullBytes || othersBytes > capacityBytes * CROWDING_SHARE) return null;
+  return usedBytes + (oom.requestedBytes ?? 0) >= fullBytes;
+}
+
+function filledByJob(oom: OomExplanation, failed: FailedCard): OomVerdict | null {
+  const { capacityBytes, usedBytes, othersBytes, own } = failed;
+  if (oom.cause !== 'unknown' || othersBytes === null || (own.length === 0 && !failed.fromBaseline))
+    return null;
+  if (!isFull(oom, failed) || othersBytes > capacityBytes * CROWDING_SHARE) return null;
   const reason = words.filledByJob(oom, usedBytes - othersBytes, othersBytes, capacityBytes);
   return { cause: 'workload-too-large', ...reason };
+}
+
+/** Whether what the message found outside the pool, and took for a neighbour's, is the failing process's own. */
+function heldOutsidePool(oom: OomExplanation, { own }: FailedCard): OomVerdict | null {
+  const restBytes = heldBytes(own) - (oom.reservedBytes ?? 0);
+  if (oom.cause !== 'other-process' || restBytes < (outsidePoolBytes(oom) ?? Infinity) / 2) return null;
+  return own.length > 1 ? crowdedByOwnRanks(oom) : ownOutsidePool(restBytes);
+}
+
+/** Orders the likely causes again, now that the others' share of the card is known. */
+function reordered(oom: OomExplanation, failed: FailedCard): OomVerdict | null {
+  const { usedBytes, capacityBytes } = failed;
+  const othersBytes = failed.othersBytes ?? (isNegligible(usedBytes, capacityBytes) ? usedBytes : null);
+  if (oom.cause !== 'unknown' || othersBytes === null || oom.limit !== null) return null;
+  // The cards can rule a cause out, but cannot bring back one that the text did.
+  const likely = likelyCauses(oom, exactly(othersBytes)).filter((cause) => oom.likelyCauses.includes(cause));
+  return { cause: 'unknown', likelyCauses: likely, ...words.fullestReading({ ...failed, othersBytes }) };
+}
+
+/** The first rule that holds decides. Null leaves the text's answer as it is. */
+function verdictOf(
+  oom: OomExplanation,
+  fromText: OomExplanation,
+  failed: FailedCard,
+  readings: OomReadings,
+  job: JobPids,
+): OomVerdict | null {
+  if (oom.limit === 'buffer' || oom.limit === 'address-space') return null;
+  const mayBeOwnGrowth = oom.cause === 'unknown' || oom.cause === 'workload-too-large';
+  const fillsRoom = oom.limit === 'pool' || oom.cause === 'workload-too-large' || isFull(oom, failed);
+  const suspicion = () => (mayBeOwnGrowth ? suspectedLeak(oom, failed, fillsRoom) : null);
+  const tooLarge = tooLargeForCard(oom.requestedBytes, oom.capacityBytes);
+  if (oom.limit === 'pool') return tooLarge ?? leaked(oom, failed, readings, job) ?? suspicion();
+  if (tooLarge || hadAmpleRoom(oom)) return tooLarge;
+
+  // Where the message itself shows a pool that fills the card, no neighbour is to blame.
+  const isOwnPool = fromText.capacityBytes !== null && !['unknown', 'other-process'].includes(fromText.cause);
+  const crowded = (share: number): OomVerdict | null =>
+    isOwnPool ? null : crowdedOut(fromText, failed, share);
+  return (
+    crowded(0.5) ??
+    leaked(oom, failed, readings, job) ??
+    // vLLM asks for a fixed share of the card, so any neighbour who takes it below that is the cause.
+    crowded(oom.framework === 'vllm' && oom.freeBytes !== null ? 0.02 : CROWDING_SHARE) ??
+    heldOutsidePool(oom, failed) ??
+    suspicion() ??
+    filledByJob(oom, failed) ??
+    reordered(oom, failed)
+  );
 }
 
 /** Joins what the text of an error says to what the cards held, and decides what the text alone could not. */
@@ -116,31 +162,12 @@ export function explainWithReadings(explanation: OomExplanation, readings: OomRe
 
   const oom = { ...fromText, device: failed.record.card.info.index };
   oom.capacityBytes ??= failed.capacityBytes;
-  // Where the message itself shows a pool that fills the card, no neighbour is to blame.
-  const isOwnPool =
-    explanation.capacityBytes !== null && !['unknown', 'other-process'].includes(explanation.cause);
-  const crowded = (share: number): OomVerdict | null =>
-    isOwnPool ? null : crowdedOut(explanation, failed, share);
-  const filledByItself = (): OomVerdict | null => {
-    const filled = filledByJob(oom, failed);
-    const isFull = filled !== null || oom.cause === 'workload-too-large';
-    return (isFull ? climbedSteadily(oom, failed) : null) ?? filled;
-  };
-  const verdict =
-    tooLargeForCard(oom.requestedBytes, oom.capacityBytes) ??
-    (hadRoom(oom)
-      ? null
-      : (crowded(0.5) ??
-        leaked(oom, failed, readings, job) ??
-        // vLLM asks for a fixed share of the card, so any neighbour who takes it below that is the cause.
-        crowded(oom.framework === 'vllm' && oom.freeBytes !== null ? 0.02 : CROWDING_SHARE) ??
-        (restIsOwn(oom, failed) ? crowdedByOwnRanks(oom) : null) ??
-        filledByItself()));
-
-  const room = verdict?.cause === 'leak' ? [] : roomElsewhere(oom, failed, history, job);
+  const verdict = verdictOf(oom, explanation, failed, readings, job);
+  const room =
+    verdict?.cause === 'leak' || oom.limit !== null ? [] : roomElsewhere(oom, failed, history, job);
   const explained = verdict ? conclude(oom, verdict) : oom;
-  const seen =
-    !verdict && ['unknown', 'other-process'].includes(oom.cause) ? [words.observation(failed)] : [];
+  const isOpen = !verdict && oom.limit === null && ['unknown', 'other-process'].includes(oom.cause);
+  const seen = isOpen ? [words.observation(failed, oom.cause === 'other-process')] : [];
   const steps =
     explained.cause === 'other-process' ? [...room, ...explained.advice] : [...explained.advice, ...room];
   return { ...explained, advice: [...seen, ...steps] };

@@ -23,6 +23,8 @@ export interface ListedProcess {
 export interface Moment {
   timeMs: number;
   usedBytes: Maybe;
+  /** For how long the card had been at work by then. */
+  workMs: number;
   /** Null while no list has been read. */
   holders: readonly ListedProcess[] | null;
   /** The least that the card held beyond its listed processes. */
@@ -89,7 +91,13 @@ export class CardRecord {
   #momentAt(timeMs: number): Moment {
     const latest = this.moments.at(-1);
     if (latest && timeMs < latest.timeMs + MOMENT_MS) return latest;
-    const moment = { timeMs, usedBytes: this.usedBytes, holders: this.#holders, unlistedBytes: null };
+    const moment = {
+      timeMs,
+      usedBytes: this.usedBytes,
+      workMs: this.card.rest.workMs,
+      holders: this.#holders,
+      unlistedBytes: null,
+    };
     this.#fullestListBytes = heldBytes(this.#holders ?? []);
     if (this.moments.push(moment) > MOMENTS_KEPT) this.moments.shift();
     return moment;

@@ -1,7 +1,9 @@
 import type { ExplainOomOptions, OomExplanation } from '../../../model/oom.js';
 import { checkOptions, integerBetween, type Rules } from '../../../model/options.js';
+import { inContext } from './context.js';
 import { CHARACTERS_AFTER, CHARACTERS_BEFORE, findMessage, type Found, preferred } from './find-message.js';
 import { explainStatement } from './from-message.js';
+import { hintIn } from './hints.js';
 import { LineCleaner, type LogLine } from './log-lines.js';
 
 export const EXPLAIN_OOM_RULES: Rules<ExplainOomOptions> = { batchSize: integerBetween(1) };
@@ -16,14 +18,20 @@ class RankOutput {
   #text = '';
   #scannedTo = 0;
   #found: Found | null = null;
+  #hint: string | null = null;
 
   add(squashed: string): void {
     this.#text += squashed;
     if (this.#text.length < STRETCH_CHARACTERS) return;
     const to = this.#text.length - CHARACTERS_AFTER;
     this.#found = preferred(this.#found, findMessage(this.#text, this.#scannedTo, to));
+    this.#hint = this.hint;
     this.#text = this.#text.slice(to - CHARACTERS_BEFORE);
     this.#scannedTo = CHARACTERS_BEFORE;
+  }
+
+  get hint(): string | null {
+    return this.#hint ?? hintIn(this.#text);
   }
 
   /** The best message so far, as if `unfinished` were added. */
@@ -64,7 +72,14 @@ export class OomScanner {
     const [found] = [...this.#outputs.values()]
       .flatMap((output) => output.best(unfinished.get(output) ?? '') ?? [])
       .sort((a, b) => b.weight - a.weight);
-    return found ? explainStatement(found.statement, options.batchSize ?? null) : null;
+    return found
+      ? explainStatement(inContext(found.statement, found.around), options.batchSize ?? null)
+      : null;
+  }
+
+  /** What to say of an error, in the finished lines, that is often but not certainly for want of memory. */
+  hint(): string | null {
+    return [...this.#outputs.values()].map(({ hint }) => hint).find((hint) => hint !== null) ?? null;
   }
 
   /** A line without a prefix continues the one before it. */

@@ -1,4 +1,4 @@
-import type { OomStage } from '../../../model/oom.js';
+import type { OomServerStage, OomStage } from '../../../model/oom.js';
 import { matches, nearest, says, type Surroundings } from './messages/pattern.js';
 
 // "line 12, in f" from Python, "a.py:12 in f" from Rich, and "a.py:12, in Class.f(" or "a.py in f(" from IPython.
@@ -36,6 +36,20 @@ const LATER_CLUES = [
   ['node (?:gradient_tape|gradients)/|at [\\w.]{0,60}backpropagategradients', 'backward'],
 ] as const;
 
+// The first that matches wins, since a server warms up and captures graphs by running its prefill and decode.
+const SERVER_CLUES = [
+  [
+    `${FRAME}_?(?:capture|cuda_graph_warmup)|cuda[/\\\\]{1,2}graphs\\.py|capture cuda graph failed|cuda graph warmup failed`,
+    'graph-capture',
+  ],
+  [
+    `${FRAME}_?(?:warm_?up|profile_run|dummy_(?:sampler_)?run|determine_(?:num_)?available|compile_or_warm_up)|method warmup`,
+    'warm-up',
+  ],
+  [`${FRAME}_?(?:forward_extend|prefill)|method prefill`, 'prefill'],
+  [`${FRAME}_?(?:forward_decode|decode)|method decode`, 'decode'],
+] as const;
+
 /** How far its innermost frame may stand from the message that a traceback belongs to. */
 const FRAME_REACH = 1200;
 
@@ -59,4 +73,10 @@ export function stageOf({ before, message }: Surroundings): OomStage | null {
     // With no pass under way, a constructor that allocates on the card is building the model.
     (says(traceback, `${FRAME}__init__`) ? 'loading' : null)
   );
+}
+
+/** What an inference server was doing when it failed. */
+export function serverStageOf({ before }: Surroundings): OomServerStage | null {
+  const text = tracebackOf(before) + before.slice(-200);
+  return SERVER_CLUES.find(([clue]) => says(text, clue))?.[1] ?? null;
 }

@@ -17,14 +17,18 @@ const GGML_STAGES = [
   ],
 ] as const;
 
+const GGML_LIMITS = [
+  ['requested buffer size exceeds device', 'buffer'],
+  ['cumemaddressreserve', 'address-space'],
+] as const;
+
 const GGML_DEVICE = '(?:cuda|rocm|vulkan|sycl)';
 
 export function llamaCpp({ before, message }: Surroundings): Statement {
-  const inNode = says(before.slice(-1000) + message, 'node-llama-cpp');
   return {
     framework: 'llama.cpp',
-    wrapper: inNode ? 'node-llama-cpp' : null,
     stage: nearest({ before: before.slice(-40), message }, GGML_STAGES, 400),
+    limit: nearest({ before: before.slice(-160), message }, GGML_LIMITS, 400),
   };
 }
 
@@ -54,7 +58,10 @@ export const LLM_SERVER_PATTERNS: MessagePattern[] = [
   {
     key: `(?:failed|unable) to allocate ${GGML_DEVICE}\\d{1,3} buffer`,
     // After the line above, this one only repeats it.
-    read: (around) => (says(around.before.slice(-250), 'malloc failed') ? null : readGgmlBuffer(around)),
+    read: (around) =>
+      says(around.before.slice(-250), 'on device <gpu>: (?:cuda|hip)malloc failed')
+        ? null
+        : readGgmlBuffer(around),
   },
   { key: 'device memory allocation of size <count>', read: readGgmlBuffer },
   {
@@ -62,7 +69,25 @@ export const LLM_SERVER_PATTERNS: MessagePattern[] = [
     read: ({ message }) => ({
       framework: 'node-llama-cpp',
       stage: message.startsWith('not') ? 'loading' : 'reserving',
+      remark: says(message.slice(0, 200), 'vram.{0,20}? cap') ? remarks.VRAM_CAP : null,
     }),
+  },
+  {
+    key: 'memory layout cannot be allocated',
+    read: ({ message }) => ({
+      framework: 'llama.cpp',
+      wrapper: 'ollama',
+      stage: 'loading',
+      remark: says(message, '^.{29}with num_gpu') ? remarks.LOWER_NUM_GPU : remarks.OLLAMA_LAYOUT,
+    }),
+  },
+  {
+    key: 'insufficient vram (?:in split)? for model and cache|insufficient space in device allocation',
+    read: () => ({ framework: 'exllama', stage: 'loading' }),
+  },
+  {
+    key: 'not enough memory to handle \\d.{0,40}?(?:prefill|total) tokens',
+    read: () => ({ framework: 'tgi', serverStage: 'warm-up' }),
   },
   {
     // Every healthy start logs the same words, but for the last four.
@@ -98,13 +123,22 @@ export const LLM_SERVER_PATTERNS: MessagePattern[] = [
       remark: remarks.RAISE_VLLM_SHARE,
     }),
   },
-  { key: 'out of memory occurred when warming up', read: () => vllm },
+  { key: 'out of memory occurred when warming up', read: () => ({ ...vllm, serverStage: 'warm-up' }) },
   {
-    key: 'not enough memory\\. please try to increase --mem-fraction-static',
+    key: 'not enough memory\\. please try to increase --mem-fraction-static|loaded weights leave no gpu memory for the kv cache',
     read: () => ({
       framework: 'sglang',
       stage: 'reserving',
       remark: remarks.RAISE_SGLANG_SHARE,
+    }),
+  },
+  {
+    key: '(?:prefill|decode) out of memory\\. try to lower your batch size',
+    read: ({ message }) => ({
+      framework: 'sglang',
+      serverStage: message.startsWith('prefill') ? 'prefill' : 'decode',
+      overBudget: remarks.KV_CACHE_FULL,
+      remark: remarks.SGLANG_POOL,
     }),
   },
 ];

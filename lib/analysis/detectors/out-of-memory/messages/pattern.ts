@@ -14,8 +14,10 @@ export interface Statement extends Partial<Omit<OomFacts, 'device' | 'batchSize'
   refusedAtStart?: boolean;
   /** `allocatedBytes` may count idle memory too, or other processes'. */
   allocatedIsLoose?: boolean;
-  /** What else to know about this message. */
-  remark?: string;
+  /** It was not the framework's allocator that failed, but a call such as the one that makes a context. */
+  outsideAllocator?: boolean;
+  /** It is only a piece of a message, or a wrapper's summary of one, so any whole message tells more. */
+  isFragment?: boolean;
 }
 
 /** The squashed text around a message's key phrase. */

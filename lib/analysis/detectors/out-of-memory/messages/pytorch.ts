@@ -17,12 +17,10 @@ function real(bytes: Maybe): Maybe {
   return bytes !== null && bytes < NO_VALUE_BYTES ? bytes : null;
 }
 
-/** vLLM runs on PyTorch, but its users can change only vLLM's settings. */
 export function pytorch({ before }: Surroundings): Statement {
-  if (says(before.slice(-600), 'failed to load model - not enough gpu memory')) {
-    return { framework: 'pytorch', wrapper: 'vllm', stage: 'loading' };
-  }
-  return { framework: 'pytorch', wrapper: says(before.slice(-6000), '[/\\\\]vllm[/\\\\]') ? 'vllm' : null };
+  return says(before.slice(-600), 'failed to load model - not enough gpu memory')
+    ? { framework: 'pytorch', wrapper: 'vllm', stage: 'loading' }
+    : { framework: 'pytorch' };
 }
 
 function readCachingAllocator(around: Surroundings): Statement {
@@ -66,6 +64,11 @@ export const PYTORCH_PATTERNS: MessagePattern[] = [
         : null;
     },
   },
+  {
+    // The same, pasted without the sentence that gives the request.
+    key: 'gpu <gpu> has a total capaci?ty of <size>|gpu <gpu>; <size> total capacity',
+    read: (around) => ({ ...readCachingAllocator(around), isFragment: true }),
+  },
   { key: 'mps backend out of memory', read: readCachingAllocator },
   {
     // The cudaMallocAsync backend.
@@ -80,7 +83,16 @@ export const PYTORCH_PATTERNS: MessagePattern[] = [
       limitBytes: real(figure(around.message, 'memory fraction\\): <size>')),
     }),
   },
-  { key: 'outofmemoryerror: allocation on device', read: pytorch },
+  { key: 'outofmemoryerror\\W{1,3}allocation on device', read: pytorch },
+  {
+    // ComfyUI shows that error without its class, and adds a line of its own.
+    key: 'allocation on device|this error means you ran out of memory on your gpu|got an oom, unloading all loaded models',
+    read: ({ before, message }) =>
+      says(message, '^(?!allocation)|^.{18,21}$') ||
+      says(before.slice(-20), '(?:!!!|error:|message\\W{1,4})$')
+        ? { framework: 'pytorch', isFragment: true }
+        : null,
+  },
   {
     // The allocator then empties its cache and tries again.
     key: 'memory allocation failed with oom on device <gpu>',
@@ -97,8 +109,11 @@ export const PYTORCH_PATTERNS: MessagePattern[] = [
     },
   },
   {
-    // DirectML.
     key: 'could not allocate tensor with <size>\\. there is not enough gpu',
-    read: (around) => ({ ...pytorch(around), requestedBytes: figure(around.message, 'with <size>') }),
+    read: (around) => ({
+      ...pytorch(around),
+      backend: 'directml',
+      requestedBytes: figure(around.message, 'with <size>'),
+    }),
   },
 ];

@@ -37,6 +37,9 @@ const QUOTED_IN_CODE = '^.{10,40}?[\'"] (?:not)? in (?:str|repr|e\\b|err|exc|msg
 const PRINTED_BY_CODE = '(?:print|\\.(?:log|debug|info|warn|warning|error))\\(f?[\'"`]$';
 const HOST_CALL =
   'on host:|pinned memory|cuda(?:mallochost|hostalloc|hostregister)|cumemhost(?:alloc|register)';
+// What a process calls before it has stored anything.
+const FIRST_CALL =
+  'mem_get_info|memgetinfo|cuda_init|set_?device|ctx_?(?:create|retain)|initializing streamexecutor';
 
 /** The numbers that the caller of the runtime put on either side of its error. */
 function callersFigures({ before, message }: Surroundings): Statement {
@@ -60,7 +63,7 @@ function callersFigures({ before, message }: Surroundings): Statement {
 }
 
 function readRuntimeError(around: Surroundings, usualOwner: string | null): Statement | null {
-  const lead = around.before.slice(-80);
+  const lead = around.before.slice(-100);
   if ([SUPPOSED, PRINTED_BY_CODE, HOST_CALL].some((source) => says(lead, source))) return null;
   if (says(around.message, QUOTED_IN_CODE)) return null;
   // The tail of a message that names its size.
@@ -68,6 +71,8 @@ function readRuntimeError(around: Surroundings, usualOwner: string | null): Stat
   const framework = nearest(around, OWNERS, 300) ?? usualOwner;
   return {
     framework,
+    // PyTorch's allocator has a message of its own.
+    outsideAllocator: framework === 'pytorch' || says(around.before.slice(-200) + around.message.slice(0, 200), FIRST_CALL),
     ...callersFigures(around),
     ...(framework === 'pytorch' && pytorch(around)),
     ...(framework === 'llama.cpp' && llamaCpp(around)),
@@ -76,6 +81,27 @@ function readRuntimeError(around: Surroundings, usualOwner: string | null): Stat
 }
 
 export const RUNTIME_PATTERNS: MessagePattern[] = [
+  {
+    // Windows' E_OUTOFMEMORY, whose text is in the user's language.
+    key: '8007000e',
+    read: ({ before }) =>
+      says(before.slice(-600), 'dml|directml')
+        ? {
+            framework: says(before.slice(-600), 'onnxruntime') ? 'onnxruntime' : null,
+            backend: 'directml',
+            remark: remarks.DIRECTML_HOST,
+          }
+        : null,
+  },
+  {
+    key: 'buffer size \\(<count>\\) exceeds the max buffer size limit',
+    read: ({ message }) => ({
+      backend: 'webgpu',
+      limit: 'buffer',
+      requestedBytes: figure(message, '\\(<count>\\)'),
+      limitBytes: figure(message.slice(0, 100), 'limit \\(<count>\\)'),
+    }),
+  },
   {
     key: 'error code \\d: (?:outofmemory|cuda runtime \\(out of memory)|cuda error in [\\w:]{1,80}: 2 \\(out of memory|outofmemory error in nvinfer1',
     read: ({ message }) => ({
@@ -96,13 +122,14 @@ export const RUNTIME_PATTERNS: MessagePattern[] = [
   },
   {
     key: [
-      'cuda_error_out_of_memory|cudaerrormemoryallocation|hiperroroutofmemory|erroroutofdevicememory',
+      'cuda_error_out_of_memory|cudaerrormemoryallocation|hiperroroutofmemory|error_?out_?of_?device_?memory',
       'cuda error (?:2|\\(2\\)) .{0,200}?out of memory|cudasuccess (?:\\(2 vs\\. 0\\))? out of memory',
       '(?:(?:cuda|cumemalloc) (?:(?:driver|runtime) error|failure|failed)|rocm error)\\W{0,3}(?:with error|2)?\\W{0,3}out of memory',
-      'error \\[cuda\\]: out of memory|cuda(?:malloc|launch).{0,80}?(?::|error 2?) out of memory',
+      'error \\[cuda\\]: out of memory|(?:cuda|hip)(?:malloc|launch).{0,80}?(?::|error 2?) out of memory',
       'error allocating <size> of device memory \\(out of memory|out of gpu memory trying to allocate',
       'thrust::system::system_error.{0,80}?: out of memory|gpu api call\\) out of memory|rmm_error_out_of_memory',
-      'webgpu device error\\(\\d\\): out of memory|kiogpucommandbuffercallbackerroroutofmemory',
+      'webgpu device error\\(\\d\\): out of memory|gpuoutofmemoryerror|wgpu error.{0,200}?(?:not enough memory left|out of memory)',
+      'd3d12.{0,60}?failed with e_outofmemory|kiogpucommandbuffercallbackerroroutofmemory',
     ].join('|'),
     read: (around) => {
       if (says(around.message.slice(0, 16), HOST_CALL)) return null;

@@ -22,6 +22,8 @@ const OWNERS = [
   ],
 ] as const;
 
+const HOST_ALLOCATOR = 'allocator \\(?(?:mkl)?cpu|_host_bfc';
+
 const NAMED_TYPE_BYTES = new Map(
   Object.entries({ half: 2, float: 4, double: 8, bool: 1, int: 4, long: 8, char: 1, short: 2 }),
 );
@@ -48,10 +50,8 @@ function allocator(around: Surroundings, fallback: string, statistics: 'precede'
   const [read, text] = statistics === 'precede' ? [lastFigure, around.before] : [figure, around.message];
   const limitBytes = read(text, 'limit: <count>.{0,120}?inuse:');
   const framework = nearest(around, OWNERS, 3000) ?? fallback;
-  const inNode = says(around.before.slice(-3000) + around.message, 'tf_status|tfjs');
   return {
     framework,
-    wrapper: inNode && framework === 'tensorflow' ? 'tfjs' : null,
     // The asynchronous allocator prints 0 for "no limit".
     limitBytes: limitBytes === 0 ? null : limitBytes,
     allocatedBytes: read(text, 'limit: \\d{1,20}.{0,120}?inuse: <count>'),
@@ -67,7 +67,7 @@ export const TENSORFLOW_PATTERNS: MessagePattern[] = [
     key: 'oom when allocating (?:a|temporary)? tensor',
     read: (around) => {
       const text = around.message.slice(0, 300);
-      if (says(text, 'device:cpu:|by allocator (?:mkl)?cpu|_host_bfc')) return null;
+      if (says(text, `device:cpu:|${HOST_ALLOCATOR}`)) return null;
       return {
         ...allocator(around, 'tensorflow', 'precede'),
         framework: 'tensorflow',
@@ -144,6 +144,22 @@ export const TENSORFLOW_PATTERNS: MessagePattern[] = [
       framework: 'tensorflow',
       gpu: figure(around.message, 'gpu:<gpu>'),
       stage: 'loading',
+      outsideAllocator: true,
     }),
+  },
+  {
+    // The dump that the allocator prints when it fails, pasted without the error.
+    key: 'sum total of in-use chunks: <size>|(?<!_)limit: <count> inuse: <count>',
+    read: (around) => {
+      if (says(around.before + around.message, HOST_ALLOCATOR)) return null;
+      const statistics = allocator(around, 'tensorflow', 'follow');
+      return {
+        ...statistics,
+        gpu: gpuNamed(around.before + around.message),
+        allocatedBytes: statistics.allocatedBytes ?? figure(around.message, 'chunks: <size>'),
+        limitBytes: statistics.limitBytes ?? figure(around.message, 'memory_limit_: <count>'),
+        isFragment: true,
+      };
+    },
   },
 ];
