@@ -179,7 +179,10 @@ describe('the job', () => {
 
   test('that has already died, unwatched, leaves the cause open', () => {
     const oom = settle(BARE_ERROR, [[card()]]);
-    expect(oom).toMatchObject({ cause: 'unknown', likelyCauses: ['workload-too-large', 'leak', 'fragmentation'] });
+    expect(oom).toMatchObject({
+      cause: 'unknown',
+      likelyCauses: ['workload-too-large', 'leak', 'fragmentation'],
+    });
     expect(oom.advice.join(' ')).not.toContain('another process');
   });
 
@@ -199,7 +202,10 @@ describe('the job', () => {
   test('that used another back end is matched to a card only by being on it', () => {
     const text = 'vk::Device::allocateMemory: ErrorOutOfDeviceMemory';
     expect(settle(text, [[card({ [STRANGER]: 23 })]])).toMatchObject({ device: null, pids: [] });
-    expect(settle(text, [[card({ [STRANGER]: 20, [JOB]: 3.5 })]])).toMatchObject({ device: 0, pids: [STRANGER] });
+    expect(settle(text, [[card({ [STRANGER]: 20, [JOB]: 3.5 })]])).toMatchObject({
+      device: 0,
+      pids: [STRANGER],
+    });
   });
 
   test("cannot be told from strangers under the host's PIDs, so nobody is blamed", () => {

@@ -62,7 +62,9 @@ describe('the likely causes', () => {
 
   test('fragmentation comes with a smaller batch, whether or not the size is known', () => {
     for (const options of [{}, { batchSize: 8 }]) {
-      expect(wordsOf(explainOom(torchError({ live: 14, idle: 9 }), options))).toMatch(/expandable.*smaller batch/);
+      expect(wordsOf(explainOom(torchError({ live: 14, idle: 9 }), options))).toMatch(
+        /expandable.*smaller batch/,
+      );
     }
   });
 });
@@ -99,7 +101,9 @@ describe('what a server logged before it loaded', () => {
       `level=INFO source=server.go:1 msg=offload memory.available="[${free}]" memory.required.allocations="[5.0 GiB]"\n${ggmlBuffer(4000)}`;
     const tight = explainOom(log('600.0 MiB'));
     expect(tight).toMatchObject({ cause: 'unknown', likelyCauses: ['other-process', 'workload-too-large'] });
-    expect(tight.summary).toContain('600 MiB was free before it loaded its model, and it expected to need 5 GiB');
+    expect(tight.summary).toContain(
+      '600 MiB was free before it loaded its model, and it expected to need 5 GiB',
+    );
     expect(explainOom(log('7.5 GiB')).likelyCauses[0]).toBe('workload-too-large');
   });
 });
@@ -137,7 +141,10 @@ describe('advice is in the terms of the program that failed', () => {
   });
 
   test('a server that wants a larger share is not also told to lower it', () => {
-    for (const text of ['No available memory for the cache blocks', 'Loaded weights leave no GPU memory for the KV cache']) {
+    for (const text of [
+      'No available memory for the cache blocks',
+      'Loaded weights leave no GPU memory for the KV cache',
+    ]) {
       expect(wordsOf(explainOom(text))).not.toMatch(/lower --(gpu-memory|mem-fraction)/i);
     }
   });

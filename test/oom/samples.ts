@@ -275,7 +275,13 @@ export const WORDINGS = [
   ],
   [
     'ggml_vulkan: Device memory allocation of size 6442450944 failed.\nggml_vulkan: Requested buffer size exceeds device buffer size limit: ErrorOutOfDeviceMemory\nfailed to allocate Vulkan1 buffer of size 6442450944',
-    { backend: 'vulkan', gpu: null, requestedBytes: 6 * GIB, limit: 'buffer', cause: 'single-allocation-too-large' },
+    {
+      backend: 'vulkan',
+      gpu: null,
+      requestedBytes: 6 * GIB,
+      limit: 'buffer',
+      cause: 'single-allocation-too-large',
+    },
   ],
   ['vk::Device::allocateMemory: ErrorOutOfDeviceMemory', { backend: 'vulkan', cause: 'unknown' }],
   [
@@ -297,12 +303,18 @@ export const WORDINGS = [
     'Buffer size (536870912) exceeds the max buffer size limit (268435456).',
     { requestedBytes: 512 * MIB, limitBytes: 256 * MIB, cause: 'single-allocation-too-large' },
   ],
-  ['RuntimeError: Not enough memory to handle 9000 prefill tokens.', { framework: 'tgi', serverStage: 'warm-up' }],
+  [
+    'RuntimeError: Not enough memory to handle 9000 prefill tokens.',
+    { framework: 'tgi', serverStage: 'warm-up' },
+  ],
   [
     'Decode out of memory. Try to lower your batch size.',
     { framework: 'sglang', serverStage: 'decode', cause: 'workload-too-large' },
   ],
-  ['RuntimeError: Insufficient VRAM in split for model and cache', { framework: 'exllama', stage: 'loading' }],
+  [
+    'RuntimeError: Insufficient VRAM in split for model and cache',
+    { framework: 'exllama', stage: 'loading' },
+  ],
   ['Allocation on device\nThis error means you ran out of memory on your GPU.', { wrapper: 'comfyui' }],
   ['!!! Exception during processing !!! Allocation on device', { framework: 'pytorch' }],
 ] as const;

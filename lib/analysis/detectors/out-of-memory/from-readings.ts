@@ -8,7 +8,14 @@ import { type FailedCard, findFailedCard, type JobPids, jobPidsOf } from './fail
 import { outsidePoolBytes, ownOutsidePool, tooLargeForCard } from './from-message.js';
 import { type CardHistory, heldBytes } from './history.js';
 import { suspectedLeak } from './leak-suspicion.js';
-import { CROWDING_SHARE, exactly, hadAmpleRoom, isNegligible, likelyCauses, OVERHEAD_BYTES } from './likely-causes.js';
+import {
+  CROWDING_SHARE,
+  exactly,
+  hadAmpleRoom,
+  isNegligible,
+  likelyCauses,
+  OVERHEAD_BYTES,
+} from './likely-causes.js';
 import { roomElsewhere } from './room.js';
 
 /** What a monitor knows beyond the text of an error. */

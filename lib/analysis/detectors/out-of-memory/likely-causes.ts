@@ -56,8 +56,7 @@ type Standing = 'first' | 'possible' | 'ruled-out';
 function neighbourStanding(facts: OomFacts, others: OthersShare, outsideAllocator: boolean): Standing {
   const { capacityBytes, requestedBytes, freeBytes, freeBeforeBytes, neededBytes } = facts;
   if (facts.limit !== null) return 'ruled-out';
-  if (isNegligible(others.mostBytes, capacityBytes ?? 0))
-    return 'ruled-out';
+  if (isNegligible(others.mostBytes, capacityBytes ?? 0)) return 'ruled-out';
   if (freeBytes !== null && (requestedBytes ?? 0) > freeBytes + others.mostBytes) return 'ruled-out';
   if (freeBeforeBytes !== null && neededBytes !== null && neededBytes <= freeBeforeBytes) return 'possible';
   if (others.leastBytes > (capacityBytes ?? Infinity) * CROWDING_SHARE) return 'first';

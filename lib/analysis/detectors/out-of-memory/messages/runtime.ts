@@ -72,7 +72,8 @@ function readRuntimeError(around: Surroundings, usualOwner: string | null): Stat
   return {
     framework,
     // PyTorch's allocator has a message of its own.
-    outsideAllocator: framework === 'pytorch' || says(around.before.slice(-200) + around.message.slice(0, 200), FIRST_CALL),
+    outsideAllocator:
+      framework === 'pytorch' || says(around.before.slice(-200) + around.message.slice(0, 200), FIRST_CALL),
     ...callersFigures(around),
     ...(framework === 'pytorch' && pytorch(around)),
     ...(framework === 'llama.cpp' && llamaCpp(around)),
