@@ -28,7 +28,7 @@ function climbTo(peakBytes: number): (machine: Machine) => void {
         shape: 'curve',
         points: [
           [0, 300 * MIB],
-          [2500, peakBytes],
+          [1500, peakBytes],
         ],
       },
       utilizationPercent: 35,

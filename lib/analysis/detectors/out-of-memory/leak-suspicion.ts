@@ -7,7 +7,7 @@ import { AS_FULL_SHARE, heldBytes, type Moment } from './history.js';
 import { isBeforeWork, takesPoolUpFront } from './likely-causes.js';
 
 /** One pass through a model climbs evenly too, layer by layer, but is usually over sooner than this. */
-const LEAST_CLIMB_MS = 2000;
+const LEAST_CLIMB_MS = 3000;
 /** Two rises are weights and a batch; a third like them is a pattern. */
 const LEAST_RISES = 3;
 /** How far a climb may stray from a straight line, as a share of its height. Weights and then a pass stray further. */
@@ -44,7 +44,9 @@ function climbed(highs: readonly High[], endMs: number): words.OomReason | null 
   if (!to) return null;
   for (const [index, from] of highs.slice(0, 1 - LEAST_RISES).entries()) {
     const spanMs = to.timeMs - from.timeMs;
-    if (spanMs < LEAST_CLIMB_MS || from.bytes > to.bytes * AS_FULL_SHARE) break;
+    // The first rise took an interval too.
+    const rises = highs.length - index;
+    if ((spanMs * rises) / (rises - 1) < LEAST_CLIMB_MS || from.bytes > to.bytes * AS_FULL_SHARE) break;
     const stopped = endMs - to.timeMs > Math.max(MANY_STEPS_MS, spanMs / 2);
     if (!stopped && isStraight(highs.slice(index), from, to))
       return words.climbed(to.bytes - from.bytes, spanMs);
