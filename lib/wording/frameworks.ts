@@ -106,7 +106,7 @@ const SETTINGS = {
     defragment:
       "keep input shapes fixed; outside Node, set the CUDA provider's arena_extend_strategy=kSameAsRequested",
     'use-less-memory':
-      'feed smaller inputs; outside Node, set cudnn_conv_use_max_workspace=0, and raise gpu_mem_limit if it is set',
+      'feed smaller inputs, from fewer threads at once; outside Node, set cudnn_conv_use_max_workspace=0, and raise gpu_mem_limit if it is set',
     'smaller-model': 'convert the model to float16, and share one session',
     'feed-faster': 'batch the inputs; outside Node, keep them on the card with I/O binding',
     'device-per-rank': "set the CUDA provider's device_id (deviceId in Node)",

@@ -76,7 +76,9 @@ function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
       : next === null
         ? `Even one sample is too large, so shrink the input (${input}) or the model.`
         : `Try batch size ${next} instead of ${batchSize}, or a smaller input (${input}).`;
-  return [first, ...settingsFor(facts, 'use-less-memory'), ...misjudged(facts)];
+  // llama.cpp takes nearly all of its memory while loading, so with no stage the weights are as likely.
+  const forWeights = stage === null && facts.framework === 'llama.cpp' ? settingsFor(facts, 'smaller-model') : [];
+  return [first, ...settingsFor(facts, 'use-less-memory'), ...forWeights, ...misjudged(facts)];
 }
 
 function neighbourAdvice(facts: OomFacts, pids: number[]): string[] {

@@ -11,7 +11,7 @@ const WRAPPERS: readonly (readonly [clue: string, over: string, wrapper: OomExpl
   [`comfyui|${SLASH}comfy${SLASH}|this error means you ran out|got an oom, unloading`, 'pytorch', 'comfyui'],
   ['text_generation_(?:server|launcher|router)|--max-batch-prefill-tokens', 'pytorch', 'tgi'],
   [`${SLASH}sglang${SLASH}|--mem-fraction-static`, 'pytorch', 'sglang'],
-  [`${SLASH}vllm${SLASH}|occurred when warming up`, 'pytorch', 'vllm'],
+  [`${SLASH}vllm${SLASH}|vllm engine|gpu_memory_utilization|occurred when warming up`, 'pytorch', 'vllm'],
   [`${SLASH}exllama(?:v\\d)?${SLASH}`, 'pytorch', 'exllama'],
   ['node-llama-cpp', 'llama.cpp', 'node-llama-cpp'],
   [

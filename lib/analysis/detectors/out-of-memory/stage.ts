@@ -76,7 +76,12 @@ export function stageOf({ before, message }: Surroundings): OomStage | null {
 }
 
 /** What an inference server was doing when it failed. */
-export function serverStageOf({ before }: Surroundings): OomServerStage | null {
-  const text = tracebackOf(before) + before.slice(-200);
-  return SERVER_CLUES.find(([clue]) => says(text, clue))?.[1] ?? null;
+export function serverStageOf({ before, message }: Surroundings): OomServerStage | null {
+  const traceback = tracebackOf(before);
+  const stage = SERVER_CLUES.find(([clue]) => says(traceback + before.slice(-200), clue))?.[1];
+  if (stage || says(traceback, FRAME)) return stage ?? null;
+  // With no traceback, go by the lines beside the error. Some consoles list the newest first.
+  const beside = before.slice(-FRAME_REACH) + message.slice(0, FRAME_REACH);
+  const isCapturing = says(beside, 'capturing (?:the model for)? cuda graph') && !says(beside, 'capturing finished');
+  return isCapturing ? 'graph-capture' : null;
 }

@@ -225,7 +225,7 @@ function isServer(mainProcess: CardProcess | undefined): boolean {
   if (!mainProcess?.name) return false;
   if (SERVER_NAME.test(mainProcess.name)) return true;
   return likelyFrameworks([mainProcess.name]).every(
-    (framework) => framework === 'vllm' || framework === 'llama.cpp',
+    (framework) => ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(framework),
   );
 }
 
