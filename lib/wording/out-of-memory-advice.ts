@@ -77,7 +77,8 @@ function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
         ? `Even one sample is too large, so shrink the input (${input}) or the model.`
         : `Try batch size ${next} instead of ${batchSize}, or a smaller input (${input}).`;
   // llama.cpp takes nearly all of its memory while loading, so with no stage the weights are as likely.
-  const forWeights = stage === null && facts.framework === 'llama.cpp' ? settingsFor(facts, 'smaller-model') : [];
+  const forWeights =
+    stage === null && facts.framework === 'llama.cpp' ? settingsFor(facts, 'smaller-model') : [];
   return [first, ...settingsFor(facts, 'use-less-memory'), ...forWeights, ...misjudged(facts)];
 }
 

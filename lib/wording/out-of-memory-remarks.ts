@@ -2,7 +2,7 @@
 import type { Maybe } from '../model/metrics.js';
 
 export const HOST_ARENA =
-  "ONNX Runtime prints the same words for host memory, and for any allocation while it captures a CUDA graph: check that the session uses a GPU provider, and try without enable_cuda_graph.";
+  'ONNX Runtime prints the same words for host memory, and for any allocation while it captures a CUDA graph: check that the session uses a GPU provider, and try without enable_cuda_graph.';
 export const PINNED_MEMORY =
   "This was raised while pinning host memory, so the host's RAM may be what ran out: try pin_memory=False.";
 export const ARENA_LIMIT = 'The arena reached its own limit: raise or remove gpu_mem_limit.';

@@ -117,7 +117,12 @@ describe('advice is in the terms of the program that failed', () => {
       inside('/env/vllm/runner.py', 'capture_model', '_dummy_run', 'forward'),
       '--enforce-eager',
     ],
-    ['vllm', 'graph-capture', `vLLM engine: ${torchError()}\nCapturing CUDA graph shapes: 40%`, '--enforce-eager'],
+    [
+      'vllm',
+      'graph-capture',
+      `vLLM engine: ${torchError()}\nCapturing CUDA graph shapes: 40%`,
+      '--enforce-eager',
+    ],
     ['sglang', 'prefill', inside('/env/sglang/runner.py', 'forward_extend'), '--chunked-prefill-size'],
     ['sglang', 'decode', inside('/env/sglang/runner.py', 'forward_decode'), '--max-running-requests'],
     ['sglang', 'graph-capture', inside('/env/sglang/graphs.py', 'capture'), '--cuda-graph-max-bs'],
@@ -151,7 +156,9 @@ describe('advice is in the terms of the program that failed', () => {
   });
 
   test('with no stage, llama.cpp is told about its layers too', () => {
-    expect(wordsOf(explainOom('ggml_vulkan: Device memory allocation of size 900 failed.'))).toContain('--n-gpu-layers');
+    expect(wordsOf(explainOom('ggml_vulkan: Device memory allocation of size 900 failed.'))).toContain(
+      '--n-gpu-layers',
+    );
   });
 
   test("JAX's share of the card goes by its current name alone", () => {

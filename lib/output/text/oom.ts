@@ -11,7 +11,6 @@ import { wrap, wrapItems } from './wrap.js';
 export function oomFacts(oom: OomExplanation): EvidenceView['facts'] {
   return Object.entries({
     framework: oom.framework,
-    under: oom.wrapper,
     [deviceLabel(oom)]: oom.gpu?.toString() ?? null,
     requested: bytes(oom.requestedBytes),
     free: bytes(oom.freeBytes),

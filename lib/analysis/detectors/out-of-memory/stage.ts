@@ -82,6 +82,7 @@ export function serverStageOf({ before, message }: Surroundings): OomServerStage
   if (stage || says(traceback, FRAME)) return stage ?? null;
   // With no traceback, go by the lines beside the error. Some consoles list the newest first.
   const beside = before.slice(-FRAME_REACH) + message.slice(0, FRAME_REACH);
-  const isCapturing = says(beside, 'capturing (?:the model for)? cuda graph') && !says(beside, 'capturing finished');
+  const isCapturing =
+    says(beside, 'capturing (?:the model for)? cuda graph') && !says(beside, 'capturing finished');
   return isCapturing ? 'graph-capture' : null;
 }

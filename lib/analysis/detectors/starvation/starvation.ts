@@ -224,8 +224,8 @@ class CardStarvation {
 function isServer(mainProcess: CardProcess | undefined): boolean {
   if (!mainProcess?.name) return false;
   if (SERVER_NAME.test(mainProcess.name)) return true;
-  return likelyFrameworks([mainProcess.name]).every(
-    (framework) => ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(framework),
+  return likelyFrameworks([mainProcess.name]).every((framework) =>
+    ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(framework),
   );
 }
 
