@@ -5,6 +5,7 @@ import type { AllocatorSites } from '../model/allocations.js';
 import type { Maybe } from '../model/metrics.js';
 import type { Allocator } from './allocator.js';
 import { type Adapter, Framework, type FrameworkHost } from './framework.js';
+import { HolderWatch } from './holders/holders.js';
 import type { AgentMessage, MessageBody } from './message.js';
 import { appendMessage } from './run-events.js';
 import { Tags } from './tags.js';
@@ -30,6 +31,7 @@ export class Agent implements FrameworkHost {
   readonly tags = new Tags();
   readonly frameworks = new Map<string, Framework>();
   readonly #listeners = new Set<Listener>();
+  readonly #holders = new HolderWatch();
   #timer: NodeJS.Timeout | undefined;
   #reportedMs = -Infinity;
   /** How many allocations there had been when the job seemed to end. What is freed after that is teardown. */
@@ -40,7 +42,11 @@ export class Agent implements FrameworkHost {
     if (!eventsPath) return;
     this.listen((message) => appendMessage(eventsPath, message));
     process.prependListener('beforeExit', () => this.#end());
-    process.prependListener('exit', () => this.#end());
+    process.prependListener('exit', () => {
+      this.#end();
+      // What a worker had goes with it, while the process goes on.
+      if (threadId !== 0) this.#report((allocator) => allocator.freeAll());
+    });
   }
 
   static get existing(): Agent | undefined {
@@ -63,18 +69,23 @@ export class Agent implements FrameworkHost {
   track(adapter: Adapter, handle: object, keepStacks: boolean): Tracking {
     const known = this.frameworks.get(adapter.name);
     const framework = known?.active ? known : new Framework(adapter, this);
-    const stackUsers = Number(keepStacks || process.env.GPUSCOPE_ALLOCATIONS === '1');
     this.frameworks.set(adapter.name, framework);
-    framework.users++;
-    framework.stackUsers += stackUsers;
+    const tracking = this.keep(framework, keepStacks || process.env.GPUSCOPE_ALLOCATIONS === '1');
     framework.guard(() => {
       adapter.attach(handle, framework);
       this.send(framework, null, [framework.status]);
     });
     // The timer serves a job that has gone quiet; a busy one is polled from the hooks.
     this.#timer ??= timers.setInterval(() => this.poll(), REPORT_EVERY_MS + 1).unref();
+    return tracking;
+  }
+
+  /** Keeps a framework's hooks in place until it is released. */
+  keep(framework: Framework, keepStacks: boolean): Tracking {
+    framework.users++;
+    framework.stackUsers += Number(keepStacks);
     const release = () => {
-      framework.stackUsers -= stackUsers;
+      framework.stackUsers -= Number(keepStacks);
       if (--framework.users === 0) this.#drop(framework);
     };
     return { framework, release };
@@ -84,7 +95,9 @@ export class Agent implements FrameworkHost {
     const timeMs = nowMs();
     if (timeMs - this.#reportedMs < REPORT_EVERY_MS) return;
     this.#reportedMs = timeMs;
-    if (!this.#hasEnded) this.#report((allocator) => allocator.routine(timeMs));
+    if (this.#hasEnded) return;
+    this.#holders.update(timeMs, this.frameworks.values());
+    this.#report((allocator) => allocator.routine(timeMs));
   }
 
   /** Sends a fresh reading of every allocator; with a `moment`, its sites too. */
@@ -127,6 +140,7 @@ export class Agent implements FrameworkHost {
   }
 
   #end(): void {
+    this.#holders.stop();
     if (!this.#hasEnded) this.readAtEdge('end');
     this.#allocationsAtEnd = this.#allocations;
   }
@@ -135,6 +149,7 @@ export class Agent implements FrameworkHost {
     framework.stop();
     if (this.frameworks.get(framework.name) === framework) this.frameworks.delete(framework.name);
     if (this.frameworks.size > 0) return;
+    this.#holders.stop();
     timers.clearInterval(this.#timer);
     this.#timer = undefined;
   }

@@ -136,6 +136,12 @@ export class Allocator {
     return bodies;
   }
 
+  /** The last word of an allocator whose thread is ending. */
+  freeAll(): MessageBody[] {
+    this.change(-this.liveBytes, -this.liveCount);
+    return [{ ...this.#usage(), tags: [] }];
+  }
+
   /** A profile that starts now wants what its own peak is made of, even if an earlier one was higher. */
   forgetSitesPeak(): void {
     this.#sitesPeakBytes = -1;

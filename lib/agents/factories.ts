@@ -1,6 +1,8 @@
 // For frameworks whose memory belongs to a few large objects, such as sessions and contexts.
 import type { Maybe } from '../model/metrics.js';
+import type { Allocator } from './allocator.js';
 import type { Framework } from './framework.js';
+import type { Allocation } from './sites.js';
 import { type CapturedStack, captureStack } from './stacks.js';
 
 const OUT_OF_MEMORY = /out of memory|failed to allocate|vram|failed to create context/i;
@@ -10,20 +12,12 @@ export type Factory<Owner, Made> = (this: Owner, ...args: never[]) => Promise<Ma
 /** Such an object is freed when it is collected, whether or not it was disposed of. */
 const collected = new FinalizationRegistry<() => void>((free) => free());
 
-function freeOnce(framework: Framework, free: () => void): () => void {
-  let isLive = true;
-  return () => {
-    if (isLive) framework.guard(free);
-    isLive = false;
-  };
-}
-
 /** Apart from `countMade`, whose closures would keep the object alive. */
-function count(framework: Framework, cudaIndex: Maybe, bytes: number, captured: CapturedStack): () => void {
-  const allocator = framework.allocator(cudaIndex);
-  const allocation = allocator.add(bytes, 1, captured);
-  allocator.sites.all();
-  return freeOnce(framework, () => allocator.remove(allocation));
+function freeing(framework: Framework, allocator: Allocator, allocation: Allocation): () => void {
+  return () => {
+    if (allocation.views > 0) framework.guard(() => allocator.remove(allocation));
+    allocation.views = 0;
+  };
 }
 
 /** Counts an object as live. Returns the function to call when it is disposed of, which does not refer to it. */
@@ -33,7 +27,11 @@ export function countMade(
   { cudaIndex, bytes }: { cudaIndex: Maybe; bytes: number },
   captured: CapturedStack,
 ): () => void {
-  const free = count(framework, cudaIndex, bytes, captured);
+  const allocator = framework.allocator(cudaIndex);
+  const allocation = allocator.add(bytes, 1, captured);
+  allocator.sites.all();
+  framework.allocations.set(made, allocation);
+  const free = freeing(framework, allocator, allocation);
   collected.register(made, free);
   return free;
 }

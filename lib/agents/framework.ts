@@ -2,6 +2,7 @@ import { messageOf } from '../model/errors.js';
 import type { Maybe } from '../model/metrics.js';
 import { Allocator, type AllocatorHost } from './allocator.js';
 import type { MessageBody } from './message.js';
+import type { Allocation } from './sites.js';
 import type { Tags } from './tags.js';
 
 /** How to see into one framework. */
@@ -39,6 +40,8 @@ export class Framework implements AllocatorHost {
   named = false;
   /** Brings its allocators up to date with what no hook sees. */
   refresh: () => void = () => undefined;
+  /** Each allocation, by the framework's own object for it. */
+  readonly allocations = new WeakMap<object, Allocation>();
   /** False once it has been stopped, or has failed. A hook that could not be taken off then does nothing. */
   active = true;
   readonly #hooks: { owner: object; key: string; undo: () => void }[] = [];

@@ -1,17 +1,13 @@
 // Tags each request to a server of node:http or node:https with its route, whatever framework is on top.
 import { subscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
+import { plainValue } from './holders/search.js';
 import type { Tags } from './tags.js';
 
 const MOST_SEGMENTS = 6;
 /** A word or a version. Anything else is taken for a value, which must not leave the job and would make a tag of each request. */
 const NAME_SEGMENT = /^(?:[A-Za-z][a-z]*(?:[-_.:A-Z][a-z]+)*|v\d+\w{0,6}|)$/;
 const LONGEST_SEGMENT = 32;
-
-/** Only a plain value, so that none of the job's getters runs. */
-function ownValue(owner: unknown, key: string): unknown {
-  return typeof owner === 'object' && owner ? Object.getOwnPropertyDescriptor(owner, key)?.value : undefined;
-}
 
 export function routeOfPath(url: string): string {
   const [path = ''] = url.split(/[?#]/, 1);
@@ -23,8 +19,8 @@ export function routeOfPath(url: string): string {
 
 /** Express leaves the pattern that it matched on the request. */
 function routeOf(request: IncomingMessage, url: string): string {
-  const pattern = ownValue(ownValue(request, 'route'), 'path');
-  const base = ownValue(request, 'baseUrl');
+  const pattern = plainValue(plainValue(request, 'route'), 'path');
+  const base = plainValue(request, 'baseUrl');
   return typeof pattern === 'string' && typeof base === 'string'
     ? routeOfPath(base) + pattern
     : routeOfPath(url);

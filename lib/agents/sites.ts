@@ -1,4 +1,5 @@
 import { MOST_SITES, type SiteUsage } from '../model/allocations.js';
+import { describeHolder, type Holder } from './holders/search.js';
 import { type CapturedStack, readStack, type Stack } from './stacks.js';
 import type { CallUsage } from './tags.js';
 
@@ -8,10 +9,14 @@ const MOST_LIVE_SITES = 4096;
 const MOST_UNREAD_STACKS = 512;
 
 /** What is live from one stack, under one tag. */
-export interface SiteTotal extends SiteUsage {
+export interface SiteTotal extends Omit<SiteUsage, 'heldBy'> {
   readonly key: string;
   /** What it held when it was first listed. */
   firstBytes: number | undefined;
+  /** The most that it has held when listed, and how often that has gone up. */
+  mostBytes: number;
+  rises: number;
+  holder: Holder | undefined;
 }
 
 /** One buffer, session or context. It never refers to the thing itself. */
@@ -30,23 +35,30 @@ function siteKey({ key }: Stack, { call }: Allocation): string {
   return `${call?.tag.name ?? ''}\n${key}`;
 }
 
-function shift(site: SiteUsage, { bytes, weight }: Allocation, sign: 1 | -1): void {
+function shift(site: SiteTotal, { bytes, weight }: Allocation, sign: 1 | -1): void {
   site.liveBytes += sign * weight * bytes;
   site.count += sign * weight;
 }
 
+export function usageOf({ stack, tag, liveBytes, count, holder }: SiteTotal): SiteUsage {
+  return { stack, tag, liveBytes, count, heldBy: holder ? describeHolder(holder) : null };
+}
+
+function growingOf(sites: SiteTotal[]): SiteTotal[] {
+  const grownBytes = ({ liveBytes, firstBytes = liveBytes }: SiteTotal) => liveBytes - firstBytes;
+  return sites.filter((site) => grownBytes(site) > 0).sort((a, b) => grownBytes(b) - grownBytes(a));
+}
+
 /** Half of the places go to the sites that have grown most, and the rest to the largest. */
-function listOf(sites: SiteTotal[]): SiteUsage[] {
-  const grownBytes = ({ liveBytes, firstBytes = 0 }: SiteTotal) => liveBytes - firstBytes;
-  const growing = sites.filter((site) => grownBytes(site) > 0).sort((a, b) => grownBytes(b) - grownBytes(a));
+function listOf(sites: SiteTotal[], growing: SiteTotal[] = []): SiteUsage[] {
   const largest = sites.sort((a, b) => b.liveBytes - a.liveBytes);
-  return [...new Set([...growing.slice(0, MOST_SITES / 2), ...largest])]
-    .slice(0, MOST_SITES)
-    .map(({ stack, tag, liveBytes, count, heldBy }) => ({ stack, tag, liveBytes, count, heldBy }));
+  return [...new Set([...growing.slice(0, MOST_SITES / 2), ...largest])].slice(0, MOST_SITES).map(usageOf);
 }
 
 /** An allocator's live memory by stack and tag: now, and at its peak. */
 export class Sites {
+  /** The one that had grown most at the last listing. */
+  fastest: SiteTotal | undefined;
   readonly #byKey = new Map<string, SiteTotal>();
   /** Most allocations are freed within a step, and their stacks are never read. */
   readonly #unread = new Set<Allocation>();
@@ -85,9 +97,14 @@ export class Sites {
 
   list(): SiteUsage[] {
     const sites = this.all();
-    const listed = listOf(sites);
-    for (const site of sites) site.firstBytes ??= site.liveBytes;
-    return listed;
+    for (const site of sites) {
+      site.firstBytes ??= site.liveBytes;
+      if (site.liveBytes > site.mostBytes) site.rises++;
+      site.mostBytes = Math.max(site.mostBytes, site.liveBytes);
+    }
+    const growing = growingOf(sites);
+    this.fastest = growing[0];
+    return listOf(sites, growing);
   }
 
   /** The sites at the last `markPeak`, once. */
@@ -95,11 +112,11 @@ export class Sites {
     const since = this.#sincePeak;
     if (!since) return undefined;
     this.#sincePeak = undefined;
-    const atPeak = new Map(this.all().map((site) => [site.key, { ...site, firstBytes: Infinity }]));
+    const atPeak = new Map(this.all().map((site) => [site.key, { ...site }]));
     const undo = (allocation: Allocation, sign: 1 | -1) => {
       const site = allocation.site ?? this.#siteOf(allocation);
       if (!site) return;
-      const then = atPeak.get(site.key) ?? { ...site, liveBytes: 0, count: 0, firstBytes: Infinity };
+      const then = atPeak.get(site.key) ?? { ...site, liveBytes: 0, count: 0 };
       atPeak.set(site.key, then);
       shift(then, allocation, sign);
     };
@@ -124,7 +141,14 @@ export class Sites {
     allocation.captured = undefined;
     const stack = readStack(captured);
     const key = siteKey(stack, allocation);
-    const nothing = { liveBytes: 0, count: 0, heldBy: null, firstBytes: undefined };
+    const nothing = {
+      liveBytes: 0,
+      count: 0,
+      firstBytes: undefined,
+      mostBytes: 0,
+      rises: 0,
+      holder: undefined,
+    };
     return this.#byKey.get(key) ?? { key, stack: stack.frames, tag: call?.tag.name ?? null, ...nothing };
   }
 }

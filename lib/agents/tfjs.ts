@@ -54,7 +54,7 @@ class Buffers {
   readonly #engine: Engine;
   readonly #framework: Framework;
   #allocator: Allocator | undefined;
-  readonly #byDataId = new WeakMap<object, Allocation>();
+  readonly #byDataId: WeakMap<object, Allocation>;
   /** Tensors from before the hooks cannot be listed, so they count as `tf.memory()` counts them, less their later views. */
   readonly #earlier: { bytes: number; count: number; laterViews: WeakMap<object, number> };
   #sincePoll = 0;
@@ -62,6 +62,7 @@ class Buffers {
   constructor(engine: Engine, framework: Framework) {
     this.#engine = engine;
     this.#framework = framework;
+    this.#byDataId = framework.allocations;
     const { numBytes, numTensors } = engine.state;
     this.#earlier = { bytes: numBytes, count: numTensors, laterViews: new WeakMap() };
   }
@@ -78,7 +79,10 @@ class Buffers {
   add(tensor: Tensor, hook: Engine['trackTensor']): void {
     const { dataId } = tensor;
     const shared = this.#byDataId.get(dataId);
-    if (shared && shared.views > 0) return void shared.views++;
+    if (shared && shared.views > 0) {
+      shared.views++;
+      return;
+    }
     const { count, laterViews } = this.#earlier;
     if (count > 0 && !shared && this.#engine.state.tensorInfo.has(dataId))
       return void laterViews.set(dataId, (laterViews.get(dataId) ?? 0) + 1);

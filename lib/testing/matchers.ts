@@ -20,7 +20,7 @@ import { PROFILE_RULES } from '../profiler/scope.js';
 export interface MatcherOptions {
   /** Passes what could not be decided or measured. Default false: that fails, with `.not` too. */
   allowUndecided?: boolean;
-  /** Measures a function with this monitor. Default: one that is opened for the purpose. */
+  /** Measures a function with this monitor. Default: one that is opened for the purpose, and that needs no driver. */
   monitor?: Monitor;
 }
 
@@ -92,7 +92,7 @@ async function measure<Result>(
   given: Monitor | undefined,
   work: (monitor: Monitor) => Promise<Result>,
 ): Promise<Result> {
-  const monitor = given ?? (await open());
+  const monitor = given ?? (await open({ optional: true }));
   try {
     return await work(monitor);
   } finally {

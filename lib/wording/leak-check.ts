@@ -1,11 +1,15 @@
 // What `checkLeak` says.
+import type { GrowingSite } from '../model/allocations.js';
 import type { LeakCheck, LeakVerdict } from '../model/leak-check.js';
 import { formatBytes } from '../model/units.js';
 import { frameworkAdvice, likelyFrameworks } from './frameworks.js';
 import type { Words } from './phrasing.js';
+import { adviseSite, nameAllocator, siteFacts, siteRate } from './sites.js';
+
+const MOST_NAMED_SITES = 3;
 
 const PASS_COUNTER =
-  "Pass `counter`, a function that gives the framework's live bytes, such as `counter: () => tf.memory().numBytes`. PyTorch's is torch.cuda.memory_allocated().";
+  "Hand the framework to `monitor.track`, or pass `counter`, a function that gives its live bytes, such as `() => tf.memory().numBytes`. PyTorch's is torch.cuda.memory_allocated().";
 const LOOK_UNLISTED =
   'That may be managed memory, or a process that is hidden from here. Run the check on a card of its own.';
 const RUN_LONGER =
@@ -18,9 +22,10 @@ export const NEVER_ON_GPU: Words = {
   advice: [`Check that it runs on one of the monitor's cards. Or: ${PASS_COUNTER}`],
 };
 
-type Series = Pick<LeakCheck, 'basis' | 'device' | 'readingsBytes'>;
+type Series = Pick<LeakCheck, 'basis' | 'device' | 'readingsBytes'> & { allocator?: string | undefined };
 
-function title({ basis, device }: Series): string {
+function title({ basis, device, allocator }: Series): string {
+  if (allocator !== undefined) return `Live memory in ${nameAllocator(allocator)}`;
   if (basis === 'counter') return 'The counter';
   return basis === 'process' ? `The job's memory on GPU ${device}` : `The memory of GPU ${device}`;
 }
@@ -44,7 +49,7 @@ export function growth(
   }
   return {
     summary: `${title(check)} changed by ${rate} ${over}, too unevenly to tell a leak from a cache that is filling.`,
-    advice: basis === 'counter' ? [RUN_LONGER] : [RUN_LONGER, PASS_COUNTER],
+    advice: basis === 'counter' || basis === 'tracker' ? [RUN_LONGER] : [RUN_LONGER, PASS_COUNTER],
   };
 }
 
@@ -86,11 +91,26 @@ export function unlistedGrowth(words: Words, device: number): Words {
   );
 }
 
-export function outsideCounter(words: Words): Words {
+export function outsideCounter(words: Words, { basis }: Series): Words {
   return qualified(
     words,
-    'which the counter does not show',
+    `which the ${basis} does not show`,
     'Look at what allocates outside the framework: a native addon, or sessions, streams and handles that are made on each call.',
     "If each call's input has a new shape, the framework's cache may be what grows: repeat one input to rule that out.",
   );
+}
+
+/** Adds the lines that grow. For a leak, what to do about the first replaces the general advice. `folder` is the reader's. */
+export function withSites(
+  { verdict, summary, advice }: Words & { verdict: LeakVerdict },
+  sites: readonly GrowingSite[],
+  folder: string,
+): Words {
+  const [first] = sites;
+  if (!first) return { summary, advice };
+  const lines = sites.slice(0, MOST_NAMED_SITES).map((site) => {
+    const facts = siteFacts(site, folder).map(({ label, value }) => `${label} ${value}`);
+    return `${siteRate(site, 'an iteration')} is ${facts.join('; ')}.`;
+  });
+  return { summary: [summary, ...lines].join(' '), advice: verdict === 'leak' ? adviseSite(first) : advice };
 }

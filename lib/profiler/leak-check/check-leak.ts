@@ -13,18 +13,20 @@ import {
   type Rules,
   satisfying,
 } from '../../model/options.js';
+import * as words from '../../wording/leak-check.js';
 import { samplePeaks } from '../session/peak-sampling.js';
 import { Session } from '../session/session.js';
 import { Subscription } from '../session/subscription.js';
 import { type CardSeries, noteIteration } from './iteration-readings.js';
-import { judgeLeak } from './verdict.js';
+import { TrackedReadings } from './tracked-readings.js';
+import { judgeLeak, type Judgement } from './verdict.js';
 
 export interface CheckLeakOptions {
   /** How many calls are measured. Default 50. A leak shows in the job's memory only once it fills a few blocks. */
   iterations?: number;
   /** How many calls come first, for caches to fill. Default 5. */
   warmup?: number;
-  /** Gives the framework's live bytes, such as `() => tf.memory().numBytes`. It sees inside a pool, to the byte. */
+  /** Gives the live bytes of a framework that has no tracker. It sees inside a pool, to the byte. */
   counter?: () => number | Promise<number>;
   /** Runs before each reading: garbage collection, a device sync. */
   settle?: () => unknown;
@@ -64,6 +66,7 @@ export async function checkLeak(
   const { run } = session.analysis;
   const cards: CardSeries[] = [];
   const counted: number[] = [];
+  const tracked = pids.includes(process.pid) ? new TrackedReadings(connection, iterations) : undefined;
   const metrics = ['memoryUsedBytes', 'processes'] as const;
   const subscription = new Subscription(
     connection,
@@ -79,19 +82,24 @@ export async function checkLeak(
       checkValue("What checkLeak's counter returns", bytes, aByteCount);
       counted.push(bytes);
     }
+    tracked?.read();
     await subscription.refresh();
     connection.assertOpen();
     if (subscription.interruption) throw new GpuscopeError('DRIVER_ERROR', subscription.interruption.message);
     noteIteration(run, cards);
   };
   let measured = 0;
+  let judgement: Judgement;
+  let sites: LeakCheck['sites'];
   // Where no list shows the job, the only sign of work that gives all back is a peak between two readings.
   const stopPeaks = samplePeaks(connection);
   try {
+    tracked?.find();
     for (let call = 0; call < warmup && !signal?.aborted; call++) {
       await work();
       await settle?.();
     }
+    tracked?.find();
     await read();
     for (; measured < iterations && !signal?.aborted; measured++) {
       await work();
@@ -99,16 +107,14 @@ export async function checkLeak(
     }
     // Work that gives back all that it takes changes no reading, and so prompts no process list.
     if (run.jobUnseen) await freshSnapshot(connection).then(() => subscription.refresh());
+    const inside = { counted: counter ? counted : null, tracked: tracked?.series() ?? [] };
+    judgement = judgeLeak(measured, cards, run.jobUnseen, inside, options.toleranceBytesPerIteration ?? 0);
+    sites = judgement.verdict === 'no-growth' ? [] : (tracked?.growingSites(work) ?? []);
   } finally {
+    tracked?.stop();
     stopPeaks();
     subscription.stop();
   }
-  const judgement = judgeLeak(
-    measured,
-    cards,
-    run.jobUnseen,
-    counter ? counted : null,
-    options.toleranceBytesPerIteration ?? 0,
-  );
-  return { ...judgement, iterations: measured, simulated: connection.opening.simulated };
+  const said = words.withSites(judgement, sites, process.cwd());
+  return { ...judgement, ...said, sites, iterations: measured, simulated: connection.opening.simulated };
 }

@@ -3,13 +3,20 @@ import type { LeakCheck, LeakVerdict } from '../../model/leak-check.js';
 import * as words from '../../wording/leak-check.js';
 import type { Words } from '../../wording/phrasing.js';
 import type { CardSeries } from './iteration-readings.js';
+import type { AllocatorSeries } from './tracked-readings.js';
 
 /** JAX takes three quarters of a card up front, and TensorFlow and vLLM more. */
 const POOL_SHARE = 2 / 3;
 /** A cache's last few steps, or a desktop's drift, take less of a card than this. */
 const FILLING_SHARE = 0.05;
 
-type Judgement = Omit<LeakCheck, 'iterations' | 'simulated'>;
+export type Judgement = Omit<LeakCheck, 'iterations' | 'simulated' | 'sites'>;
+
+/** What was read inside the job: the user's counter, and the frameworks that were tracked. */
+interface InsideReadings {
+  counted: number[] | null;
+  tracked: AllocatorSeries[];
+}
 
 const WORST_FIRST: LeakVerdict[] = ['leak', 'undecided', 'no-growth'];
 
@@ -24,10 +31,11 @@ function judgeSeries(
   series: Pick<Judgement, 'basis' | 'device' | 'readingsBytes'>,
   names: Iterable<string | null>,
   toleranceBytes: number,
+  allocator?: string,
 ): Judgement {
   const { shape, ...line } = judgeGrowth(series.readingsBytes, toleranceBytes);
   const facts = { verdict: VERDICT_BY_SHAPE[shape], ...line, ...series };
-  return { ...facts, ...words.growth(facts, names, toleranceBytes) };
+  return { ...facts, ...words.growth({ ...facts, allocator }, names, toleranceBytes) };
 }
 
 /** Bridges a few failed readings with the one before. Null when too many are missing, or the last. */
@@ -95,28 +103,47 @@ function judgeCards(cards: CardSeries[], jobUnseen: boolean, toleranceBytes: num
   return jobUnseen ? unmeasured(words.NEVER_ON_GPU) : judged;
 }
 
-/** The verdict on a job, from its cards and from its counter, if it has one. */
-export function judgeLeak(
-  iterations: number,
-  cards: CardSeries[],
-  jobUnseen: boolean,
-  counted: number[] | null,
+/** The worst verdict on what was read inside the job. The user's own counter has the word where it is as bad as any. */
+function judgeInside(
+  { counted, tracked }: InsideReadings,
+  names: (string | null)[],
   toleranceBytes: number,
-): Judgement {
-  if (iterations < FEWEST_ITERATIONS)
-    return unmeasured(words.tooFewIterations(iterations, FEWEST_ITERATIONS));
-  const ofCards = judgeCards(cards, jobUnseen, toleranceBytes);
+): Judgement | undefined {
+  const ofTrackers = worst(
+    tracked.map(({ allocator, device, readingsBytes }) =>
+      judgeSeries({ basis: 'tracker', device, readingsBytes }, names, toleranceBytes, allocator),
+    ),
+  );
   // A counter that never leaves zero has seen nothing.
-  if (!counted?.some((bytes) => bytes !== 0)) return ofCards ?? unmeasured(words.NO_CARD);
-
-  const names = cards.flatMap(({ jobNames }) => [...jobNames]);
+  if (!counted?.some((bytes) => bytes !== 0)) return ofTrackers;
   const ofCounter = judgeSeries(
     { basis: 'counter', device: null, readingsBytes: counted },
     names,
     toleranceBytes,
   );
-  if (ofCounter.verdict === 'leak' || !ofCards || ofCards.verdict === 'no-growth') return ofCounter;
-  if (ofCards.verdict === 'undecided' && !cards.some((card) => isFilling(card, toleranceBytes)))
-    return ofCounter;
-  return { ...ofCards, ...words.outsideCounter(ofCards) };
+  const rank = ({ verdict }: Judgement) => WORST_FIRST.indexOf(verdict);
+  return ofTrackers && rank(ofTrackers) < rank(ofCounter) ? ofTrackers : ofCounter;
+}
+
+/** The verdict on a job, from its cards and from whatever was read inside it. */
+export function judgeLeak(
+  iterations: number,
+  cards: CardSeries[],
+  jobUnseen: boolean,
+  inside: InsideReadings,
+  toleranceBytes: number,
+): Judgement {
+  if (iterations < FEWEST_ITERATIONS)
+    return unmeasured(words.tooFewIterations(iterations, FEWEST_ITERATIONS));
+  const ofCards = judgeCards(cards, jobUnseen, toleranceBytes);
+  const names = cards.flatMap(({ jobNames }) => [...jobNames]);
+  const ofInside = judgeInside(inside, names, toleranceBytes);
+  if (!ofInside) return ofCards ?? unmeasured(words.NO_CARD);
+  if (ofInside.verdict === 'leak' || !ofCards || ofCards.verdict === 'no-growth') return ofInside;
+  if (ofCards.verdict === 'leak' || cards.some((card) => isFilling(card, toleranceBytes)))
+    return { ...ofCards, ...words.outsideCounter(ofCards, ofInside) };
+  // A framework that was merely found, on the CPU, cannot speak for what the job has on a card.
+  const coversCards =
+    ofInside.basis === 'counter' || inside.tracked.some(({ named, device }) => named || device !== null);
+  return coversCards || names.length === 0 ? ofInside : ofCards;
 }

@@ -1,4 +1,4 @@
-// Runs a program inside monitor.profile, as a harness does.
+// Runs a program of node-llama-cpp's inside monitor.profile, as a harness does.
 //   node profile.js GPUSCOPE_INDEX REPORT RECORDING PROGRAM [ARGS...]
 import { writeFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
@@ -9,6 +9,7 @@ const { open } = await import(pathToFileURL(library).href);
 
 const monitor = await open({ devices: 'visible' });
 try {
+  monitor.track(await import('node-llama-cpp'));
   await monitor.profile(() => import(pathToFileURL(process.argv[1]).href), {
     recordTo,
     overwrite: true,
