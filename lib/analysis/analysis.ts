@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import type { Batch } from '../model/batch.js';
 import type { Finding, FindingEvent } from '../model/finding.js';
 import { type Measurement, MEASUREMENTS } from '../model/metrics.js';
-import type { Note } from '../model/note.js';
+import { ANALYSIS_SHARED, type Note, note } from '../model/note.js';
 import type { OomExplanation } from '../model/oom.js';
 import {
   arrayOf,
@@ -14,11 +14,12 @@ import {
   satisfying,
 } from '../model/options.js';
 import type { Report } from '../model/report.js';
+import * as words from '../wording/coverage.js';
 import type { Detector } from './detectors/detector.js';
 import { defaultDetectors } from './detectors/index.js';
 import { explainWithReadings } from './detectors/out-of-memory/from-readings.js';
 import { CardHistory } from './detectors/out-of-memory/history.js';
-import { bySeverity, DetectorRunner } from './detectors/runner.js';
+import { bySeverity, type DetectorOutcome, DetectorRunner } from './detectors/runner.js';
 import { MemoryGrowth } from './detectors/shared/memory-growth.js';
 import { DEFAULT_THRESHOLDS, THRESHOLD_RULES, type Thresholds } from './detectors/thresholds.js';
 import { coverageOf } from './report/coverage.js';
@@ -54,6 +55,8 @@ export interface AnalysisTuning {
   /** False spares a stream that needs only findings the work of a report's figures. */
   figures?: boolean;
   onDetectorFailure?: (failure: Note) => void;
+  /** Takes its findings from an analysis of a longer stretch of the same data, which is still going on. */
+  judgedBy?: Analysis;
 }
 
 /** Turns a stream of batches, live or from a file, into findings and a `Report`. */
@@ -67,17 +70,24 @@ export class Analysis {
   readonly #figures: Figures | undefined;
   /** Kept only for a job that gpuscope itself measures, since no other can be known to have run out of memory. */
   #past: { history: CardHistory; growth: MemoryGrowth } | undefined;
+  readonly #judge: Analysis | undefined;
+  /** What it last lent, which many may ask for between two frames. */
+  #lent: { frameNumber: number; outcomes: DetectorOutcome[] } | undefined;
   #events: FindingEvent[] = [];
   #finished = false;
   #report: Report | undefined;
 
-  constructor(options: AnalysisOptions = {}, { figures = true, onDetectorFailure }: AnalysisTuning = {}) {
+  constructor(
+    options: AnalysisOptions = {},
+    { figures = true, onDetectorFailure, judgedBy }: AnalysisTuning = {},
+  ) {
     const { detectors = defaultDetectors, thresholds = {}, pids = [] } = options;
     checkOptions('the analysis', { detectors, thresholds, pids }, ANALYSIS_RULES);
     const given = Object.entries<unknown>(thresholds).filter(([, value]) => value !== undefined);
     this.#thresholds = Object.freeze({ ...DEFAULT_THRESHOLDS, ...Object.fromEntries(given) });
     this.metrics = MEASUREMENTS.filter((name) => detectors.some(({ metrics }) => metrics.includes(name)));
     this.run = new RunState({ pids, frameMs: this.#thresholds.frameMs, metrics: this.metrics });
+    this.#judge = judgedBy;
     this.#figures = figures ? new Figures(this.run) : undefined;
     this.#runner = new DetectorRunner(this.run, detectors, this.#thresholds, {
       onFinding: (event) => this.#events.push(event),
@@ -88,9 +98,10 @@ export class Analysis {
   /** Takes in the next batch, and returns the findings that it changed. Does nothing after `finish`. */
   push(batch: Batch): FindingEvent[] {
     if (this.#finished) return [];
-    if (batch.jobStart) this.#past ??= this.#keepPast();
+    if (batch.jobStart && !this.#judge) this.#past ??= this.#keepPast();
     this.run.push(batch);
     this.#runner.push(batch);
+    if (this.#events.length > 0) this.#lent = undefined;
     return this.#events.splice(0);
   }
 
@@ -116,6 +127,7 @@ export class Analysis {
 
   /** Joins what the text of an error says to what the cards have held so far. `pids` adds to the job. */
   explain(oom: OomExplanation, pids: readonly number[] = []): OomExplanation {
+    if (this.#judge) return this.#judge.explain(oom, pids);
     if (!this.#past) return oom;
     return explainWithReadings(oom, {
       history: this.#past.history,
@@ -127,16 +139,26 @@ export class Analysis {
   /** Ends the data, and gives all that is known of the run. Later calls give the same report. */
   report(): Report {
     if (this.#report) return this.#report;
+    if (!this.#figures) throw new Error('gpuscope: an analysis without figures has no report.');
     this.finish();
     const { run } = this;
-    const { memoryCoverage, disturbances, warnings, ...figures } = (
-      this.#figures ?? new Figures(run)
-    ).report();
-    const outcomes = this.#runner.outcomes();
+    const { memoryCoverage, disturbances, warnings, ...figures } = this.#figures.report();
+    const outcomes = this.#judge ? this.#judge.#outcomesSince(run.startMs) : this.#runner.outcomes();
+    if (this.#judge) warnings.push(note(ANALYSIS_SHARED, words.ANALYSIS_SHARED));
     const { findings, undecided } = this.verdicts(outcomes);
     const oom = run.jobEnd?.oom ? this.explain(run.jobEnd.oom) : null;
     const coverage = coverageOf(run, outcomes, memoryCoverage, warnings);
     return (this.#report = { ...figures, findings, oom, undecided, coverage, disturbances, warnings });
+  }
+
+  #outcomesSince(startMs: number): DetectorOutcome[] {
+    const frameNumber = this.run.frame.number;
+    if (this.#lent?.frameNumber !== frameNumber)
+      this.#lent = { frameNumber, outcomes: this.#runner.outcomes() };
+    return this.#lent.outcomes.map((outcome) => ({
+      ...outcome,
+      findings: outcome.findings.filter(({ endMs }) => endMs === null || endMs >= startMs),
+    }));
   }
 
   #keepPast(): { history: CardHistory; growth: MemoryGrowth } {

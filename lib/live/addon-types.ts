@@ -108,7 +108,11 @@ export interface RawStreamConfig {
 }
 
 /** The sampler carries any kind. An `allocation` has a tracker's record for its name, as JSON. */
-export type RawMark = Omit<Mark, 'kind'> & { kind: Mark['kind'] | 'allocation' };
+export type RawMark = Omit<Mark, 'kind'> & {
+  kind: Mark['kind'] | 'allocation' | 'start';
+  /** Which of the profiles that share a channel it belongs to. Streams on no channel are not told. */
+  scope?: number;
+};
 
 export type UnstampedMark = Omit<RawMark, 'timeMs'>;
 

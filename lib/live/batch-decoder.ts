@@ -1,7 +1,7 @@
 import type { Batch, BatchDevice, DeviceEvent } from '../model/batch.js';
 import { STATUSES } from '../model/device.js';
 import { METRICS } from '../model/metrics.js';
-import { type Note, note } from '../model/note.js';
+import { BUFFER_FULL, type Note, note } from '../model/note.js';
 import { formatDuration } from '../model/units.js';
 import { EVENT_KINDS, type RawDelivery } from './addon-types.js';
 import { cardNotes } from './card-notes.js';
@@ -29,16 +29,19 @@ function lossWarnings({ losses }: RawDelivery): Note[] {
   return Object.entries(lost)
     .filter(([, count]) => count > 0)
     .map(([what, count]) =>
-      note('buffer-full', `${count} ${what} were lost to a full buffer. Read the stream more often.`),
+      note(BUFFER_FULL, `${count} ${what} were lost to a full buffer. Read the stream more often.`),
     );
 }
+
+/** Kept between streams, since a profile of each request makes a stream for each. */
+const templatesByMetrics = new Map<number, WeakMap<CardView, BatchDevice>>();
 
 /** Turns one stream's deliveries into batches. */
 export class BatchDecoder {
   readonly #connection: Connection;
   readonly #plan: StreamPlan;
   readonly #job: Job;
-  readonly #templates = new WeakMap<CardView, BatchDevice>();
+  readonly #templates: WeakMap<CardView, BatchDevice>;
   readonly #warned = new Set<string>();
   readonly #slowCards = new Set<number>();
   #notedCards: CardView[] | undefined;
@@ -48,6 +51,8 @@ export class BatchDecoder {
     this.#connection = connection;
     this.#plan = plan;
     this.#job = job;
+    this.#templates = templatesByMetrics.get(plan.config.metricMask) ?? new WeakMap();
+    templatesByMetrics.set(plan.config.metricMask, this.#templates);
   }
 
   decode(delivery: RawDelivery): Batch {

@@ -68,9 +68,10 @@ class Stream {
     if (isEdge) this.addRow(timeMs);
     else this.#tickUntil(timeMs);
     this.#latestMs = Math.max(this.#latestMs, timeMs);
-    for (const mark of marks) {
+    for (const { scope, ...mark } of marks) {
       if (this.#markCharacters > (mark.kind === 'phase' ? 2 : 1) * MOST_MARK_CHARACTERS) this.#losses.marks++;
-      else this.#marks.push({ ...mark, timeMs: this.#latestMs });
+      else
+        this.#marks.push({ ...mark, timeMs: this.#latestMs, ...(scope && this.config.channel && { scope }) });
       this.#markCharacters += CHARACTERS_PER_MARK + mark.name.length;
     }
   }

@@ -54,6 +54,8 @@ export class Connection {
   readEveryMs: number[] = [];
   readonly #lists: ListDecoder;
   readonly #endOnClose = new Set<() => void>();
+  /** In the order of their tickets. */
+  readonly #awaited: { ticket: number; resolve: () => void }[] = [];
   #closing: Promise<void> | undefined;
 
   private constructor(wakeups: Wakeups, opening: RawOpening, handle: SamplerHandle) {
@@ -144,9 +146,19 @@ export class Connection {
   }
 
   /** Resolves once the reading with this ticket has been taken, or the monitor has closed. */
-  async finished(ticket: number): Promise<void> {
-    await this.wakeups.until(() => this.closed || this.native.finishedTicket() >= ticket || undefined);
+  finished(ticket: number): Promise<void> {
+    return new Promise((resolve) => {
+      if (this.#awaited.push({ ticket, resolve }) === 1) void this.wakeups.until(this.#resolveFinished);
+    });
   }
+
+  // One listener serves every ticket, or a thousand of them would each ask the addon at each wake-up.
+  readonly #resolveFinished = (): true | undefined => {
+    const finishedTicket = this.closed ? Infinity : this.native.finishedTicket();
+    const unfinished = this.#awaited.findIndex(({ ticket }) => ticket > finishedTicket);
+    for (const { resolve } of this.#awaited.splice(0, unfinished < 0 ? Infinity : unfinished)) resolve();
+    return this.#awaited.length === 0 || undefined;
+  };
 
   /** Has `end` called just before the sampler stops. Returns the function that cancels that. */
   onClose(end: () => void): () => void {

@@ -21,6 +21,12 @@ export interface CounterOptions {
 /** The channel that every stream hears. */
 export const EVERY_STREAM = 0;
 
+let lastChannel = EVERY_STREAM;
+
+export function newChannel(): number {
+  return ++lastChannel;
+}
+
 const LONGEST_NAME = 256;
 
 export const aMarkName = satisfying(
@@ -53,6 +59,11 @@ export function phaseMark(name: string, span: number | null): UnstampedMark {
   return { kind: 'phase', name, value: span, device: null, pid: process.pid };
 }
 
+/** Shows the stream that several profiles share which row is a baseline. */
+export function startMark(scope: number): UnstampedMark {
+  return { kind: 'start', name: '', value: null, device: null, pid: null, scope };
+}
+
 /** A tracker's record travels as a mark, which stamps it, keeps it in order and takes it to a recorder's thread. */
 export function allocationMark(record: Omit<AllocationRecord, 'timeMs'>): UnstampedMark {
   return { kind: 'allocation', name: JSON.stringify(record), value: null, device: null, pid: null };
@@ -60,10 +71,11 @@ export function allocationMark(record: Omit<AllocationRecord, 'timeMs'>): Unstam
 
 /** Takes the trackers' records back out of a delivery's marks. */
 export function splitMarks(raw: RawMark[] = []): Pick<Batch, 'marks' | 'allocations'> {
-  const marks = raw.filter((mark): mark is Mark => mark.kind !== 'allocation');
-  if (marks.length === raw.length) return { marks };
+  const marks = raw.filter((mark): mark is Mark =>
+    mark.kind === 'start' ? !!mark.scope : mark.kind !== 'allocation',
+  );
   const allocations = raw
     .filter(({ kind }) => kind === 'allocation')
     .map(({ name, timeMs }) => ({ ...(JSON.parse(name) as AllocationRecord), timeMs }));
-  return { marks, allocations };
+  return allocations.length > 0 ? { marks, allocations } : { marks };
 }

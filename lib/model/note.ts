@@ -28,6 +28,12 @@ export const LOG_CUT = 'truncated';
 /** Warns that a log has no clock and no stated interval, so rates and durations rest on a guess. */
 export const INTERVAL_ASSUMED = 'interval-assumed';
 
+/** Warns that a stream was read too late, and lost some lists, events or marks. */
+export const BUFFER_FULL = 'buffer-full';
+
+/** Warns that a profile's detectors were shared and had not finished, so that they clear nothing. */
+export const ANALYSIS_SHARED = 'analysis-shared';
+
 /** Warns that sampling stopped before the job did. */
 export const ENDED_EARLY = 'ended-early';
 

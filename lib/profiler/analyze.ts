@@ -6,7 +6,7 @@ import { GpuscopeError } from '../model/errors.js';
 import { checkOptions, checkValue, pickOptions, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { Session } from './session/session.js';
-import { endedEarly } from './session/subscription.js';
+import { ABORTED, endedEarly } from './session/interruption.js';
 
 /** A recording or log (a path, a file URL, or `-` for standard input), or batches from anywhere. */
 export type AnalyzeSource = string | URL | AsyncIterable<Batch> | Iterable<Batch>;
@@ -90,5 +90,5 @@ export async function analyzeInto(
   }
   // A live stream has no other end than an abort.
   const isCut = ending.isCut && !(source instanceof LiveStream);
-  return session.finish(undefined, isCut ? [endedEarly('its signal aborted')] : []);
+  return session.finish(undefined, isCut ? [endedEarly(ABORTED)] : []);
 }

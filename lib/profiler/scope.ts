@@ -6,14 +6,13 @@ import type { Connection } from '../live/connection.js';
 import { counterMark, type CounterOptions, phaseMark, stepMark } from '../live/marks.js';
 import type { FindingCode } from '../model/finding.js';
 import type { OomExplanation } from '../model/oom.js';
-import { aBoolean, aFunction, aString, checkValue, pickOptions, type Rules } from '../model/options.js';
+import { aBoolean, aFunction, aString, checkValue, type Rules } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { SAMPLING_RULES, type SamplingOptions } from '../model/sampling.js';
 import { markEdge, markJob } from './job-marks.js';
+import { openProfile } from './session/open-profile.js';
 import { samplePeaks } from './session/peak-sampling.js';
-import { RecordedSubscription } from './session/recorded-subscription.js';
-import { type BatchSource, jobStartOn, Session } from './session/session.js';
-import { Subscription } from './session/subscription.js';
+import type { ProfileSession } from './session/session.js';
 
 /** Options of `profile` and `start`. The job is this process and its descendants, unless `pids` names another. */
 export interface ProfileOptions<Code extends string = string> extends SamplingOptions, AnalysisOptions<Code> {
@@ -63,16 +62,14 @@ export interface Profile<Result, Own extends string = FindingCode> {
 
 // Streams that are on no channel hear every scope, so no two phases may share a number.
 let lastSpan = 0;
-let lastChannel = 0;
 
 const ignore = () => undefined;
 
 export class LiveScope implements RunningScope<string> {
   readonly #connection: Connection;
   readonly #options: ProfileOptions;
-  readonly #channel = ++lastChannel;
-  readonly #session: Session;
-  readonly #source: BatchSource;
+  readonly #session: ProfileSession;
+  readonly #release: (() => void) | undefined;
   readonly #startMs: number;
   #stopPeaks: (() => void) | undefined;
   /** The marks that would close the phases that are open. */
@@ -84,26 +81,11 @@ export class LiveScope implements RunningScope<string> {
   #oom: OomExplanation | null = null;
   #stopping: Promise<Report> | undefined;
 
-  private constructor(
-    connection: Connection,
-    options: ProfileOptions,
-    onRecording: (done: Promise<void>) => void,
-  ) {
-    const { recordTo, overwrite } = options;
+  private constructor(connection: Connection, options: ProfileOptions) {
     this.#connection = connection;
     this.#options = options;
     this.#startMs = connection.nowMs();
-    this.#session = new Session(options);
-    const { push } = this.#session;
-    const sampling = pickOptions(options, SAMPLING_RULES);
-    const tuning = { channel: this.#channel, jobStart: jobStartOn(connection, false) };
-    if (recordTo === undefined) {
-      this.#source = new Subscription(connection, sampling, tuning, push);
-      return;
-    }
-    const recorded = new RecordedSubscription(connection, recordTo, { ...sampling, overwrite }, tuning, push);
-    this.#source = this.#session.store = recorded;
-    onRecording(recorded.done);
+    ({ session: this.#session, release: this.#release } = openProfile(connection, options));
   }
 
   /** Resolves once the baseline has been read. `onRecording` gets what settles when `recordTo` has been closed. */
@@ -116,11 +98,12 @@ export class LiveScope implements RunningScope<string> {
     await options.settle?.();
     // What came before the profile is told before it listens.
     Agent.existing?.readAtEdge();
-    const scope = new LiveScope(connection, { ...options, pids: options.pids ?? [process.pid] }, onRecording);
-    await scope.#session.follow(scope.#source);
+    const scope = new LiveScope(connection, { ...options, pids: options.pids ?? [process.pid] });
+    const session = scope.#session;
+    if (session.recorded) onRecording(session.recorded);
+    await session.started();
     Agent.existing?.readAtStart();
-    if (options.intervalMs === undefined && !scope.#source.interruption)
-      scope.#stopPeaks = samplePeaks(connection);
+    if (options.intervalMs === undefined && !session.interruption) scope.#stopPeaks = samplePeaks(connection);
     return scope;
   }
 
@@ -164,7 +147,9 @@ export class LiveScope implements RunningScope<string> {
   }
 
   #mark(mark: UnstampedMark): void {
-    if (!this.#stopping && !this.#source.interruption) markJob(this.#connection, this.#channel, mark);
+    const { interruption, channel, scope } = this.#session;
+    if (!this.#stopping && !interruption)
+      markJob(this.#connection, channel, scope ? { ...mark, scope } : mark);
   }
 
   #close(closing: UnstampedMark | undefined): UnstampedMark[] {
@@ -180,7 +165,9 @@ export class LiveScope implements RunningScope<string> {
       await settled;
       if (this.#settling === settled) this.#settling = undefined;
     }
-    if (!this.#connection.closed) await markEdge(this.#connection, this.#channel, marks, last);
+    const { channel, scope } = this.#session;
+    const own = scope ? marks.map((mark) => ({ ...mark, scope })) : marks;
+    if (!this.#connection.closed) await markEdge(this.#connection, channel, own, last);
   }
 
   // A failure waits for `stop`: an edge need not be awaited, and its rejection would end the process.
@@ -201,13 +188,8 @@ export class LiveScope implements RunningScope<string> {
     await this.#edge(closings, true);
     this.#stopPeaks?.();
     const times = { startMs: this.#startMs, endMs: this.#connection.nowMs() };
-    const report = await this.#session.finish({
-      ...times,
-      exitCode: null,
-      signal: null,
-      oom: this.#oom,
-      orphans: [],
-    });
+    const jobEnd = { ...times, exitCode: null, signal: null, oom: this.#oom, orphans: [] };
+    const report = await this.#session.finish(jobEnd).finally(this.#release);
     await this.#options.onReport?.(report);
     if (this.#settleFailure) throw this.#settleFailure.error;
     return report;

@@ -6,6 +6,9 @@ import { cardList } from './cards.js';
 
 export const NO_CARD_READ = 'No card was read.';
 export const DETECTOR_DID_NOT_RUN = 'Its detector did not run. Include it in `detectors`.';
+export const ANALYSIS_SHARED =
+  'Many profiles ran at once, so this one shared its detectors with the others. Its figures are its own, but its findings may rest on readings from before it began, and none is ruled out. To gate on findings, run fewer at once, or put one profile around them all.';
+
 export const JOB_NEVER_SEEN =
   'The job was never seen on a GPU. Check that it uses one; if a daemon runs it, as with `docker run`, run gpuscope inside the container.';
 

@@ -1,6 +1,13 @@
 import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
 import type { Finding } from '../../model/finding.js';
-import { ENDED_EARLY, INCOMPLETE_DATA_CODES, NOT_MEASURED, note, type Note } from '../../model/note.js';
+import {
+  ANALYSIS_SHARED,
+  ENDED_EARLY,
+  INCOMPLETE_DATA_CODES,
+  NOT_MEASURED,
+  note,
+  type Note,
+} from '../../model/note.js';
 import * as words from '../../wording/coverage.js';
 import type { DetectorOutcome } from '../detectors/runner.js';
 import type { RunState } from '../state/run-state.js';
@@ -54,7 +61,12 @@ export function verdictOf(found: number, open: readonly Note[]): DetectorCoverag
   return open.length > 0 ? 'undecided' : 'clear';
 }
 
-function detectorCoverage(run: RunState, outcome: DetectorOutcome, gaps: Note[]): DetectorCoverage {
+function detectorCoverage(
+  run: RunState,
+  outcome: DetectorOutcome,
+  gaps: Note[],
+  shared: Note | undefined,
+): DetectorCoverage {
   const { code, scope, seesJob, findings, lacking } = outcome;
   const undecided = outcome.undecided.filter((open) => !isOthers(run, outcome, open));
   const explained = new Set(undecided.flatMap(({ devices }) => devices));
@@ -67,6 +79,7 @@ function detectorCoverage(run: RunState, outcome: DetectorOutcome, gaps: Note[])
   if (undecided.length === 0 && run.jobUnseen && scope !== 'machine' && !seesJob) {
     undecided.push(note(code, words.JOB_NEVER_SEEN));
   }
+  if (undecided.length === 0 && shared) undecided.push(shared);
   const strangerFindingIds = findings
     .filter((finding) => isOthers(run, outcome, finding))
     .map(({ id }) => id);
@@ -89,5 +102,6 @@ export function coverageOf(
   warnings: readonly Note[],
 ): Coverage {
   const gaps = gapsOf(run, warnings);
-  return { gaps, detectors: outcomes.map((outcome) => detectorCoverage(run, outcome, gaps)), memory };
+  const shared = warnings.find(({ code }) => code === ANALYSIS_SHARED);
+  return { gaps, detectors: outcomes.map((outcome) => detectorCoverage(run, outcome, gaps, shared)), memory };
 }

@@ -1,12 +1,11 @@
 import type { FeedTuning } from '../../live/batch-feed.js';
 import type { Connection } from '../../live/connection.js';
 import { type Batch, closingBatch } from '../../model/batch.js';
-import { messageOf } from '../../model/errors.js';
 import type { Note } from '../../model/note.js';
 import type { SamplingOptions } from '../../model/sampling.js';
 import { type RecorderThread, startRecorder } from '../recorder.js';
+import { ABORTED, endedEarly, failedWith, onInterruption } from './interruption.js';
 import type { BatchSource, BatchStore } from './session.js';
-import { endedEarly } from './subscription.js';
 
 /**
  * A subscription that a recorder's thread holds, so that the file grows even while the job blocks JavaScript. The
@@ -27,12 +26,7 @@ export class RecordedSubscription implements BatchSource, BatchStore {
     tuning: FeedTuning,
     consume: (batch: Batch) => void,
   ) {
-    const onAbort = () => this.#interrupt('its signal aborted');
-    const forgetClose = connection.onClose(() => this.#interrupt('the monitor was closed'));
-    this.#detach = () => {
-      forgetClose();
-      signal?.removeEventListener('abort', onAbort);
-    };
+    this.#detach = onInterruption(connection, signal, (reason) => this.#interrupt(reason));
     this.#simulated = connection.opening.simulated;
     this.#recorder = startRecorder(
       connection,
@@ -44,14 +38,13 @@ export class RecordedSubscription implements BatchSource, BatchStore {
           try {
             consume((this.#written = batch));
           } catch (error) {
-            this.#interrupt(`gpuscope failed (${messageOf(error)})`);
+            this.#interrupt(failedWith(error));
           }
         },
         onLost: (reason) => (this.interruption ??= endedEarly(reason)),
       },
     );
-    signal?.addEventListener('abort', onAbort);
-    if (signal?.aborted) onAbort();
+    if (signal?.aborted) this.#interrupt(ABORTED);
   }
 
   /** Settles once the file is closed. */

@@ -22,6 +22,19 @@ export interface BatchStore {
   close(): Promise<void>;
 }
 
+/** What one profile measures with. */
+export interface ProfileSession {
+  /** Where its marks go and, if others' go there too, what tells them apart. */
+  readonly channel: number;
+  readonly scope?: number;
+  /** Settles once its recording has been closed. */
+  readonly recorded?: Promise<void> | undefined;
+  readonly interruption: Note | null;
+  /** Resolves once the baseline has been read. */
+  started(): Promise<void>;
+  finish(jobEnd: JobEnd): Promise<Report>;
+}
+
 export interface SessionSetup extends AnalysisTuning {
   /** Sees each batch of readings, once it has been analysed. */
   onBatch?: ((batch: Batch) => void) | undefined;

@@ -1,17 +1,10 @@
 import { BatchFeed, type FeedTuning } from '../../live/batch-feed.js';
 import type { Connection } from '../../live/connection.js';
 import type { Batch } from '../../model/batch.js';
-import { messageOf } from '../../model/errors.js';
-import { ENDED_EARLY, type Note, note } from '../../model/note.js';
+import type { Note } from '../../model/note.js';
 import type { SamplingOptions } from '../../model/sampling.js';
+import { ABORTED, endedEarly, failedWith, onInterruption } from './interruption.js';
 import type { BatchSource } from './session.js';
-
-export function endedEarly(reason: string): Note {
-  return note(
-    ENDED_EARLY,
-    `Sampling ended early, because ${reason}. The figures cover only the time before that.`,
-  );
-}
 
 /**
  * Hands a feed's batches to a consumer as they come, without keeping Node alive. An abort, a closed monitor or
@@ -35,19 +28,16 @@ export class Subscription implements BatchSource {
     this.#connection = connection;
     this.#consume = consume;
     this.#feed = new BatchFeed(connection, sampling, { exactStart: true, ...tuning });
-    const onAbort = () => this.#interrupt('its signal aborted');
-    const forgetClose = connection.onClose(() => this.#interrupt('the monitor was closed'));
+    const stopListening = onInterruption(connection, signal, (reason) => this.#interrupt(reason));
     const stopPump = this.#feed.pump(
       (batch) => this.#deliver(() => batch),
       (error) => this.fail(error),
     );
-    signal?.addEventListener('abort', onAbort);
     this.#detach = () => {
-      forgetClose();
+      stopListening();
       stopPump();
-      signal?.removeEventListener('abort', onAbort);
     };
-    if (signal?.aborted) onAbort();
+    if (signal?.aborted) this.#interrupt(ABORTED);
   }
 
   get ended(): boolean {
@@ -65,9 +55,14 @@ export class Subscription implements BatchSource {
   /** Takes a fresh reading, and gives the consumer everything up to it. */
   async refresh(): Promise<void> {
     if (!this.#ended) await this.#feed.refresh();
-    this.#deliver(() => this.#feed.take(true));
-    // The pump has to look, and find nothing, to be woken again.
-    this.#connection.wakeups.wake();
+    this.flush();
+  }
+
+  /** Gives the consumer everything that has been read. */
+  flush(): void {
+    if (this.#ended || !this.#deliver(() => this.#feed.take(true))) return;
+    // The take that finds nothing is the one that asks for the pump's next wake-up.
+    while (this.#deliver(() => this.#feed.take()));
   }
 
   stop(): void {
@@ -79,17 +74,19 @@ export class Subscription implements BatchSource {
 
   /** Ends it for a fault in whatever handles its batches. */
   fail(error: unknown): void {
-    this.#interrupt(`gpuscope failed (${messageOf(error)})`);
+    this.#interrupt(failedWith(error));
   }
 
-  #deliver(take: () => Batch | undefined): void {
+  #deliver(take: () => Batch | undefined): boolean {
     try {
       const batch = take();
-      if (!batch) return;
+      if (!batch) return false;
       this.#hasBatch = true;
       this.#consume(batch);
+      return true;
     } catch (error) {
       this.fail(error);
+      return false;
     }
   }
 
