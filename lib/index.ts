@@ -58,6 +58,7 @@ export type {
   OwnFinding,
   Severity,
 } from './model/finding.js';
+export type * from './model/fit.js';
 export type { GateFailure, Gates, MemoryJudgement } from './model/gates.js';
 export type * from './model/leak-check.js';
 export type * from './model/memory-evidence.js';
@@ -96,6 +97,8 @@ export type { TextOptions } from './output/text/style.js';
 export type { AnalyzeOptions, AnalyzeSource } from './profiler/analyze.js';
 export { toCsv, toHtml, toPprof, toTrace } from './profiler/exports.js';
 export type { FindingsOptions } from './profiler/findings-feed.js';
+export { fit } from './profiler/fit/fit.js';
+export type { FitOptions } from './profiler/fit/options.js';
 export type { CheckLeakOptions } from './profiler/leak-check/check-leak.js';
 export type { Monitor } from './profiler/monitor.js';
 export { open, type OpenOptions } from './profiler/open.js';

@@ -1,6 +1,13 @@
 import type { ErrorCode, GpuscopeError } from '../model/errors.js';
 
-export const EXIT = { done: 0, gateFailed: 1, badUsage: 2, noDriver: 3, internalError: 70 } as const;
+export const EXIT = {
+  done: 0,
+  gateFailed: 1,
+  badUsage: 2,
+  noDriver: 3,
+  internalError: 70,
+  interrupted: 130,
+} as const;
 
 const DRIVER_CODES: readonly ErrorCode[] = [
   'NO_ADDON',

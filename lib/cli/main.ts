@@ -10,6 +10,7 @@ import { addCompare } from './commands/compare.js';
 import { addDemo } from './commands/demo.js';
 import { addDoctor } from './commands/doctor.js';
 import { addExplain } from './commands/explain.js';
+import { addFit } from './commands/fit.js';
 import { addRecord } from './commands/record.js';
 import { addRun } from './commands/run.js';
 import { addServe } from './commands/serve.js';
@@ -41,6 +42,7 @@ const COMMANDS = [
   addWatch,
   addRecord,
   addRun,
+  addFit,
   addAnalyze,
   addExplain,
   addCompare,

@@ -8,6 +8,7 @@ export type ErrorCode =
   | 'CLOSED'
   | 'BAD_OPTION'
   | 'BAD_INPUT'
+  | 'JOB_FAILED'
   | 'TOO_LARGE'
   | 'NEWER_FORMAT'
   | 'WRITE_FAILED';

@@ -20,8 +20,6 @@ interface AnalyzeFlags extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'card
   json?: true;
 }
 
-const INTERRUPTED = 130;
-
 async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
   const { columns, cards, dateOrder, interval: intervalMs, overwrite } = flags;
   const progress = new ProgressLine();
@@ -42,7 +40,7 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
       if (problems.length > 0) process.exitCode = EXIT.badUsage;
       if (!signal.aborted) return;
       tell('interrupted: the report covers only what had been read.');
-      process.exitCode = INTERRUPTED;
+      process.exitCode = EXIT.interrupted;
     });
   } finally {
     files.close();

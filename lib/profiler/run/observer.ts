@@ -1,3 +1,4 @@
+import type { RunState } from '../../analysis/state/run-state.js';
 import { AgentEventsFile } from '../../files/events/agent-events-file.js';
 import { EventsFile } from '../../files/events/events-file.js';
 import { RecordingWriter } from '../../files/recording/writer.js';
@@ -18,11 +19,13 @@ import { findOrphans } from './orphans.js';
 
 const CALLBACK_FAILED = 'callback-failed';
 
-/** What the command line wants to know while a job runs. */
+/** What the command line and `fit` want to know while a job runs. */
 export interface ObserverHooks {
   /** The job will run without being measured. */
   onUnmeasured?: (warning: Note) => void;
   onBatch?: (batch: Batch) => void;
+  /** Before the first batch. */
+  onState?: (run: RunState) => void;
 }
 
 /** Sets a `Session` up for a wrapped job. Once that has started, whatever goes wrong becomes a warning in the report. */
@@ -46,6 +49,7 @@ export class JobObserver {
     this.#options = options;
     this.#hooks = hooks;
     this.#session = new Session(options, { onBatch: hooks.onBatch, onFinding: this.#tellFinding });
+    hooks.onState?.(this.#session.analysis.run);
   }
 
   /** Runs one of the caller's functions, whose failure must not cost the job or its report. */
