@@ -59,7 +59,13 @@ export type {
   Severity,
 } from './model/finding.js';
 export type * from './model/fit.js';
-export type { GateFailure, Gates, MemoryJudgement } from './model/gates.js';
+export type {
+  GateFailure,
+  Gates,
+  IncreaseFigure,
+  IncreaseJudgement,
+  MemoryJudgement,
+} from './model/gates.js';
 export type * from './model/leak-check.js';
 export type * from './model/memory-evidence.js';
 export {

@@ -1,7 +1,13 @@
 import { Option } from 'commander';
 import { checkGates } from '../index.js';
 import type { FindingCode } from '../model/finding.js';
-import { GATE_RULES, type GateFailure, type Gates } from '../model/gates.js';
+import {
+  GATE_RULES,
+  type GateFailure,
+  type Gates,
+  INCREASE_FIGURES,
+  type IncreaseFigure,
+} from '../model/gates.js';
 import type { Report } from '../model/report.js';
 import { parseSizeBytes } from '../model/units.js';
 import { commaList, parsedBy } from './flags.js';
@@ -26,6 +32,27 @@ export function maxMemoryFlag(): Option {
   ).argParser(parsedBy(parseSizeBytes));
 }
 
+export type IncreaseLimit = [IncreaseFigure, number];
+
+function parseLimit(text: string): IncreaseLimit {
+  const [, name, percent] = /^(\w+) *= *\+?(\d+(?:\.\d+)?) *%?$/.exec(text) ?? [];
+  const figure = INCREASE_FIGURES.find((known) => known === name);
+  if (figure) return [figure, Number(percent)];
+  throw new Error(`Write limits such as peak=5%,energy=10%, for any of: ${INCREASE_FIGURES.join(', ')}.`);
+}
+
+export function maxIncreaseFlag(): Option {
+  return new Option(
+    '--max-increase <limits>',
+    `exit with 1 if a figure grew by more, such as peak=5%,energy=10% (${INCREASE_FIGURES.join(', ')})`,
+  ).argParser(parsedBy((text) => commaList(text).map(parseLimit)));
+}
+
+/** A figure that is named twice must meet both limits. */
+export function limitsOf(limits: readonly IncreaseLimit[]): Gates['maxIncreasePercent'] {
+  return Object.fromEntries(limits.toSorted(([, a], [, b]) => b - a));
+}
+
 export function allowUndecidedFlag(): Option {
   return new Option('--allow-undecided', 'pass a gate that the data cannot decide');
 }
@@ -44,8 +71,8 @@ export function gateRemarks(failures: readonly GateFailure[]): string[] {
 }
 
 /** Tells of each gate that the report fails, and returns whether it passed them all. */
-export function passesGates(report: Report, flags: GateFlags): boolean {
-  const failures = checkGates(report, gatesOf(flags));
+export function passesGates(report: Report, gates: Gates): boolean {
+  const failures = checkGates(report, gates);
   for (const remark of gateRemarks(failures)) tell(remark);
   return failures.length === 0;
 }

@@ -78,6 +78,8 @@ export interface Comparison {
   /** Whether either run was simulated. */
   simulated: boolean;
   durationMs: Change;
+  /** The job's own peak, on whichever card it was highest; null in a run that has no job to tell from the rest. */
+  jobPeakBytes: Change;
   devices: DeviceComparison[];
   phases: PhaseComparison[];
   /** Null when neither run saw an allocator. */

@@ -1,9 +1,16 @@
+import type { Change, SiteComparison } from './comparison.js';
 import { FINDING_CODES, type Finding, type FindingCode } from './finding.js';
 import type { Maybe } from './metrics.js';
-import { aBoolean, arrayOf, numberBetween, oneOf, type Rules } from './options.js';
+import { aBoolean, anObject, arrayOf, numberBetween, oneOf, optionsOf, type Rules } from './options.js';
+import type { Report } from './report.js';
 
 /** A built-in code, which an editor offers, or that of one of your own detectors. */
 type GateCode = FindingCode | (string & {});
+
+export const INCREASE_FIGURES: readonly IncreaseFigure[] = ['peak', 'live', 'retained', 'energy', 'duration'];
+
+/** What a regression gate can hold against a baseline. `live` is the peak of what agents saw live. */
+export type IncreaseFigure = 'peak' | 'live' | 'retained' | 'energy' | 'duration';
 
 /** Conditions that a run must meet. What could not be measured never passes. */
 export interface Gates {
@@ -14,6 +21,10 @@ export interface Gates {
   failOn?: readonly GateCode[];
   /** The most that may be held on any one card: by the job where there is one, else by everything on it. */
   maxMemoryBytes?: number;
+  /** An earlier run's report, for `maxIncreasePercent`. */
+  baseline?: Report;
+  /** The most by which each figure may be above the baseline's, such as `{ peak: 5 }`. */
+  maxIncreasePercent?: Partial<Record<IncreaseFigure, number>>;
   /** Passes a gate that the data cannot decide. Default false. */
   allowUndecided?: boolean;
 }
@@ -23,6 +34,10 @@ export function gateRules(codes: readonly string[]): Rules<Gates> {
   return {
     failOn: arrayOf(oneOf([...new Set(codes)])),
     maxMemoryBytes: numberBetween(0),
+    baseline: anObject,
+    maxIncreasePercent: optionsOf(
+      Object.fromEntries(INCREASE_FIGURES.map((figure) => [figure, numberBetween(0)])),
+    ),
     allowUndecided: aBoolean,
   };
 }
@@ -43,6 +58,22 @@ export interface MemoryJudgement {
   message: string;
 }
 
+/** One figure of a run, held against a baseline's. */
+export interface IncreaseJudgement {
+  figure: IncreaseFigure;
+  /** `within` includes any difference that is too small for the sensor to show. */
+  verdict: 'within' | 'exceeded' | 'undecided';
+  /** What was judged: the job's own memory, its live bytes, a whole card, or the clock. Null when a run lacks the figure. */
+  basis: 'subject' | 'live' | 'device' | 'time' | null;
+  /** In bytes, joules or milliseconds. */
+  change: Change;
+  limitPercent: number;
+  /** Where it grew most, when the limit is exceeded. A line needs stacks in both runs. */
+  phase: string | null;
+  site: SiteComparison | null;
+  message: string;
+}
+
 /** Why a run did not pass a gate. `message` includes the evidence, ready to print. */
 export type GateFailure =
   | { gate: 'failOn'; reason: 'found'; code: GateCode; message: string; evidence: Finding }
@@ -53,4 +84,10 @@ export type GateFailure =
       message: string;
       evidence: { devices: number[] };
     }
-  | { gate: 'maxMemoryBytes'; reason: 'exceeded' | 'undecided'; message: string; evidence: MemoryJudgement };
+  | { gate: 'maxMemoryBytes'; reason: 'exceeded' | 'undecided'; message: string; evidence: MemoryJudgement }
+  | {
+      gate: 'maxIncreasePercent';
+      reason: 'exceeded' | 'undecided';
+      message: string;
+      evidence: IncreaseJudgement;
+    };

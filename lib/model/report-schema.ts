@@ -1,6 +1,7 @@
-// The parts of a stored report that are compared and gated. A field that older reports lack takes `v.optional`.
+// The parts of a stored report that are shown, compared and gated. A field that older reports lack takes `v.optional`.
 import * as v from 'valibot';
 import { GpuscopeError } from './errors.js';
+import { isObject } from './options.js';
 import { REPORT_FORMAT_VERSION, type Report } from './report.js';
 import {
   boolean,
@@ -32,6 +33,23 @@ const usage = {
   energyJoules: maybeNumber,
 };
 
+const frame = shape({ file: text, line: number, name: maybeText });
+const owner = { pid: maybeNumber, device: maybeNumber };
+const site = { ...owner, allocator: text, tag: maybeText, heldBy: maybeText, liveBytes: number };
+const sites = listOf(shape({ ...site, frame: v.nullable(frame), stack: listOf(frame) }));
+
+const allocations = shape({
+  allocators: listOf(
+    shape({ ...owner, name: text, peakLiveBytes: maybeNumber, retainedLiveBytes: maybeNumber }),
+  ),
+  ledgers: listOf(shape({ usedBytes: number, processes: listOf(shape({ allocators: listOf(text) })) })),
+  peak: sites,
+  end: sites,
+  grown: sites,
+  phases: listOf(shape({ name: text, peakLiveBytes: number, retainedLiveBytes: number })),
+  tags: listOf(shape({ tag: text })),
+});
+
 const STORED_REPORT = shape({
   formatVersion: number,
   simulated: boolean,
@@ -40,7 +58,26 @@ const STORED_REPORT = shape({
   processes: listOf(shape({ ...memory, device: number })),
   phases: listOf(shape({ name: text, startMs: number, durationMs: number, devices: listOf(shape(usage)) })),
   findings: listOf(
-    shape({ code: text, severity: text, summary: text, devices: listOf(number), advice: listOf(text) }),
+    shape({
+      code: text,
+      severity: choice('info', 'warning', 'critical'),
+      summary: text,
+      devices: listOf(number),
+      pids: listOf(number),
+      evidence: v.custom(isObject, 'an object'),
+      advice: listOf(text),
+    }),
+  ),
+  counters: v.optional(listOf(shape({ name: text }))),
+  allocations: v.nullish(allocations),
+  oom: v.nullish(
+    shape({
+      cause: text,
+      summary: text,
+      advice: listOf(text),
+      likelyCauses: listOf(text),
+      pids: listOf(number),
+    }),
   ),
   undecided: notes,
   disturbances: notes,

@@ -1,4 +1,5 @@
 import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
+import { openReport } from '../analysis/report/stored-report.js';
 import type { ReplayOptions } from '../files/replay.js';
 import { LiveStream } from '../live/live-stream.js';
 import type { Batch } from '../model/batch.js';
@@ -8,7 +9,7 @@ import type { Report } from '../model/report.js';
 import { Session } from './session/session.js';
 import { ABORTED, endedEarly } from './session/interruption.js';
 
-/** A recording or log (a path, a file URL, or `-` for standard input), or batches from anywhere. */
+/** A recording, log, snapshot or stored report (a path, a file URL, or `-` for standard input), or batches from anywhere. */
 export type AnalyzeSource = string | URL | AsyncIterable<Batch> | Iterable<Batch>;
 
 export interface AnalyzeOptions<Code extends string = string> extends ReplayOptions, AnalysisOptions<Code> {}
@@ -66,28 +67,36 @@ async function* untilAborted(
   }
 }
 
-/** `analyze`, showing each batch to `onBatch` on the way, so that one pass serves several outputs. */
+/** `analyze`, showing each batch to `onBatch` on the way, so that one pass serves several outputs. `needsSamples` refuses a stored report. */
 export async function analyzeInto(
   source: AnalyzeSource,
   options: AnalyzeOptions,
   onBatch?: (batch: Batch) => unknown,
+  needsSamples = false,
 ): Promise<Report> {
   // The readers load on first use: a live monitor never needs them.
-  const { replay, REPLAY_RULES } = await import('../files/replay.js');
+  const { readSource, refuseReport, REPLAY_RULES } = await import('../files/replay.js');
   checkValue('The source of analyze', source, aSource);
   checkOptions('analyze', options, { ...REPLAY_RULES, ...ANALYSIS_RULES });
   const session = new Session(options);
   const { signal } = options;
   const ending = { isCut: false };
+  let stored: Report | undefined;
+  const judgesAfresh = (options.detectors ?? options.thresholds ?? options.pids) !== undefined;
+  const onReport =
+    needsSamples || judgesAfresh
+      ? refuseReport
+      : (report: object) => (stored = openReport('The file', report));
   let batches: AsyncIterable<Batch> | Iterable<Batch>;
   if (typeof source === 'string' || source instanceof URL)
-    batches = replay(source, pickOptions(options, REPLAY_RULES));
+    batches = readSource(source, pickOptions(options, REPLAY_RULES), onReport);
   else batches = signal && Symbol.asyncIterator in source ? untilAborted(source, signal, ending) : source;
   for await (const batch of batches) {
     checkBatch(batch);
     session.push(batch);
     await onBatch?.(batch);
   }
+  if (stored) return stored;
   // A live stream has no other end than an abort.
   const isCut = ending.isCut && !(source instanceof LiveStream);
   return session.finish(undefined, isCut ? [endedEarly(ABORTED)] : []);

@@ -45,7 +45,11 @@ async function exportText(
     }
     text += piece;
   };
-  append(exporter.finish(await analyzeInto(source, options, (batch) => append(exporter.push(batch)))));
+  append(
+    exporter.finish(
+      await analyzeInto(source, options, (batch) => append(exporter.push(batch)), format !== 'html'),
+    ),
+  );
   return text;
 }
 

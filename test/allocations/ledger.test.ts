@@ -1,29 +1,12 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { START_MS } from '../../bench/accuracy/synthetic.js';
-import { parseEventLine } from '../../lib/files/events/event-line.js';
-import { analyze, toText } from '../../lib/index.js';
+import { toText } from '../../lib/index.js';
 import { userFrame } from '../../lib/model/stack.js';
-import { batchesOfRun, cardOf, GiB, JOB, jobCard, MiB, stranger } from '../verdicts/runs.js';
+import { cardOf, GiB, JOB, jobCard, MiB, stranger } from '../verdicts/runs.js';
+import { readings, recordAt, reportOf } from './records.js';
 
 const CONTEXT = 400 * MiB;
 const sum = (rows, field) => rows.reduce((total, row) => total + (row[field] ?? 0), 0);
-
-function recordAt(seconds, message, origin = {}) {
-  const [record] = parseEventLine(JSON.stringify({ allocator: 'pytorch', pid: JOB, ...message }));
-  return { ...record, timeMs: START_MS + seconds * 1000, device: 0, ...origin };
-}
-
-/** Five readings a second, between the process lists. */
-const readings = (seconds, usageAt, origin = {}) =>
-  Array.from({ length: seconds * 5 - 1 }, (_, turn) => (turn + 1) / 5 + 0.05).map((at) =>
-    recordAt(at, { usage: usageAt(at) }, origin),
-  );
-
-function reportOf(run, allocations, jobStart = {}) {
-  const [first, last] = batchesOfRun(run, jobStart);
-  return analyze([{ ...first, allocations: allocations.toSorted((a, b) => a.timeMs - b.timeMs) }, last]);
-}
 
 describe('the ledger', () => {
   test('splits a card into live, cached, outside and others', async () => {

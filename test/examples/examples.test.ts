@@ -17,12 +17,13 @@ const env = {
   NO_COLOR: '1',
   FORCE_COLOR: undefined,
 };
-const node = (args: string[]) =>
-  promisify(execFile)(process.execPath, args, { cwd: ROOT, env, timeout: 100_000 });
+const node = (args: string[], more = {}) =>
+  promisify(execFile)(process.execPath, args, { cwd: ROOT, env: { ...env, ...more }, timeout: 100_000 });
 
 const EXPECTED: Record<string, RegExp> = {
   'quick-start.js': /23\.0 GiB of 24\.0 GiB[^]*\(python\)[^]*memory-pressure opened/,
   'pipeline.js': /other-process: .*jupyter[^]*Waiting for room[^]*Done, at batch size 32/,
+  'queued-service.js': /12 requests of 4 GiB: 0 failed, and at most [2-5] ran at once/,
   'harness.js': /'batch 8' .*│ 512 .*'counter'[^]*'batch 32' .*│ 2048 .*'counter'/,
 };
 
@@ -34,6 +35,17 @@ test.each(readdirSync(EXAMPLES).filter((name) => name.endsWith('.js')))(
     if (name in EXPECTED) expect(stdout).toMatch(EXPECTED[name]);
   },
 );
+
+test('the vitest benchmark passes against its stored baseline, and fails with twice the batch', async () => {
+  const vitest = [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'bench', '--run', '--no-cache', '--root', 'examples/vitest-bench'];
+  const gate = async (BATCH_SIZE: string) => {
+    const REPORT = join(scratchFolder(), 'report.json');
+    await node(vitest, { BATCH_SIZE, REPORT });
+    return node(['dist/cli.js', 'compare', 'examples/vitest-bench/baseline.json', REPORT, '--max-increase', 'peak=5%']);
+  };
+  expect((await gate('32')).stdout).toContain("The job's peak stayed at 2 GiB");
+  await expect(gate('64')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('from 2 GiB to 4 GiB') });
+});
 
 test('the leak test passes under vitest', async () => {
   const { stdout } = await node([

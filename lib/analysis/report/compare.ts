@@ -7,11 +7,12 @@ import type {
 import { type Finding, SEVERITY_RANK } from '../../model/finding.js';
 import { type Note, note, SNAPSHOT } from '../../model/note.js';
 import type { DeviceReport, MemoryUsage, PhaseReport, Report, Usage } from '../../model/report.js';
-import { checkReport } from '../../model/report-schema.js';
 import * as words from '../../wording/report-notes.js';
 import { change } from './change.js';
 import { compareAllocations } from './compare-allocations.js';
+import { jobPeakOf } from './gated-figures.js';
 import { mergePhases } from './merge-phases.js';
+import { openReport } from './stored-report.js';
 
 /** One card in the two runs. `card` is the later where there is one. */
 interface Pair {
@@ -22,8 +23,10 @@ interface Pair {
 
 /** Puts two runs side by side: by card, by phase, by line, and by the findings gained or lost. */
 export function compare(before: Report, after: Report): Comparison {
-  checkReport('The first argument of compare', before);
-  checkReport('The second argument of compare', after);
+  const [earlierRun, laterRun] = [
+    openReport('The first argument of compare', before),
+    openReport('The second argument of compare', after),
+  ];
   const pairs = pairCards(before.devices, after.devices);
   const sameCards = (earlier: Finding, later: Finding): boolean =>
     earlier.devices.length + later.devices.length === 0 ||
@@ -37,6 +40,7 @@ export function compare(before: Report, after: Report): Comparison {
   return {
     simulated: before.simulated || after.simulated,
     durationMs: change(before.durationMs, after.durationMs),
+    jobPeakBytes: change(jobPeakOf(earlierRun), jobPeakOf(laterRun)),
     devices: pairs.map((pair) => compareUsage(pair, pair.before, pair.after)),
     phases: comparePhases(before.phases, after.phases, pairs),
     allocations: compareAllocations(

@@ -1,29 +1,52 @@
 import type { Coverage, MemoryCoverage } from '../../model/coverage.js';
+import { GpuscopeError } from '../../model/errors.js';
 import { FINDING_CODES } from '../../model/finding.js';
 import {
   GATE_RULES,
   type GateFailure,
   gateRules,
   type Gates,
+  INCREASE_FIGURES,
   type MemoryJudgement,
 } from '../../model/gates.js';
 import { checkOptions, checkValue } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
 import * as words from '../../wording/coverage.js';
+import { judgeIncrease } from './regression.js';
 import { openReport } from './stored-report.js';
 
 const WHOSE = { subject: 'subject', counter: 'subject', rise: 'device', device: 'device' } as const;
+
+/** Throws unless the gates make sense for detectors with these codes. Gives their baseline, ready to use. */
+export function checkGateOptions(gates: Gates, codes: readonly string[]): Report | undefined {
+  checkOptions('gates', gates, gateRules(codes));
+  const hasLimits = INCREASE_FIGURES.some((figure) => gates.maxIncreasePercent?.[figure] !== undefined);
+  if (hasLimits === (gates.baseline !== undefined))
+    return gates.baseline && openReport('The baseline', gates.baseline);
+  throw new GpuscopeError(
+    'BAD_OPTION',
+    'A regression gate needs both baseline and maxIncreasePercent, such as { baseline: await analyze(file), maxIncreasePercent: { peak: 5 } }.',
+  );
+}
 
 /** Lists why a report does not pass the gates; an empty list is a pass. */
 export function checkGates(stored: Report, gates: Gates): GateFailure[] {
   const report = openReport('The report', stored);
   const ownCodes = [...report.coverage.detectors, ...report.findings].map(({ code }) => code);
-  checkOptions('gates', gates, gateRules([...FINDING_CODES, ...ownCodes]));
+  const baseline = checkGateOptions(gates, [...FINDING_CODES, ...ownCodes]);
   const failures = [...new Set(gates.failOn)].flatMap((code) => checkCode(report, code));
   if (gates.maxMemoryBytes !== undefined) {
     const evidence = judgeMemory(report.coverage, gates.maxMemoryBytes);
     const { verdict, message } = evidence;
     if (verdict !== 'within') failures.push({ gate: 'maxMemoryBytes', reason: verdict, message, evidence });
+  }
+  for (const figure of INCREASE_FIGURES) {
+    const limitPercent = gates.maxIncreasePercent?.[figure];
+    if (!baseline || limitPercent === undefined) continue;
+    const evidence = judgeIncrease(figure, limitPercent, baseline, report);
+    const { verdict, message } = evidence;
+    if (verdict !== 'within')
+      failures.push({ gate: 'maxIncreasePercent', reason: verdict, message, evidence });
   }
   return gates.allowUndecided ? failures.filter(({ reason }) => reason !== 'undecided') : failures;
 }

@@ -5,7 +5,14 @@ import { ExportFiles } from '../../profiler/export-files.js';
 import { titleOf } from '../../profiler/exports.js';
 import { EXIT } from '../exit-codes.js';
 import { commaList, intervalFlag, jsonFlag, wholeNumber } from '../flags.js';
-import { allowUndecidedFlag, failOnFlag, type GateFlags, maxMemoryFlag, passesGates } from '../gates.js';
+import {
+  allowUndecidedFlag,
+  failOnFlag,
+  type GateFlags,
+  gatesOf,
+  maxMemoryFlag,
+  passesGates,
+} from '../gates.js';
 import { ProgressLine } from '../progress.js';
 import { untilStopped } from '../stop-signal.js';
 import { printResult, tell } from '../terminal.js';
@@ -30,13 +37,14 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
     // Ctrl-C is how `nvidia-smi -l | gpuscope analyze -` ends, so it still gives the report.
     await untilStopped(async (signal) => {
       const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
-      const report = await analyzeInto(input, options, (batch) => files.push(batch)).finally(() =>
-        progress.clear(),
+      const needsSamples = (flags.csv ?? flags.trace) !== undefined;
+      const report = await analyzeInto(input, options, (batch) => files.push(batch), needsSamples).finally(
+        () => progress.clear(),
       );
       const problems = files.finish(report);
       for (const problem of problems) tell(`${problem} [WRITE_FAILED]`);
       printResult(report, flags.json, toText);
-      if (!passesGates(report, flags)) process.exitCode = EXIT.gateFailed;
+      if (!passesGates(report, gatesOf(flags))) process.exitCode = EXIT.gateFailed;
       if (problems.length > 0) process.exitCode = EXIT.badUsage;
       if (!signal.aborted) return;
       tell('interrupted: the report covers only what had been read.');
@@ -51,9 +59,9 @@ export function addAnalyze(program: Command): void {
   program
     .command('analyze')
     .description(
-      'report on a recording, a PyTorch memory snapshot, or a log from nvidia-smi, dcgmi or a script',
+      'report on a recording, a stored report, a PyTorch memory snapshot, or a log from nvidia-smi, dcgmi or a script',
     )
-    .argument('<file>', 'the recording, snapshot or log; - is standard input')
+    .argument('<file>', 'the recording, report, snapshot or log; - is standard input')
     .option(
       '--columns <names>',
       'name the columns that a header does not, such as timestamp,memory.used',

@@ -102,7 +102,8 @@ function phaseRows({ durationMs, devices }: Comparison['phases'][number]): Chang
   ];
 }
 
-function headline({ devices, durationMs, allocations, findingsGained, findingsLost }: Comparison): string {
+function headline(comparison: Comparison): string {
+  const { devices, durationMs, allocations, findingsGained, findingsLost } = comparison;
   const cardPeaks = devices.map((card) => card.peakMemoryBytes);
   const livePeaks = allocations?.ledgers.map((ledger) => ledger.peakLiveBytes) ?? [];
   const highest = (changes: Change[], run: 'before' | 'after') => {
@@ -113,12 +114,16 @@ function headline({ devices, durationMs, allocations, findingsGained, findingsLo
     if (before === null || after === null) return [];
     return before === after ? `${label} stayed at ${after}.` : `${label} went from ${before} to ${after}.`;
   };
+  const jobPeaks = [comparison.jobPeakBytes];
+  const jobMove = move("The job's peak", highest(jobPeaks, 'before'), highest(jobPeaks, 'after'));
   return [
-    move(
-      devices.length > 1 ? 'The highest peak' : 'Peak memory',
-      highest(cardPeaks, 'before'),
-      highest(cardPeaks, 'after'),
-    ),
+    jobMove.length > 0
+      ? jobMove
+      : move(
+          devices.length > 1 ? 'The highest peak' : 'Peak memory',
+          highest(cardPeaks, 'before'),
+          highest(cardPeaks, 'after'),
+        ),
     move('Peak live memory', highest(livePeaks, 'before'), highest(livePeaks, 'after')),
     move('Time', figures.duration(durationMs.before), figures.duration(durationMs.after)),
     `${counted(findingsGained.length, 'finding')} gained, ${findingsLost.length} lost.`,

@@ -124,7 +124,7 @@ export class JobObserver {
       this.#session.push,
     );
     await this.#session.follow(this.#source);
-    const isGated = gates?.maxMemoryBytes !== undefined;
+    const isGated = (gates?.maxMemoryBytes ?? gates?.maxIncreasePercent?.peak) !== undefined;
     if (isGated || sampling.intervalMs === undefined) this.#stopPeaks = samplePeaks(connection, isGated);
   }
 

@@ -1,8 +1,7 @@
 import { stat } from 'node:fs/promises';
 import { defaultDetectors } from '../../analysis/detectors/index.js';
-import { checkGates } from '../../analysis/report/gates.js';
+import { checkGateOptions, checkGates } from '../../analysis/report/gates.js';
 import { GpuscopeError } from '../../model/errors.js';
-import { gateRules } from '../../model/gates.js';
 import { anyString, arrayOf, aString, checkOptions, checkValue } from '../../model/options.js';
 import { withAgents } from './agents.js';
 import { endingOf } from './job-ending.js';
@@ -97,7 +96,7 @@ export async function runJob(
   checkValue('The arguments of run', args, someArguments);
   checkOptions('run', options, RUN_RULES);
   const codes = [...defaultDetectors, ...(options.detectors ?? [])].map(({ code }) => code);
-  checkOptions('gates', options.gates ?? {}, gateRules(codes));
+  checkGateOptions(options.gates ?? {}, codes);
   if (options.allocations && options.agent === false) {
     throw new GpuscopeError(
       'BAD_OPTION',
