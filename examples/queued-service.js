@@ -43,7 +43,9 @@ try {
   const ask = async () => (await fetch(`http://127.0.0.1:${port}/infer`)).text();
   const answers = await Promise.all(Array.from({ length: BURST }, ask));
   const failures = answers.filter((answer) => answer !== 'done');
-  console.log(`${BURST} requests of 4 GiB: ${failures.length} failed, and at most ${mostRunning} ran at once.`);
+  console.log(
+    `${BURST} requests of 4 GiB: ${failures.length} failed, and at most ${mostRunning} ran at once.`,
+  );
   for (const failure of failures) console.error(failure);
 } finally {
   server.close();

@@ -37,14 +37,31 @@ test.each(readdirSync(EXAMPLES).filter((name) => name.endsWith('.js')))(
 );
 
 test('the vitest benchmark passes against its stored baseline, and fails with twice the batch', async () => {
-  const vitest = [join(ROOT, 'node_modules/vitest/vitest.mjs'), 'bench', '--run', '--no-cache', '--root', 'examples/vitest-bench'];
+  const vitest = [
+    join(ROOT, 'node_modules/vitest/vitest.mjs'),
+    'bench',
+    '--run',
+    '--no-cache',
+    '--root',
+    'examples/vitest-bench',
+  ];
   const gate = async (BATCH_SIZE: string) => {
     const REPORT = join(scratchFolder(), 'report.json');
     await node(vitest, { BATCH_SIZE, REPORT });
-    return node(['dist/cli.js', 'compare', 'examples/vitest-bench/baseline.json', REPORT, '--max-increase', 'peak=5%']);
+    return node([
+      'dist/cli.js',
+      'compare',
+      'examples/vitest-bench/baseline.json',
+      REPORT,
+      '--max-increase',
+      'peak=5%',
+    ]);
   };
   expect((await gate('32')).stdout).toContain("The job's peak stayed at 2 GiB");
-  await expect(gate('64')).rejects.toMatchObject({ code: 1, stderr: expect.stringContaining('from 2 GiB to 4 GiB') });
+  await expect(gate('64')).rejects.toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining('from 2 GiB to 4 GiB'),
+  });
 });
 
 test('the leak test passes under vitest', async () => {

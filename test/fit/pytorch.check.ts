@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { fit } from '../../lib/index.js';
 import { installPyTorch, PYTHON } from '../frameworks/pytorch/install.js';
-import { PYTORCH_JOBS } from '../frameworks/pytorch/jobs.js';
+import { pytorchJobs } from '../frameworks/pytorch/jobs.js';
 import { commandOf } from '../frameworks/run-job.js';
 import { simulateMachine } from '../frameworks/simulated-machine.js';
 
@@ -10,7 +10,7 @@ beforeAll(installPyTorch, 1_800_000);
 
 // `npm run test:frameworks:truths` finds each job's true size with no gpuscope.
 const wanted = new RegExp(process.env.FIT_JOBS ?? 'batch-too-large$');
-const jobs = PYTORCH_JOBS.filter(({ name, truth }) => truth.largestBatchSize && wanted.test(name));
+const jobs = pytorchJobs.filter(({ name, truth }) => truth.largestBatchSize && wanted.test(name));
 
 test.each(jobs)(
   'fit finds the largest batch of $name in at most six trials',
@@ -20,7 +20,9 @@ test.each(jobs)(
     const tools = { root: join(import.meta.dirname, '../frameworks'), python: PYTHON };
     const [command, ...args] = commandOf({ ...job, batchSize: undefined }, tools);
     const env = { ...process.env, ...machine.env, ...job.env };
-    const { largestPassed, recommended, trials } = await fit(command, [...args, '--batch-size', '{}'], { env });
+    const { largestPassed, recommended, trials } = await fit(command, [...args, '--batch-size', '{}'], {
+      env,
+    });
     const searched = trials.filter(({ purpose }) => purpose === 'search').map(({ size }) => size);
     console.log(`${job.name}: tried ${searched.join(', ')}; recommended ${recommended}`);
     if (process.env.FIT_JOBS) console.log(JSON.stringify(trials));

@@ -5,7 +5,15 @@ import { codes, phase, summarise } from './summarise.js';
 
 const card = (bytes, facts = {}) => ({ ...facts, at: () => ({ memoryUsedBytes: bytes, powerWatts: 100 }) });
 const run = (cards, more = {}) => summarise({ seconds: 10, cards, ...more });
-const finding = (code, severity, devices) => ({ code, severity, devices, pids: [], summary: code, evidence: {}, advice: [] });
+const finding = (code, severity, devices) => ({
+  code,
+  severity,
+  devices,
+  pids: [],
+  summary: code,
+  evidence: {},
+  advice: [],
+});
 
 test('gives the difference of each figure, and null where one side is unknown', () => {
   const comparison = compare(run([card(200)]), run([card(150)], { seconds: 20 }));
