@@ -44,7 +44,7 @@ function cardOf(cudaIndex: Maybe): { uuid?: string; cudaIndex?: Maybe } {
   const visible = process.env.CUDA_VISIBLE_DEVICES;
   if (cudaIndex === null || visible === visibleAtStart) return { cudaIndex };
   const entry = visible?.split(',')[cudaIndex]?.trim() ?? String(cudaIndex);
-  if (entry.startsWith('GPU-')) return { uuid: entry };
+  if (/^(GPU|MIG)-/.test(entry)) return { uuid: entry };
   const atStart = visibleAtStart?.split(',').findIndex((each) => each.trim() === entry) ?? Number(entry);
   return atStart >= 0 ? { cudaIndex: atStart } : {};
 }

@@ -38,6 +38,7 @@ export interface RawCard {
   maxLinkWidth: Maybe;
   memoryTotalBytes: Maybe;
   memoryFromV1: boolean;
+  listsFromV3: boolean;
   slowMemoryMs: Maybe;
   powerSource: number;
   status: number;
@@ -55,6 +56,8 @@ export interface RawState {
 export interface RawOpening {
   code: number;
   loadErrors: string[];
+  /** The libraries that loaded before this one, but could not start. */
+  skippedPaths: string[];
   path: string;
   driverVersion: string;
   simulated: boolean;

@@ -27,6 +27,7 @@ export interface CardView {
   reasons: Record<Metric, string>;
   /** Whether used memory includes the driver's own reservation, which nvidia-smi leaves out. */
   countsReservation: boolean;
+  listsFromV3: boolean;
   /** What a memory call takes, while that is too long for the tick. */
   slowMemoryMs: Maybe;
   /** Whether its power sensor is giving, or last failed by giving, what cannot be true. */
@@ -89,6 +90,7 @@ function viewOf(card: RawCard, info: DeviceInfo, cudaReason: string): CardView {
     reasons,
     countsReservation,
     gaveImpossiblePower,
+    listsFromV3: card.listsFromV3,
     slowMemoryMs: card.slowMemoryMs,
   };
 }

@@ -23,6 +23,7 @@ const sinceStartMs = performance.now.bind(performance);
 const OPENING: RawOpening = {
   code: SUCCESS,
   loadErrors: [],
+  skippedPaths: [],
   path: '',
   driverVersion: '',
   simulated: false,

@@ -1,4 +1,4 @@
-import type { Status } from './device.js';
+import type { RecoveryAction, Status } from './device.js';
 import type { Maybe } from './metrics.js';
 
 export interface ComputeImbalanceEvidence {
@@ -60,6 +60,7 @@ export type DeviceFaultEvidence =
   | { fault: Exclude<Status, 'ok' | 'forbidden'>; count: number }
   | { fault: 'xid'; xid: number; count: number }
   | { fault: 'ecc'; count: number }
+  | { fault: 'reset-required'; action: RecoveryAction }
   | { fault: 'link'; linkWidth: number; maxLinkWidth: number };
 
 /** The evidence of each finding about work, power and health, by its code. */

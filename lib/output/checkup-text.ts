@@ -1,5 +1,6 @@
 import type { CallCheck, Checkup } from '../model/checkup.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardList, cardName } from '../wording/cards.js';
 import { rounded } from './text/figures.js';
 import { type Style, styleOf, type TextOptions } from './text/style.js';
 import { type Column, fillColumns, table } from './text/table.js';
@@ -14,7 +15,7 @@ function cardLines(device: Checkup['devices'][number], style: Style): string[] {
   const { index, name, uuid, status, memoryTotalBytes, cudaIndex, powerSource, unavailable, calls } = device;
   const { width, paint } = style;
   const size = memoryTotalBytes === null ? '' : `, ${formatBytes(memoryTotalBytes)}`;
-  const heading = wrap(`GPU ${index}: ${name ?? 'unnamed'}${size}, ${status}`, width).map(paint.bold);
+  const heading = wrap(`${cardName(index)}: ${name ?? 'unnamed'}${size}, ${status}`, width).map(paint.bold);
   if (status !== 'ok')
     return [...heading, ...wrap(`Nothing can be read: ${calls[0]?.problem ?? status}.`, width, '  ')];
   const facts = [
@@ -22,6 +23,7 @@ function cardLines(device: Checkup['devices'][number], style: Style): string[] {
     cudaIndex === null
       ? `No CUDA ordinal: ${unavailable.cudaIndex ?? ''}.`
       : `CUDA calls it device ${cudaIndex}.`,
+    ...(device.mig ? [`A MIG instance of ${cardList([device.mig.parent])}, with index ${index}.`] : []),
     ...(powerSource === 'average'
       ? ['It has no instant power reading, so power may be averaged over a second.']
       : []),

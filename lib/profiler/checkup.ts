@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { QUERIES } from '../live/addon-types.js';
 import { slowCardNote } from '../live/batch-decoder.js';
 import { BatchFeed } from '../live/batch-feed.js';
@@ -9,10 +10,14 @@ import { freshSnapshot } from '../live/snapshot-feed.js';
 import type { CallCheck, Checkup } from '../model/checkup.js';
 import type { DeviceSnapshot } from '../model/device.js';
 import { type Note, note } from '../model/note.js';
+import * as words from '../wording/conditions.js';
+import { conditionsOf, isSuspect, watchSensors } from './conditions.js';
 import { connect } from './connect.js';
 import type { OpenOptions } from './open.js';
 
 const ROUNDS = 5;
+/** A whole number of the energy counter's refreshes, and enough of them to compare it with the power. */
+const FIRST_LOOK_MS = 500;
 /** About a hundred times what a healthy card's memory call takes. */
 const SLOW_MEMORY_CALL_MS = 1;
 
@@ -45,14 +50,13 @@ function callChecks(rounds: Round[], { index, status, unavailable }: DeviceSnaps
   });
 }
 
-function processMemoryNote(devices: DeviceSnapshot[]): Note | null {
-  const blind = devices.filter(({ processes }) => processes?.some(({ memoryBytes }) => memoryBytes === null));
-  if (blind.length === 0) return null;
-  return note(
-    'process-memory-hidden',
-    "The driver lists processes but not their memory, as on Windows, under WSL and in some containers. Findings go by the whole card's memory instead.",
-    blind.map(({ index }) => index),
-  );
+function fallbackNotes({ opening, cards }: Connection): Note[] {
+  const devices = cards.filter((card) => card.listsFromV3).map(({ info }) => info.index);
+  const { skippedPaths, path } = opening;
+  return [
+    ...(skippedPaths.length > 0 ? [note('library-skipped', words.librarySkipped(skippedPaths, path))] : []),
+    ...(devices.length > 0 ? [note('lists-from-v3', words.olderListsRefused(devices), devices)] : []),
+  ];
 }
 
 function slowCardNotes(rounds: Round[], devices: DeviceSnapshot[]): Note[] {
@@ -70,13 +74,21 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
   const connection = await connect(options);
   try {
     const startUpMs = performance.now() - beforeMs;
+    const first = await freshSnapshot(connection);
     const rounds: Round[] = [];
     while (rounds.length < ROUNDS) rounds.push(await timeEveryCall(connection));
-    const { devices, simulated } = await freshSnapshot(connection);
+    await sleep(Math.max(0, first.timeMs + FIRST_LOOK_MS - connection.nowMs()));
+    const { devices, simulated, timeMs } = await freshSnapshot(connection);
+    const anySuspect = devices.some((device, place) =>
+      isSuspect(first.devices[place], device, timeMs - first.timeMs),
+    );
+    const sensorNotes = anySuspect ? await watchSensors(connection) : [];
     const { path, driverVersion, inContainer } = connection.opening;
     const notes = [
       connection.pidSpace.limitation,
-      processMemoryNote(devices),
+      ...conditionsOf(devices),
+      ...fallbackNotes(connection),
+      ...sensorNotes,
       ...cardNotes(connection.cards),
       ...slowCardNotes(rounds, devices),
     ];

@@ -1,3 +1,4 @@
+import { deviceLabel } from '../model/mig.js';
 import { joinList } from './phrasing.js';
 
 function ranges(indices: readonly number[]): string[] {
@@ -7,7 +8,14 @@ function ranges(indices: readonly number[]): string[] {
     if (run?.at(-1) === index - 1) run.push(index);
     else runs.push([index]);
   }
-  return runs.flatMap((run) => (run.length > 2 ? [run[0], run.at(-1)].join('-') : run.map(String)));
+  return runs.flatMap((run) =>
+    run.length > 2 ? [run[0] ?? 0, run.at(-1) ?? 0].map(deviceLabel).join('-') : run.map(deviceLabel),
+  );
+}
+
+/** `GPU 0`, or `GPU 0:2` for a MIG instance. */
+export function cardName(index: number): string {
+  return `GPU ${deviceLabel(index)}`;
 }
 
 /** `0-3, 6`, for a table's cell. */

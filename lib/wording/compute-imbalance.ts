@@ -1,6 +1,6 @@
 import type { ComputeImbalanceEvidence } from '../model/compute-evidence.js';
 import type { Maybe } from '../model/metrics.js';
-import { cardList, type OpenQuestion } from './cards.js';
+import { cardList, cardName, type OpenQuestion } from './cards.js';
 import { frameworkAdvice, likelyFrameworks } from './frameworks.js';
 import type { Words } from './phrasing.js';
 
@@ -31,7 +31,7 @@ function summarise(
     pattern === 'slowed',
   );
   const others = `${cardList(peers.map(({ index }) => index))} (${figuresOf(peers, pattern === 'slowed')})`;
-  const card = `GPU ${straggler} (${own})`;
+  const card = `${cardName(straggler)} (${own})`;
   const claim = {
     overloaded: `${card} has more work than ${others}, so the job runs at its pace`,
     late: `${card} is short of work and holds up ${others}: full utilisation at low power is waiting, not work`,
@@ -46,7 +46,7 @@ function advise(
   { processName, allSpinning }: StragglerFacts,
 ): string[] {
   const frameworks = likelyFrameworks([processName]);
-  const swap = `To tell the card from its share of the work, reorder CUDA_VISIBLE_DEVICES: see whether the trouble stays with GPU ${straggler} or moves with the rank.`;
+  const swap = `To tell the card from its share of the work, reorder CUDA_VISIBLE_DEVICES: see whether the trouble stays with ${cardName(straggler)} or moves with the rank.`;
   if (pattern === 'slowed') {
     return [
       `See what holds its clock down, with nvidia-smi -i ${straggler} -q -d PERFORMANCE,CLOCK,POWER.`,
@@ -62,7 +62,7 @@ function advise(
     ];
   }
   return [
-    `Look at the host side of the rank on GPU ${straggler}: its loader and its shard of the data, its CPU affinity, and logging or saving that only it does.`,
+    `Look at the host side of the rank on ${cardName(straggler)}: its loader and its shard of the data, its CPU affinity, and logging or saving that only it does.`,
     ...frameworkAdvice('feed-faster', frameworks),
     swap,
   ];

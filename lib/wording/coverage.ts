@@ -1,5 +1,6 @@
 // What a report's data can vouch for, and what its gates say.
 import type { MemoryCoverage } from '../model/coverage.js';
+import type { DeviceInfo } from '../model/device.js';
 import type { FindingOf } from '../model/finding.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList } from './cards.js';
@@ -32,6 +33,21 @@ export function jobOnUnwatchedCard(watched: readonly number[]): string {
 
 export function tooFewReadings(need: string, devices: readonly number[]): string {
   return `The data for ${cardList(devices)} lacks enough of what it is judged by: ${need}. Run the job under \`gpuscope run\`, or record that for at least a few seconds.`;
+}
+
+/** A closing sentence that names columns for nvidia-smi to log. */
+const LOG_ADVICE = / (?:Record [a-z_]+\.[a-z]|Run the job under `gpuscope run`, or record that).*$/;
+
+/** Replaces that advice for cards that gpuscope sampled itself: it asked for everything, so what is missing was not to be had. */
+export function forSource(
+  message: string,
+  cards: readonly ({ sampled: boolean; info: DeviceInfo } | undefined)[],
+): string {
+  if (cards.length === 0 || !cards.every((card) => card?.sampled)) return message;
+  const cure = cards.every((card) => card?.info.mig)
+    ? 'A MIG instance gives only its memory and its processes. Its card, if that is among the devices, gives power, heat and faults.'
+    : 'Measure for at least a few seconds; `gpuscope doctor` says what the driver does not give, and why.';
+  return message.replace(LOG_ADVICE, ` ${cure}`);
 }
 
 export function found({ code, severity, confidence, summary }: FindingOf): string {

@@ -1,18 +1,29 @@
 import type { DeviceFaultEvidence } from '../model/compute-evidence.js';
+import type { RecoveryAction } from '../model/device.js';
 import type { Maybe } from '../model/metrics.js';
+import { isInstance } from '../model/mig.js';
+import { cardName } from './cards.js';
 import { counted, type Words } from './phrasing.js';
 
 const READ_LOG = "Read the kernel's log (dmesg | grep -i xid), and keep the output of nvidia-bug-report.sh.";
+const HOW_TO_RESET =
+  'Stop the jobs on the card, and every monitor of it, gpuscope included: an open handle blocks a reset. Then reset it (nvidia-smi --gpu-reset, as root) or reboot.';
 const PROGRAM = [
   'This is usually a fault in the program, such as an index out of range. Run it with CUDA_LAUNCH_BLOCKING=1, or under compute-sanitizer.',
   'If other programs fail on the same card, suspect the card.',
 ];
 const MEMORY = [
-  'Distrust results since the last checkpoint. Stop the jobs on the card, and reset it or reboot.',
+  `Distrust results since the last checkpoint. ${HOW_TO_RESET}`,
   'See nvidia-smi -q -d ECC,ROW_REMAPPER; a card that keeps doing this needs replacing.',
 ];
-const RESET = ['Stop the jobs on the card, and reset it or reboot.', READ_LOG];
+const RESET = [HOW_TO_RESET, READ_LOG];
 const BUS = ["Reboot, then check the card's power cables, its seating or riser, and its cooling.", READ_LOG];
+
+const INSTANCE_GONE = [
+  'was lost: this MIG instance was destroyed, or its card failed',
+  'See nvidia-smi -L. Instances that were made since need a new monitor.',
+  READ_LOG,
+];
 
 export const NEEDED = 'errors and the link width';
 
@@ -26,7 +37,7 @@ const XIDS: Record<number, [meaning: string, ...advice: string[]]> = {
   62: ['an internal microcontroller halted', ...RESET],
   63: [
     'faulty memory was marked for retirement',
-    'Reset the card when it is next free, to finish the repair.',
+    'Reset the card when it is next free, to finish the repair. Stop its monitors first, gpuscope included.',
   ],
   64: ['faulty memory could not be retired', ...MEMORY],
   74: ['an NVLink error', ...RESET],
@@ -34,11 +45,26 @@ const XIDS: Record<number, [meaning: string, ...advice: string[]]> = {
   92: ['a high rate of single-bit ECC errors', 'Watch nvidia-smi -q -d ECC: the memory may be wearing out.'],
   94: [
     'an ECC error contained to one program',
-    'Restart that program, and reset the card when it is next free.',
+    'Restart that program, and reset the card when it is next free. Stop its monitors first, gpuscope included.',
   ],
   95: ['an uncontained ECC error', ...MEMORY],
   119: ["the card's system processor timed out", ...RESET],
   120: ["an error in the card's system processor", ...RESET],
+};
+
+const RECOVERIES: Record<RecoveryAction, [needed: string, ...advice: string[]]> = {
+  reset: ['needs a reset', ...RESET],
+  'drain-and-reset': [
+    'needs a reset once its running jobs have ended',
+    `Start no new job on it. ${HOW_TO_RESET}`,
+    READ_LOG,
+  ],
+  reboot: ['needs more than a reset: the machine must be rebooted', 'Stop the jobs, and reboot.', READ_LOG],
+  'drain-p2p': [
+    'needs its traffic with other cards stopped, and may then need a reset',
+    'Stop the jobs that use it together with other cards, and run gpuscope doctor again.',
+    READ_LOG,
+  ],
 };
 
 /** What happened, to follow the card's name, and the advice. */
@@ -49,6 +75,10 @@ function describe(evidence: DeviceFaultEvidence): [happened: string, ...advice: 
       "Check the board's manual: slots often share lanes with each other or with an M.2 drive.",
       'If the slot should be wider, reseat the card and any riser. A job that copies little loses little.',
     ];
+  }
+  if (evidence.fault === 'reset-required') {
+    const [needed, ...advice] = RECOVERIES[evidence.action];
+    return [`${needed}, says the driver`, ...advice];
   }
   const times = evidence.count > 1 ? ` ${evidence.count} times` : '';
   switch (evidence.fault) {
@@ -83,6 +113,7 @@ function describe(evidence: DeviceFaultEvidence): [happened: string, ...advice: 
 }
 
 export function finding(evidence: DeviceFaultEvidence, device: Maybe): Words {
-  const [happened, ...advice] = describe(evidence);
-  return { summary: `${device === null ? 'A card' : `GPU ${device}`} ${happened}.`, advice };
+  const isGone = evidence.fault === 'lost' && isInstance(device ?? 0);
+  const [happened, ...advice] = isGone ? INSTANCE_GONE : describe(evidence);
+  return { summary: `${device === null ? 'A card' : cardName(device)} ${happened}.`, advice };
 }

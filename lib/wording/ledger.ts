@@ -1,11 +1,12 @@
 import type { Ledger, LedgerProcess } from '../model/allocations.js';
 import { formatBytes } from '../model/units.js';
+import { cardName } from './cards.js';
 import { joinList, sentences } from './phrasing.js';
 import { nameAllocator } from './sites.js';
 
 /** `GPU 0`, or what stands for the allocators that are on no watched card. */
 export function namePlace(device: Ledger['device']): string {
-  return device === null ? 'Off the cards' : `GPU ${device}`;
+  return device === null ? 'Off the cards' : cardName(device);
 }
 
 /** `7.1 GiB of 24 GiB: 6.2 GiB live, 512 MiB cached by PyTorch, 410 MiB outside its allocator`. */

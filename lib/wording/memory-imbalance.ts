@@ -1,5 +1,6 @@
 import type { MemoryImbalanceEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
+import { cardName } from './cards.js';
 import { adviseHolders, type NamedHolder } from './holders.js';
 import { sentences, type Words } from './phrasing.js';
 
@@ -26,18 +27,18 @@ function summarise(evidence: MemoryImbalanceEvidence, certain: boolean): string 
       strayPids.length === 1
         ? "1 of the job's other processes holds a"
         : `${strayPids.length} of the job's other processes each hold a`;
-    return `${who} stray context on GPU ${heaviestDevice}, adding ${formatBytes(excessBytes)} to a card that is not ${strayPids.length === 1 ? 'its' : 'theirs'}.`;
+    return `${who} stray context on ${cardName(heaviestDevice)}, adding ${formatBytes(excessBytes)} to a card that is not ${strayPids.length === 1 ? 'its' : 'theirs'}.`;
   }
   const [heaviest, lightest] = heaviestAndLightest(evidence);
   const others =
     cause === 'gathered-on-first' && cards.length > 2
       ? `the other ${cards.length - 1} cards hold about`
-      : `GPU ${lightest.device} holds`;
+      : `${cardName(lightest.device)} holds`;
   const reason =
     cause === 'gathered-on-first'
       ? 'as when outputs, gradients and optimiser state are gathered on the first card'
       : 'as when a model is split unevenly';
-  return `GPU ${heaviestDevice} holds ${share(heaviest)} while ${others} ${share(lightest)}${certain ? '' : ' for what looks like one job'}, ${reason}.`;
+  return `${cardName(heaviestDevice)} holds ${share(heaviest)} while ${others} ${share(lightest)}${certain ? '' : ' for what looks like one job'}, ${reason}.`;
 }
 
 function advise(
@@ -55,13 +56,13 @@ function advise(
     cause === 'gathered-on-first'
       ? sentences(
           'Run one process for each card (DistributedDataParallel in place of DataParallel), so that nothing is gathered.',
-          `Until then, compute the loss inside the model's forward pass, or give GPU ${heaviestDevice} a smaller share of the batch: splitBatch works out gpu0_bsz for BalancedDataParallel.`,
+          `Until then, compute the loss inside the model's forward pass, or give ${cardName(heaviestDevice)} a smaller share of the batch: splitBatch works out gpu0_bsz for BalancedDataParallel.`,
           'If the model itself is split over these cards, move layers off the first.',
           !holders.some(({ bytes }) => bytes > 0) &&
             'If each card has its own process already, the others may have opened contexts on the first: have each choose its card before it touches CUDA.',
         )
       : [
-          `Move layers or work off GPU ${heaviestDevice}: it limits the batch size while the others have room.`,
+          `Move layers or work off ${cardName(heaviestDevice)}: it limits the batch size while the others have room.`,
         ];
   return sentences(
     ...cure,
@@ -78,5 +79,5 @@ export function finding(evidence: MemoryImbalanceEvidence, holders: JobHolders, 
 
 export function maybeSeparateJobs(evidence: MemoryImbalanceEvidence): string {
   const [heaviest, lightest] = heaviestAndLightest(evidence);
-  return `GPU ${heaviest.device} holds ${formatBytes(heaviest.memoryBytes)} and GPU ${lightest.device} ${formatBytes(lightest.memoryBytes)}, but nothing shows that they run one job. Record from before it starts, or with its processes, or name it with the pids option.`;
+  return `${cardName(heaviest.device)} holds ${formatBytes(heaviest.memoryBytes)} and ${cardName(lightest.device)} ${formatBytes(lightest.memoryBytes)}, but nothing shows that they run one job. Record from before it starts, or with its processes, or name it with the pids option.`;
 }

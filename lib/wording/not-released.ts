@@ -3,6 +3,7 @@ import type { FindingOf } from '../model/finding.js';
 import type { NotReleasedEvidence } from '../model/memory-evidence.js';
 import type { Maybe } from '../model/metrics.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardName } from './cards.js';
 import { adviseHolder, nameHolder, nameProcess, type PlacedHolder } from './holders.js';
 import type { Words } from './phrasing.js';
 
@@ -51,7 +52,7 @@ export function outlivedJob(orphan: JobEnd['orphans'][number]): Words {
   const held = memoryBytes === null ? 'memory' : formatBytes(memoryBytes);
   const kill = name?.toLowerCase().endsWith('.exe') ? `taskkill /PID ${pid}` : `kill ${pid}`;
   return {
-    summary: `${nameProcess(orphan)} outlived the job and still holds ${held} on GPU ${device}.`,
+    summary: `${nameProcess(orphan)} outlived the job and still holds ${held} on ${cardName(device)}.`,
     advice: [
       `If it is not meant to stay, end it with \`${kill}\`.`,
       'Have the job stop its workers and wait for them before it exits, on errors too.',
@@ -63,5 +64,5 @@ export function unlisted(index: number, bytes: number, pidsHidden: boolean): str
   const why = pidsHidden
     ? "Only this container's processes are listed"
     : 'It may belong to a hidden process, or be managed memory';
-  return `GPU ${index} holds ${formatBytes(bytes)} that no listed process accounts for. ${why}: list the processes from the host to see whose it is.`;
+  return `${cardName(index)} holds ${formatBytes(bytes)} that no listed process accounts for. ${why}: list the processes from the host to see whose it is.`;
 }

@@ -1,7 +1,7 @@
 import { isDesktop } from '../model/desktop.js';
 import type { OtherProcessEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
-import { cardList } from './cards.js';
+import { cardList, cardName } from './cards.js';
 import { DESKTOP_ADVICE, MOST_NAMED, nameProcess } from './holders.js';
 import { joinList, type Words } from './phrasing.js';
 
@@ -20,14 +20,14 @@ function summarise(
     MOST_NAMED,
   );
   if (basis === 'before-job') {
-    return `GPU ${device} already held ${held} before the job started${names ? `; also on it: ${names}` : ''}.`;
+    return `${cardName(device)} already held ${held} before the job started${names ? `; also on it: ${names}` : ''}.`;
   }
   const busyPercent = Math.min(
     100,
     processes.reduce((sum, { utilizationPercent }) => sum + (utilizationPercent ?? 0), 0),
   );
   const time = busyPercent >= 5 ? ` and ${Math.round(busyPercent)}% of its time` : '';
-  return `${names}, not part of the job, ${processes.length === 1 ? 'takes' : 'take'} ${held} on GPU ${device}${time}.`;
+  return `${names}, not part of the job, ${processes.length === 1 ? 'takes' : 'take'} ${held} on ${cardName(device)}${time}.`;
 }
 
 function firstStep({ basis, processes }: OtherProcessEvidence): string {

@@ -42,7 +42,7 @@ function advise(devices: number[], { cause, onlyTogether }: PowerLimitEvidence):
   }
   return [
     cause === 'held-down'
-      ? "Something other than the card's own limit holds it down: check the machine's power profile, and on a laptop the mains adapter."
+      ? "Something other than the card's own limit holds it down: check the machine's power profile, and on a laptop the mains adapter. If the clock never moves, undo any lock (nvidia-smi -rgc, as root), then power the machine off and on."
       : "The signal comes from outside the chip. Check the chassis: its management controller's log and power policy, whether it knows this card, then the supplies and cables.",
     devices.length > 1
       ? `To test for a shared supply, run the same job on one card at a time. If each is fast alone, ${capBoth}.`

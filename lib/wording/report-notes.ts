@@ -3,7 +3,7 @@ import { clockReasonNames, type Maybe } from '../model/metrics.js';
 import type { Note } from '../model/note.js';
 import type { DeviceReport, MemoryBasis } from '../model/report.js';
 import { formatBytes, formatDuration } from '../model/units.js';
-import { cardList } from './cards.js';
+import { cardList, cardName } from './cards.js';
 import { MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
 import { counted, joinList } from './phrasing.js';
 
@@ -12,7 +12,7 @@ export function faultName(kind: 'status' | 'xid' | 'ecc', value: string | number
 }
 
 export function faults(device: Maybe, names: string[]): string {
-  return `${device === null ? 'Every card' : `GPU ${device}`} had a fault: ${joinList(names)}.`;
+  return `${device === null ? 'Every card' : cardName(device)} had a fault: ${joinList(names)}.`;
 }
 
 export function droppedTicks(count: number): string {
@@ -31,11 +31,11 @@ export function shared(
     ({ process, memory: { peakBytes } }) =>
       nameProcess(process) + (peakBytes >= 0 ? ` with up to ${formatBytes(peakBytes)}` : ''),
   );
-  return `GPU ${device} was shared with ${joinList(names, MOST_NAMED)}.`;
+  return `${cardName(device)} was shared with ${joinList(names, MOST_NAMED)}.`;
 }
 
 export function throttled(device: number, share: number, reasons: number): string {
-  return `GPU ${device} was throttled in ${Math.ceil(share * 100)}% of its readings (${clockReasonNames(reasons).join(', ')}).`;
+  return `${cardName(device)} was throttled in ${Math.ceil(share * 100)}% of its readings (${clockReasonNames(reasons).join(', ')}).`;
 }
 
 export function edgesPastBudget(basis: MemoryBasis, devices: number[]): string {
@@ -87,6 +87,28 @@ export function shortWindows(names: string[], more: boolean, resolutionMs: numbe
   return `Power and energy are rough for ${joinList(more ? [...names, 'others'] : names)}: shorter than the sensor can resolve (${formatDuration(resolutionMs)}, and no less than the time between samples). Repeat the work for a few seconds and divide.`;
 }
 
+export function utilizationStuck(devices: readonly number[]): string {
+  return `The utilisation of ${cardList(devices)} is stuck at 100%, with no process and no memory in use, so it is not taken as load. Running any CUDA program there may clear it. If not, stop its monitors, gpuscope included, and reset it.`;
+}
+
+export function impossiblePower(devices: readonly number[]): string {
+  return `The power readings of ${cardList(devices)} that are impossible, being far above the limit, are left out.`;
+}
+
+const ENERGY_DOUBTS = {
+  disagreement:
+    'the counter and the power readings disagree, so one of them is wrong. Compare runs only on the same card, or use a meter at the wall',
+  dropout:
+    'a sensor stopped or gave nothing for part of the time. That part is filled in from the rest, or the energy is left unknown',
+  impossible: "the counter ran faster than the card's power limit allows, so it is not used",
+};
+
+export type EnergyDoubt = keyof typeof ENERGY_DOUBTS;
+
+export function energyUncertain(doubt: EnergyDoubt, devices: readonly number[]): string {
+  return `The energy of ${cardList(devices)} is uncertain: ${ENERGY_DOUBTS[doubt]}.`;
+}
+
 export function warningsLeftOut(count: number): string {
   return `Further warnings left out of this report: ${count}.`;
 }
@@ -94,7 +116,7 @@ export function warningsLeftOut(count: number): string {
 type WhichRun = 'earlier' | 'later';
 
 export function cardOnlyIn(which: WhichRun, index: number): string {
-  return `GPU ${index} is only in the ${which} run.`;
+  return `${cardName(index)} is only in the ${which} run.`;
 }
 
 const CARD_FACTS = [
@@ -111,12 +133,12 @@ export function cardsDiffer(index: number, before: DeviceReport, after: DeviceRe
     return was && is && was !== is ? [`${label} ${was}, then ${is}`] : [];
   });
   return differences.length > 0
-    ? `The cards compared as GPU ${index} differ: ${differences.join('; ')}.`
+    ? `The cards compared as ${cardName(index)} differ: ${differences.join('; ')}.`
     : undefined;
 }
 
 export function energySourcesDiffer(index: number, before: string, after: string): string {
-  return `The energy of GPU ${index} has two sources, which can disagree: ${before}, then ${after}.`;
+  return `The energy of ${cardName(index)} has two sources, which can disagree: ${before}, then ${after}.`;
 }
 
 export function notClean(which: WhichRun, message: string): string {

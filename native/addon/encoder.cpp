@@ -53,6 +53,7 @@ Napi::Object EncodeCard(Napi::Env env, const CardState& card) {
   object["memoryTotalBytes"] = NumberOrNull(env, card.memory_total_bytes);
   object["memoryFromV1"] = card.memory_from_v1;
   object["slowMemoryMs"] = NumberOrNull(env, card.slow_memory_ms);
+  object["listsFromV3"] = card.lists_from_v3;
   object["powerSource"] = static_cast<int>(card.power_source);
   object["status"] = static_cast<int>(card.status);
   object["codes"] = NumbersOf(env, card.codes);
@@ -164,6 +165,7 @@ Napi::Value Encoder::EncodeOpening(Napi::Env env, const Opening& opening) {
   Napi::Object object = Napi::Object::New(env);
   object["code"] = opening.code;
   object["loadErrors"] = ArrayOf(env, opening.load_errors, [](const std::string& error) { return error; });
+  object["skippedPaths"] = ArrayOf(env, opening.skipped_paths, [](const std::string& path) { return path; });
   object["path"] = opening.path;
   object["driverVersion"] = opening.driver_version;
   object["simulated"] = opening.simulated;

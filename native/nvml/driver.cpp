@@ -69,6 +69,7 @@ Driver OpenDriver(const std::string& library) {
     if (!Load(path, driver) || !tried.insert(driver.session).second) continue;
     driver.init_code = Start(driver);
     if (driver.init_code == kSuccess) return driver;
+    driver.skipped_paths.push_back(driver.path);
     // A library that is not the running driver's says only that none runs, so any other complaint is truer.
     const bool truer = failed.init_code == kDriverNotLoaded && driver.init_code != kDriverNotLoaded;
     if (failed.init_code == kNotRead || truer) failed = driver;

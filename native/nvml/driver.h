@@ -21,8 +21,9 @@ struct Driver {
   std::string version;
   unsigned device_count = 0;
 
-  Code init_code = kNotRead;             // Stays kNotRead when no library loaded.
-  std::vector<std::string> load_errors;  // One for each place that was tried in vain.
+  Code init_code = kNotRead;               // Stays kNotRead when no library loaded.
+  std::vector<std::string> skipped_paths;  // They loaded, but could not start.
+  std::vector<std::string> load_errors;    // One for each place that was tried in vain.
 };
 
 // Loads `library` or, when that is empty, the first of the system's that starts. Opens no card.

@@ -93,7 +93,9 @@ Code ProcessQuery::AppendEntries(Code (*function)(DeviceHandle, unsigned*, Entry
 // _v2 comes first: it is the one whose layout never changed.
 Code ProcessQuery::AppendList(const List& list) {
   Code code = AppendEntries(list.v2, sizeof(ProcessInfoV2));
-  if (IsUnsupported(code)) code = AppendEntries(list.v3, v3_stride_bytes_);
+  if (!IsUnsupported(code)) return code;
+  code = AppendEntries(list.v3, v3_stride_bytes_);
+  reads_v3_ |= code == kSuccess;
   if (IsUnsupported(code)) code = AppendEntries(list.v1, sizeof(ProcessInfoV1));
   return code;
 }

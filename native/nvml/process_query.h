@@ -26,6 +26,9 @@ class ProcessQuery {
   // The samples that are new since the last call, oldest first. Idle processes have none.
   Code ReadUtilization(std::vector<ProcessUtilizationSample>& samples);
 
+  // Whether _v3 has had to stand in for _v2.
+  [[nodiscard]] bool reads_v3() const { return reads_v3_; }
+
  private:
   struct List {
     decltype(Functions::nvmlDeviceGetComputeRunningProcesses) v1;
@@ -43,6 +46,7 @@ class ProcessQuery {
   static constexpr size_t kListKinds = 3;
   bool list_has_worked_[kListKinds] = {};
   bool list_added_[kListKinds] = {};
+  bool reads_v3_ = false;
   unsigned list_capacity_ = 64;
   unsigned sample_capacity_ = 128;
   std::vector<uint64_t> buffer_;

@@ -17,6 +17,7 @@ struct CardState {
   nvml::Description description;
   double memory_total_bytes = nvml::kUnknown;
   bool memory_from_v1 = false;
+  bool lists_from_v3 = false;
   double slow_memory_ms = nvml::kUnknown;  // What a memory call takes, while that is too long for the tick.
   nvml::PowerSource power_source = nvml::PowerSource::kUnknown;
   Status status = Status::kOk;

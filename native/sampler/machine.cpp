@@ -213,6 +213,7 @@ void Machine::ApplyProcesses(size_t index, const SharedProcessList& list, int64_
   Card& card = cards[index];
   if (!card.processes || !SameHoldings(*card.processes, *list)) card.processes_revision++;
   card.processes = list;
+  if (list->from_v3) state_changed_ |= !std::exchange(card.state.lists_from_v3, true);
   const double time_ms = StampMs(now_ns);
   for (auto& [id, stream] : streams) stream.AddList(index, card, time_ms, now_ns);
 }

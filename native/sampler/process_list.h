@@ -41,6 +41,7 @@ struct ProcessList {
   std::vector<ProcessEntry> entries;  // By PID.
   int64_t read_ns = 0;
   int64_t driver_cost_ns = 0;
+  bool from_v3 = false;
   double listed_bytes = nvml::kUnknown;
   // What the card held besides. Unknown if its memory moved meanwhile, and the figure is a new one.
   double unlisted_bytes = nvml::kUnknown;

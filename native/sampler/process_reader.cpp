@@ -106,6 +106,7 @@ SharedProcessList ProcessReader::Read(Options options) {
   ReadHoldings(*list, options);
   if (list->code != nvml::kSuccess) return list;
 
+  list->from_v3 = query_.reads_v3();
   counted_.Fill(listed_);
   const bool any_new = Identify(*list);
   const bool due =

@@ -110,6 +110,7 @@ std::optional<Opening> Sampler::opening() {
   if (stage_ == Stage::kLoading) return {};
   return Opening{driver_.init_code,
                  driver_.load_errors,
+                 driver_.skipped_paths,
                  driver_.path,
                  driver_.version,
                  driver_.simulated_host != nullptr,

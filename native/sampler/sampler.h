@@ -12,7 +12,7 @@ namespace gpuscope {
 
 struct Opening {
   nvml::Code code;  // nvml::kNotRead when no library loaded.
-  std::vector<std::string> load_errors;
+  std::vector<std::string> load_errors, skipped_paths;
   std::string path, driver_version;
   bool simulated;
   HostFacts host;

@@ -2,10 +2,12 @@ import type { Batch } from '../../model/batch.js';
 import { messageOf } from '../../model/errors.js';
 import { type Finding, type FindingEvent, SEVERITY_RANK } from '../../model/finding.js';
 import { note, type Note } from '../../model/note.js';
+import { forSource } from '../../wording/coverage.js';
 import type { Card } from '../state/card.js';
 import type { RunState } from '../state/run-state.js';
 import type { Detector, DetectorRun } from './detector.js';
 import { FindingLog } from './finding-log.js';
+import { judgedBy } from './shared/boards.js';
 import type { Thresholds } from './thresholds.js';
 
 /** What one detector made of the run so far. */
@@ -87,8 +89,8 @@ export class DetectorRunner {
       this.#guard(running, () => {
         const { judge } = running;
         seesJob = judge?.seesJob?.() === true;
-        undecided.push(...(judge?.undecided?.() ?? []));
-        for (const card of this.#run.cards) {
+        undecided.push(...(judge?.undecided?.() ?? []).map((open) => this.#forItsSource(open)));
+        for (const card of judgedBy(detector.code, this.#run)) {
           const missing = judge?.lacks ? judge.lacks(card) : lacksAll(detector, card);
           if (missing !== undefined) lacking.set(card.index, missing);
         }
@@ -104,6 +106,16 @@ export class DetectorRunner {
         lacking,
       };
     });
+  }
+
+  #forItsSource(open: Note): Note {
+    return {
+      ...open,
+      message: forSource(
+        open.message,
+        open.devices.map((index) => this.#run.card(index)),
+      ),
+    };
   }
 
   // No closure here, as `#guard` would need: this runs for every row of a slow log.

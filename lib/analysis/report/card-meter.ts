@@ -5,8 +5,9 @@ import { Integrator } from '../series/integral.js';
 import { highest, MemorySpan } from '../series/memory-span.js';
 import type { Card } from '../state/card.js';
 import type { Job } from '../state/job.js';
+import type { EnergySensors } from './energy.js';
 import { type Holdings, JobMemory } from './job-memory.js';
-import { SENSOR_REFRESH_MS, Tally } from './tally.js';
+import { AVERAGING_MS, SENSOR_REFRESH_MS, Tally } from './tally.js';
 import { ThrottleCount } from './throttle-count.js';
 
 /** Sums one card's readings into a `Tally` for each stretch between two phase edges. */
@@ -18,6 +19,8 @@ export class CardMeter {
   readonly throttling = new ThrottleCount();
   energyEveryMs = SENSOR_REFRESH_MS;
   powerEveryMs = SENSOR_REFRESH_MS;
+  #limitWatts = NaN;
+  #lastMs: number | undefined;
   readonly #card: Card;
   #present: Float64Array[] = [];
   #stretch = new Tally();
@@ -32,10 +35,17 @@ export class CardMeter {
     this.beginBatch();
   }
 
+  get sensors(): EnergySensors {
+    const powerLagMs = this.info.powerSource === 'instant' ? 0 : AVERAGING_MS / 2;
+    return { energyEveryMs: this.energyEveryMs, powerLagMs, limitWatts: this.#limitWatts };
+  }
+
   beginBatch(): void {
     const { columns } = this.#card;
     this.#present = METRICS.map((metric) => columns?.[metric]).filter((column) => column !== undefined);
     if (!columns) return;
+    const limitWatts = columns.powerLimitWatts?.at(-1) ?? NaN;
+    if (limitWatts > (this.#limitWatts || 0)) this.#limitWatts = limitWatts;
     this.energyEveryMs = Math.max(SENSOR_REFRESH_MS, columns.readEveryMs.energyJoules ?? 0);
     this.powerEveryMs = Math.max(SENSOR_REFRESH_MS, columns.readEveryMs.powerWatts ?? 0);
   }
@@ -48,7 +58,10 @@ export class CardMeter {
     if (columns?.peakMemoryBytes) stretch.memory.raisePeak(highest(columns.peakMemoryBytes, from, to));
     this.#utilization.add(stretch.utilization, timeMs, columns?.utilizationPercent, from, to);
     this.#power.add(stretch.power, timeMs, columns?.powerWatts, from, to);
-    this.#energy.add(stretch.counted, timeMs, columns?.energyJoules, from, to);
+    this.#energy.add(stretch.counted, timeMs, columns?.energyJoules, from, to, this.energyEveryMs);
+    const lastMs = timeMs[to - 1] ?? NaN;
+    stretch.spanMs += lastMs - (this.#lastMs ?? timeMs[from] ?? NaN) || 0;
+    this.#lastMs = lastMs;
     this.throttling.add(columns?.clockReasons, from, to);
   }
 
@@ -61,6 +74,7 @@ export class CardMeter {
   interrupt(): void {
     this.#utilization.interrupt();
     this.#power.interrupt();
+    this.#lastMs = undefined;
   }
 
   /** The card stopped answering, so what it holds is unknown until it is read again. */
@@ -82,6 +96,10 @@ export class CardMeter {
     next.utilization = this.#utilization.cut(ended.utilization, edgeMs, nextMs, nextUtilization);
     next.power = this.#power.cut(ended.power, edgeMs, nextMs, powerWatts?.[nextRow] ?? NaN);
     this.#energy.cut(ended.counted, edgeMs, nextMs, energyJoules?.[nextRow] ?? NaN);
+    if (this.#lastMs !== undefined) {
+      ended.spanMs += Math.max(0, edgeMs - this.#lastMs);
+      this.#lastMs = Math.max(this.#lastMs, edgeMs);
+    }
     this.#stretch = next;
     this.total.extend(ended);
     return ended;

@@ -1,5 +1,6 @@
 import type { Coverage, DetectorCoverage, MemoryCoverage } from '../../model/coverage.js';
 import type { Finding } from '../../model/finding.js';
+import { boardIndex } from '../../model/mig.js';
 import {
   ANALYSIS_SHARED,
   ENDED_EARLY,
@@ -10,6 +11,7 @@ import {
 } from '../../model/note.js';
 import * as words from '../../wording/coverage.js';
 import type { DetectorOutcome } from '../detectors/runner.js';
+import { BOARD_CODES, judgedBy } from '../detectors/shared/boards.js';
 import type { RunState } from '../state/run-state.js';
 
 /** A card that fails to answer for less of the run than this has missed no more than sampling does anyway. */
@@ -47,12 +49,15 @@ function gapsOf(run: RunState, warnings: readonly Note[]): Note[] {
 /** Whether something is known to be about someone else's process, or a card that the job never used. */
 function isOthers(
   { job }: RunState,
-  { scope = 'process' }: DetectorOutcome,
+  { code, scope = 'process' }: DetectorOutcome,
   { devices, pids }: Note | Finding,
 ): boolean {
   if (scope === 'machine') return false;
   if (pids.length > 0 && scope === 'process') return pids.every((pid) => job.isStranger(pid));
-  return job.devices.size > 0 && devices.length > 0 && !devices.some((device) => job.devices.has(device));
+  const used = [...job.devices].flatMap((index) =>
+    BOARD_CODES.includes(code) ? [index, boardIndex(index)] : index,
+  );
+  return used.length > 0 && devices.length > 0 && !devices.some((device) => used.includes(device));
 }
 
 /** A job is cleared only where nothing was found, and nothing is left open. */
@@ -72,7 +77,11 @@ function detectorCoverage(
   const explained = new Set(undecided.flatMap(({ devices }) => devices));
   for (const need of new Set(lacking.values())) {
     const devices = [...lacking].flatMap(([device, lacked]) => (lacked === need ? device : []));
-    const open = note(code, words.tooFewReadings(need, devices), devices);
+    const message = words.forSource(
+      words.tooFewReadings(need, devices),
+      devices.map((index) => run.card(index)),
+    );
+    const open = note(code, message, devices);
     if (!isOthers(run, outcome, open) && !devices.every((device) => explained.has(device)))
       undecided.push(open);
   }
@@ -89,7 +98,9 @@ function detectorCoverage(
   return {
     code,
     verdict: verdictOf(findings.length - strangerFindingIds.length, [...undecided, ...ownGaps]),
-    devices: run.cards.flatMap(({ index }) => (lacking.has(index) ? [] : index)).sort((a, b) => a - b),
+    devices: judgedBy(code, run)
+      .flatMap(({ index }) => (lacking.has(index) ? [] : index))
+      .sort((a, b) => a - b),
     undecided,
     strangerFindingIds,
   };

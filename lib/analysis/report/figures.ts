@@ -7,6 +7,7 @@ import type { Card } from '../state/card.js';
 import { MOST_COUNTERS } from '../state/counters.js';
 import { MOST_OPEN_PHASES, type PhaseEdge } from '../state/phases.js';
 import type { RunObserver, RunState } from '../state/run-state.js';
+import { STUCK_AFTER_MS } from '../state/stuck-utilization.js';
 import { AllocationFigures } from './allocation-figures.js';
 import { CardMeter } from './card-meter.js';
 import { Disturbances } from './disturbances.js';
@@ -17,9 +18,13 @@ import { type Occurrence, PhaseOccurrences } from './phase-occurrences.js';
 import { PhaseTable } from './phase-table.js';
 import { MAX_PROCESSES, ProcessTable, toProcessReports } from './process-table.js';
 import { RowQueue } from './row-queue.js';
+import { SensorWarnings } from './sensor-warnings.js';
 import { ShortWindows } from './short-windows.js';
 import { Tally } from './tally.js';
 import { WarningList } from './warning-list.js';
+
+/** Utilisation that was stuck for more of a run than this leaves no mean worth giving. */
+const STUCK_SHARE = 0.1;
 
 type ReportFigures = Omit<Report, 'findings' | 'oom' | 'undecided' | 'coverage'> & {
   memoryCoverage: MemoryCoverage[];
@@ -34,7 +39,7 @@ function withoutJob(usage: Usage): Usage {
 /** Works out every figure of a report, but none of its verdicts. */
 export class Figures implements RunObserver {
   readonly #run: RunState;
-  /** In the order of `RunState.cards`. */
+  /** In the order of `RunState.devices`. */
   readonly #cards: { meter: CardMeter; jobPeak: JobPeak }[] = [];
   readonly #allocations: AllocationFigures;
   readonly #processes = new ProcessTable();
@@ -42,6 +47,7 @@ export class Figures implements RunObserver {
   readonly #phases = new PhaseTable();
   readonly #warnings = new WarningList();
   readonly #disturbances = new Disturbances();
+  readonly #sensorWarnings = new SensorWarnings();
   readonly #shortWindows = new ShortWindows();
   readonly #queue = new RowQueue((timeMs, from, to) => {
     for (const { meter, jobPeak } of this.#cards) {
@@ -62,7 +68,7 @@ export class Figures implements RunObserver {
   batch({ dropped, warnings, skippedLists = [] }: Batch): void {
     this.#disturbances.droppedTicks += dropped;
     for (const warning of warnings) this.#warnings.add(warning);
-    for (const card of this.#run.cards) this.#of(card).meter.beginBatch();
+    for (const card of this.#run.devices) this.#of(card).meter.beginBatch();
     for (const { timeMs, device } of skippedLists) {
       const card = this.#run.card(device);
       if (card) this.#of(card).meter.job.expectSkip(timeMs);
@@ -77,7 +83,7 @@ export class Figures implements RunObserver {
   event(event: DeviceEvent): void {
     const { timeMs, device, kind, value } = event;
     this.#disturbances.addEvent(event);
-    const meters = this.#run.cards.flatMap((card) =>
+    const meters = this.#run.devices.flatMap((card) =>
       (device ?? card.index) === card.index ? this.#of(card).meter : [],
     );
     if (kind === 'gap') for (const meter of meters) meter.interrupt();
@@ -117,11 +123,13 @@ export class Figures implements RunObserver {
 
     const cards = this.#cards.toSorted((a, b) => a.meter.info.index - b.meter.info.index);
     const meters = cards.map(({ meter }) => meter);
-    const jobMeters = meters.filter(({ info }) => job.devices.has(info.index));
+    const jobMeters = meters.filter(({ info }) =>
+      [info.index, ...(info.migInstances ?? [])].some((index) => job.devices.has(index)),
+    );
     const jobKnown = job.named && !job.pidsForeign;
     const jobVisible = jobKnown && (jobMeters.length > 0 || !job.pidsHidden);
     const reported = (usage: Usage): Usage => (jobVisible ? usage : withoutJob(usage));
-    const unread = new Tally().usage({ energyEveryMs: 0, listsOnly: false });
+    const unread = new Tally().usage({ energyEveryMs: 0, powerLagMs: 0, limitWatts: NaN, listsOnly: false });
 
     const usages = cards.map(({ meter, jobPeak }) => {
       const { total } = meter;
@@ -159,7 +167,7 @@ export class Figures implements RunObserver {
       counters: this.#counters(),
       job: jobFigures(this.#run),
       allocations: this.#allocations.report(),
-      memoryCoverage: usages.map(({ memory }) => memory),
+      memoryCoverage: usages.flatMap(({ device, memory }) => (device.migInstances ? [] : memory)),
       disturbances: this.#disturbances.notes(
         jobKnown && jobMeters.length > 0 ? jobMeters : meters,
         jobKnown ? identified.filter(({ process }) => !process.inJob) : [],
@@ -177,7 +185,7 @@ export class Figures implements RunObserver {
   }
 
   #of(card: Card): { meter: CardMeter; jobPeak: JobPeak } {
-    return (this.#cards[card.slot] ??= {
+    return (this.#cards[card.place] ??= {
       meter: new CardMeter(card, this.#run.job),
       jobPeak: new JobPeak(card, this.#run),
     });
@@ -209,7 +217,12 @@ export class Figures implements RunObserver {
   }
 
   #usage(label: string, durationMs: number, meter: CardMeter, tally: Tally): Usage {
-    const usage = tally.usage({ energyEveryMs: meter.energyEveryMs, listsOnly: !this.#hasRows });
+    const { sensors, info } = meter;
+    const usage = tally.usage({ ...sensors, listsOnly: !this.#hasRows });
+    this.#sensorWarnings.addDoubt(info.index, tally.energy(sensors).doubt);
+    const stuckMs = this.#run.card(info.index)?.stuck.totalMs ?? 0;
+    if (tally === meter.total && stuckMs >= Math.max(STUCK_AFTER_MS, STUCK_SHARE * durationMs))
+      usage.meanUtilizationPercent = null;
     this.#shortWindows.check(label, durationMs, meter, tally, usage);
     return usage;
   }
@@ -242,6 +255,7 @@ export class Figures implements RunObserver {
     };
     return [
       ...this.#disturbances.missingReadings().filter(({ code }) => !this.#warnings.has(code)),
+      ...this.#sensorWarnings.notes(this.#run.devices),
       ...this.#shortWindows.warnings(),
       ...this.#phases.warnings(),
       ...Object.entries(messages).flatMap(([code, message]) => (message ? note(code, message) : [])),

@@ -13,6 +13,7 @@ export interface ProcessEntry {
   worked: boolean;
   samples: number;
   memory: MemorySpan;
+  peakSpilledBytes?: number;
 }
 
 /** Sums each process's memory on each card. */
@@ -26,6 +27,8 @@ export class ProcessTable {
     for (const entry of this.#entriesFor(device, list)) {
       entry.worked ||= entry.process.utilizationPercent > 0;
       entry.samples++;
+      const { spilledBytes } = entry.process;
+      if (spilledBytes >= (entry.peakSpilledBytes ?? 0)) entry.peakSpilledBytes = spilledBytes;
       entry.memory.add(entry.process.memoryBytes);
     }
   }
@@ -98,7 +101,7 @@ export function toProcessReports(
     if (own.length === 1) inferred.set(own[0], subject);
   }
   return entries.map((entry): ProcessReport => {
-    const { process, device, samples, memory } = entry;
+    const { process, device, samples, memory, peakSpilledBytes } = entry;
     const listed = {
       pid: process.pid,
       name: process.name,
@@ -106,6 +109,7 @@ export function toProcessReports(
       subject: process.inJob,
       samples,
       ...memory.usage(),
+      ...(peakSpilledBytes !== undefined && { peakSpilledBytes }),
     };
     if (inferred.has(entry)) return { ...listed, ...inferred.get(entry), basis: 'inferred' };
     return outdated.includes(device) ? { ...listed, ...new MemorySpan().usage(), basis: 'unknown' } : listed;

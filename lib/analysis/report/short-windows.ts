@@ -2,10 +2,8 @@ import { type Note, note } from '../../model/note.js';
 import type { Usage } from '../../model/report.js';
 import * as words from '../../wording/report-notes.js';
 import type { CardMeter } from './card-meter.js';
-import type { Tally } from './tally.js';
+import { AVERAGING_MS, type Tally } from './tally.js';
 
-/** A card without an instant reading averages its power over about this long. */
-const AVERAGING_MS = 1000;
 const NAMED_WINDOWS = 5;
 
 /** Collects the runs and phases that were too short for a card's power sensor. */

@@ -3,9 +3,12 @@ import type { MemoryUsage, Usage } from '../../model/report.js';
 import type { CountedEnergy } from '../series/energy-counter.js';
 import { Integral } from '../series/integral.js';
 import { MemorySpan } from '../series/memory-span.js';
+import { type Energy, energyOf, type EnergySensors } from './energy.js';
 
 /** The driver refreshes its energy counter, and most cards their power reading, about this often. */
 export const SENSOR_REFRESH_MS = 100;
+/** A card without an instant reading averages its power over about this long. */
+export const AVERAGING_MS = 1000;
 
 /** Drops the noise of floating-point sums, and whatever JSON cannot carry. */
 export function tidy(value: number): Maybe {
@@ -16,6 +19,8 @@ export function tidy(value: number): Maybe {
 export class Tally {
   /** Rows with any reading of this card. */
   rows = 0;
+  /** The time that was sampled, whether or not this card answered. */
+  spanMs = 0;
   memory = new MemorySpan();
   /** The sum of every listed process, which stands in for the card where a log has nothing else. */
   listedMemory = new MemorySpan();
@@ -35,6 +40,7 @@ export class Tally {
   /** Takes in the stretch that follows this one. */
   extend(next: Tally): void {
     this.rows += next.rows;
+    this.spanMs += next.spanMs;
     this.memory.extend(next.memory);
     this.listedMemory.extend(next.listedMemory);
     this.jobMemory.extend(next.jobMemory);
@@ -50,16 +56,17 @@ export class Tally {
     this.counted.coveredMs += next.counted.coveredMs;
   }
 
-  /** `energyEveryMs` is how often the counter is really refreshed and read. */
-  usage(options: { energyEveryMs: number; listsOnly: boolean }): Usage {
+  usage(options: EnergySensors & { listsOnly: boolean }): Usage {
     const { power } = this;
+    const { joules, source } = this.energy(options);
     return {
       ...(options.listsOnly ? this.listedMemory : this.memory).usage(),
       subject: this.#subject(),
       meanUtilizationPercent: tidy(this.utilization.mean()),
       meanPowerWatts: tidy(power.mean()),
       peakPowerWatts: tidy(power.count > 0 ? Math.max(power.peak, power.mean()) : NaN),
-      ...this.#energy(options.energyEveryMs),
+      energyJoules: tidy(joules),
+      energySource: source,
     };
   }
 
@@ -70,17 +77,7 @@ export class Tally {
     return mostlyUnread || Number.isNaN(this.jobMemory.peakBytes) ? null : this.jobMemory.usage();
   }
 
-  #energy(energyEveryMs: number): Pick<Usage, 'energyJoules' | 'energySource'> {
-    const { power, counted } = this;
-    // The counter can be off by a refresh at each end, and one that never moves is not counting.
-    const trusted = counted.coveredMs >= Math.max(2 * energyEveryMs, power.coveredMs / 2);
-    if (counted.joules > 0 && (trusted || power.count === 0)) {
-      // Time that the counter missed, around a reset, is filled in at the mean power.
-      const missedMs = power.coveredMs - counted.coveredMs;
-      const filledJoules = missedMs > 0 ? (power.mean() * missedMs) / 1000 : 0;
-      return { energyJoules: tidy(counted.joules + filledJoules), energySource: 'counter' };
-    }
-    const energyJoules = power.coveredMs > 0 ? tidy(power.area / 1000) : null;
-    return { energyJoules, energySource: energyJoules === null ? null : 'integrated' };
+  energy(sensors: EnergySensors): Energy {
+    return energyOf(this.counted, this.power, this.spanMs, sensors);
   }
 }

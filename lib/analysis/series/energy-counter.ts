@@ -5,10 +5,14 @@ export interface CountedEnergy {
   coveredMs: number;
 }
 
+/** The counter moves about every 100 ms, so one that stands still for this long has stopped. */
+const STOPPED_AFTER_MS = 1000;
+
 /** Follows a running counter, which keeps counting through gaps and restarts when the driver is reloaded. */
 export class EnergyCounter {
   #lastMs = NaN;
   #lastJoules = NaN;
+  #stillMs = 0;
 
   add(
     into: CountedEnergy,
@@ -16,8 +20,10 @@ export class EnergyCounter {
     column: Float64Array | undefined,
     from: number,
     to: number,
+    everyMs: number,
   ): void {
     if (!column) return;
+    const stoppedMs = STOPPED_AFTER_MS + 2 * everyMs;
     let { joules, coveredMs } = into;
     let lastMs = this.#lastMs;
     let lastJoules = this.#lastJoules;
@@ -27,7 +33,10 @@ export class EnergyCounter {
       const nowMs = timeMs[row] ?? NaN;
       if (value >= lastJoules) {
         joules += value - lastJoules;
-        coveredMs += nowMs - lastMs;
+        const hadStopped = this.#stillMs > stoppedMs;
+        if (!hadStopped) coveredMs += nowMs - lastMs;
+        this.#stillMs = value > lastJoules ? 0 : this.#stillMs + nowMs - lastMs;
+        if (!hadStopped && this.#stillMs > stoppedMs) coveredMs = Math.max(0, coveredMs - this.#stillMs);
       }
       lastMs = nowMs;
       lastJoules = value;

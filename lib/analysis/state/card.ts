@@ -1,18 +1,22 @@
-import type { BatchDevice, ProcessList } from '../../model/batch.js';
+import { type BatchDevice, NOT_IN_LOG, type ProcessList } from '../../model/batch.js';
 import { DEVICE_FACTS, type DeviceInfo, type Status, unknownDevice } from '../../model/device.js';
 import type { Measurement, Metric } from '../../model/metrics.js';
+import { isImpossiblePower } from '../../model/power.js';
 import { CardLoad } from './card-load.js';
 import type { Frame } from './frame.js';
 import { FULL_EFFORT_PERCENT, Holder, WORKING_PERCENT } from './holder.js';
 import type { Job } from './job.js';
 import { type CardProcess, matchProcesses } from './process.js';
 import { Readings } from './readings.js';
+import { StuckUtilization } from './stuck-utilization.js';
 
 /** One card as of the current frame: its readings, its processes and who holds its memory. It lasts for the whole run. */
 export class Card implements Record<Metric, Readings> {
   readonly index: number;
   /** Its place in `RunState.cards`, for a detector's own array of state. */
   readonly slot: number;
+  /** Its place in `RunState.devices`. */
+  readonly place: number;
   readonly info: DeviceInfo;
   status: Status = 'ok';
   /** Its part of the batch that is being read; undefined if the batch lacks it. */
@@ -36,6 +40,12 @@ export class Card implements Record<Metric, Readings> {
   readonly linkWidth = new Readings();
   /** @internal */
   readonly load = new CardLoad();
+  /** While its utilisation is stuck, that reads 0 here. @internal */
+  readonly stuck = new StuckUtilization();
+  /** Whether power readings far above its limit were left out. */
+  hadImpossiblePower = false;
+  /** Whether memory that no process holds is normal here: the system keeps pages, or a sibling instance shares them. */
+  sharesMemory = false;
   /** How much of the time before this frame is a gap in the card's data; nearly always 0. */
   gapMs = 0;
   /** For how long in all it has failed to answer. */
@@ -91,9 +101,10 @@ export class Card implements Record<Metric, Readings> {
   readonly #fromLists = { processes: 0, memoryUsedBytes: 0, utilizationPercent: 0 };
 
   /** @internal */
-  constructor(index: number, slot: number) {
+  constructor(index: number, slot: number, place: number) {
     this.index = index;
     this.slot = slot;
+    this.place = place;
     this.info = unknownDevice(index);
     this.rest = new Holder(this, null, `${index}`);
   }
@@ -117,6 +128,11 @@ export class Card implements Record<Metric, Readings> {
     return this.holders.find(({ process, bytes }) => process === mainProcess && bytes > 0) ?? this.rest;
   }
 
+  /** Whether gpuscope read it from a driver, and not from another tool's log. */
+  get sampled(): boolean {
+    return this.info.driverVersion !== null && !Object.values(this.unavailable).includes(NOT_IN_LOG);
+  }
+
   /** How often something has been read so far. Processes' memory and utilisation stand in for the card's. */
   readCount(name: Measurement): number {
     if (name === 'processes') return this.#fromLists.processes;
@@ -126,7 +142,7 @@ export class Card implements Record<Metric, Readings> {
 
   /** @internal */
   describe(device: BatchDevice): void {
-    this.columns = device;
+    this.columns = this.#withPossiblePower(device);
     this.unavailable = device.unavailable;
     for (const fact of DEVICE_FACTS) {
       const value = device[fact];
@@ -170,6 +186,8 @@ export class Card implements Record<Metric, Readings> {
     const { rest } = this;
     if (this.processes && this.processes !== this.#held) this.#follow(this.processes, timeMs, exited);
     if (frame.rows > 0) {
+      if (this.utilizationPercent.count > 0 && this.stuck.advance(this, timeMs, frame.spanMs))
+        this.utilizationPercent.zero();
       this.usedBytes = this.memoryUsedBytes.last;
       this.busyPercent = this.utilizationPercent.mean;
       const freeBytes = this.memoryFreeBytes.last;
@@ -191,6 +209,19 @@ export class Card implements Record<Metric, Readings> {
     if (this.listed && this.memoryUsedBytes.count > 0)
       this.unlistedBytes = Math.max(0, this.memoryUsedBytes.min - this.listedBytes);
     rest.work(this.busyPercent, seenMs);
+  }
+
+  #withPossiblePower(device: BatchDevice): BatchDevice {
+    const { powerWatts, powerLimitWatts } = device;
+    if (!powerWatts || !powerLimitWatts) return device;
+    const isImpossible = (watts: number, row: number) =>
+      isImpossiblePower(watts, powerLimitWatts[row] ?? NaN);
+    if (!powerWatts.some(isImpossible)) return device;
+    this.hadImpossiblePower = true;
+    return {
+      ...device,
+      powerWatts: powerWatts.map((watts, row) => (isImpossible(watts, row) ? NaN : watts)),
+    };
   }
 
   #readHolders(seenMs: number): void {

@@ -27,6 +27,7 @@ export class CardProcess {
   unidentified = false;
   /** These are NaN when unknown. */
   memoryBytes = NaN;
+  spilledBytes = NaN;
   utilizationPercent = NaN;
   cpuPercent = NaN;
 
@@ -49,6 +50,7 @@ export class CardProcess {
     this.parentPid = sample.parentPid ?? this.parentPid;
     this.firstParentPid ??= sample.parentPid;
     this.memoryBytes = sample.memoryBytes ?? NaN;
+    this.spilledBytes = sample.spilledBytes ?? NaN;
     this.utilizationPercent = sample.utilizationPercent ?? NaN;
     this.cpuPercent = sample.cpuPercent ?? NaN;
   }

@@ -30,6 +30,11 @@ export class Readings {
   }
 
   /** @internal */
+  zero(): void {
+    this.sum = this.min = this.max = this.last = 0;
+  }
+
+  /** @internal */
   clear(): void {
     this.count = 0;
     this.sum = this.min = this.max = this.last = NaN;

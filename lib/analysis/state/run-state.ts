@@ -1,6 +1,7 @@
 import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '../../model/batch.js';
 import { type Metric, METRICS } from '../../model/metrics.js';
+import { hasSibling } from '../../model/mig.js';
 import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN, SNAPSHOT } from '../../model/note.js';
 import { type Allocator, Allocators } from './allocators.js';
 import { Card } from './card.js';
@@ -48,7 +49,9 @@ export class RunState {
   /** The times of the first and the latest row, list, event or mark; NaN before there is one. */
   startMs = NaN;
   timeMs = NaN;
-  /** In order of first appearance. */
+  /** Every card and MIG instance, in order of first appearance. */
+  readonly devices: Card[] = [];
+  /** Those that a job can run on: all but the cards that are divided into instances. */
   readonly cards: Card[] = [];
   readonly job: Job;
   readonly allocators = new Allocators();
@@ -103,7 +106,12 @@ export class RunState {
     return job.named && job.devices.size === 0 && cards.length > 0 && cards.every(showsNone);
   }
 
-  /** The card with NVML's index, if the run has one. */
+  /** Those that answer for power, heat and faults: the whole cards, and any instance whose card is not watched. */
+  get boards(): Card[] {
+    return this.devices.filter(({ info: { mig } }) => !mig || !this.#byIndex.has(mig.parent));
+  }
+
+  /** The card or instance with this index, if the run has one. */
   card(index: number): Card | undefined {
     return this.#byIndex.get(index);
   }
@@ -174,12 +182,13 @@ export class RunState {
       this.isSnapshot ||= code === SNAPSHOT;
     }
     this.#feeds = [];
-    for (const card of this.cards) card.columns = undefined;
+    for (const card of this.devices) card.columns = undefined;
     for (const device of batch.devices) {
-      const card = this.#cardAt(device.index);
+      const card = this.#cardAt(device.index, device.migInstances !== undefined);
       card.describe(device);
+      card.sharesMemory = device.unifiedMemory !== undefined || hasSibling(device, batch.devices);
       for (const metric of this.#metrics) {
-        const column = device[metric];
+        const column = card.columns?.[metric];
         if (!column) continue;
         const readings = card[metric];
         this.#feeds.push({ readings, column });
@@ -221,7 +230,7 @@ export class RunState {
       this.#sharedGapMs += gapMs;
       this.unreadMs += gapMs;
     }
-    for (const card of device === null ? this.cards : [this.#cardAt(device)]) {
+    for (const card of device === null ? this.devices : [this.#cardAt(device)]) {
       card.gapMs += gapMs;
       if (kind === 'status') card.status = value as Card['status'];
     }
@@ -306,7 +315,7 @@ export class RunState {
     }
     const elapsedMs = timeMs - this.#lastFrameMs || 0;
     this.#lastFrameMs = timeMs;
-    for (const card of this.cards) card.endFrame(frame, timeMs, elapsedMs, this.exited);
+    for (const card of this.devices) card.endFrame(frame, timeMs, elapsedMs, this.exited);
     for (const holder of this.exited) this.counters.endWith(holder);
 
     for (const observer of this.#observers) observer.frame?.();
@@ -319,17 +328,19 @@ export class RunState {
     if (frame.events.length > 0) frame.events = [];
     if (this.exited.length > 0) this.exited = [];
     this.counters.nextFrame();
-    for (const card of this.cards) {
+    for (const card of this.devices) {
       card.listed = false;
       card.gapMs = 0;
     }
   }
 
-  #cardAt(index: number): Card {
+  #cardAt(index: number, isDivided = false): Card {
     let card = this.#byIndex.get(index);
     if (!card) {
-      this.#byIndex.set(index, (card = new Card(index, this.cards.length)));
-      this.cards.push(card);
+      card = new Card(index, isDivided ? -1 : this.cards.length, this.devices.length);
+      this.#byIndex.set(index, card);
+      this.devices.push(card);
+      if (!isDivided) this.cards.push(card);
     }
     return card;
   }

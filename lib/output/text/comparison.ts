@@ -6,6 +6,7 @@ import type {
   SiteComparison,
 } from '../../model/comparison.js';
 import type { Finding } from '../../model/finding.js';
+import { cardName } from '../../wording/cards.js';
 import { namePlace } from '../../wording/ledger.js';
 import { counted } from '../../wording/phrasing.js';
 import { nameFrame } from '../../wording/sites.js';
@@ -50,10 +51,10 @@ const COLUMNS: Column<ChangeRow>[] = [
 ];
 
 function cardTitle({ index, name, beforeIndex, afterIndex }: DeviceComparison): string {
-  const title = [`GPU ${index}`, figures.shortCardName(name)].filter(Boolean).join(': ');
+  const title = [cardName(index), figures.shortCardName(name)].filter(Boolean).join(': ');
   if (beforeIndex === null || afterIndex === null)
     return `${title} (only ${afterIndex === null ? 'before' : 'after'})`;
-  return beforeIndex === afterIndex ? title : `${title} (was GPU ${beforeIndex})`;
+  return beforeIndex === afterIndex ? title : `${title} (was ${cardName(beforeIndex)})`;
 }
 
 function cardRows(card: DeviceComparison): ChangeRow[] {
@@ -95,9 +96,9 @@ function phaseRows({ durationMs, devices }: Comparison['phases'][number]): Chang
   return [
     ...row('Time', durationMs, figures.duration),
     ...devices.flatMap((card) => [
-      ...row(`GPU ${card.index} peak memory`, card.peakMemoryBytes, figures.bytes),
-      ...row(`GPU ${card.index} mean utilisation`, card.meanUtilizationPercent, figures.percent),
-      ...row(`GPU ${card.index} energy`, card.energyJoules, figures.joules),
+      ...row(`${cardName(card.index)} peak memory`, card.peakMemoryBytes, figures.bytes),
+      ...row(`${cardName(card.index)} mean utilisation`, card.meanUtilizationPercent, figures.percent),
+      ...row(`${cardName(card.index)} energy`, card.energyJoules, figures.joules),
     ]),
   ];
 }

@@ -9,7 +9,7 @@ export interface NoteSection {
 
 /** A message, split where it names its one card. */
 function aroundCard({ message, devices }: Note): string[] {
-  return devices.length === 1 ? message.split(new RegExp(`\\bGPU ${devices.join()}\\b`)) : [message];
+  return devices.length === 1 ? message.split(new RegExp(`\\b${cardList(devices)}\\b(?!:\\d)`)) : [message];
 }
 
 /** Notes that differ only in their card become one. */

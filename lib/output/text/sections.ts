@@ -1,3 +1,4 @@
+import { deviceLabel } from '../../model/mig.js';
 import type {
   CounterReport,
   DeviceReport,
@@ -32,7 +33,7 @@ function energyCaption(devices: readonly DeviceReport[]): string {
   return parts.length > 0 ? `Energy is ${parts.join(', and ')}.` : '';
 }
 
-const INDEX: Column<{ index: number }> = { title: 'GPU', cell: (card) => String(card.index) };
+const INDEX: Column<{ index: number }> = { title: 'GPU', cell: (card) => deviceLabel(card.index) };
 const NAME: Column<DeviceReport> = {
   title: 'Name',
   align: 'left',

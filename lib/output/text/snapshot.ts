@@ -1,4 +1,5 @@
 import type { DeviceSnapshot, ProcessSample, Snapshot } from '../../model/device.js';
+import { deviceLabel } from '../../model/mig.js';
 import { cardList } from '../../wording/cards.js';
 import * as figures from './figures.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
@@ -20,7 +21,7 @@ function outOf(value: string | null, limit: string | null): string | null {
 
 function cardLines(cards: DeviceSnapshot[], style: Style): string[] {
   const columns: Column<DeviceSnapshot>[] = [
-    { title: 'GPU', cell: (card) => String(card.index) },
+    { title: 'GPU', cell: (card) => deviceLabel(card.index) },
     { title: 'Name', align: 'left', cell: (card) => figures.shortCardName(card.name) },
     {
       title: 'Memory',
@@ -51,7 +52,7 @@ function processLines(cards: DeviceSnapshot[], style: Style): string[] {
     return cards.some((card) => card.processes) ? ['The driver lists no processes.'] : [];
   }
   const columns: Column<ProcessSample & { index: number }>[] = [
-    { title: 'GPU', cell: (row) => String(row.index) },
+    { title: 'GPU', cell: (row) => deviceLabel(row.index) },
     { title: 'PID', cell: (row) => String(row.pid) },
     { title: 'Process', align: 'left', cell: (row) => row.name },
     { title: 'Memory', cell: (row) => figures.bytes(row.memoryBytes) ?? UNKNOWN },

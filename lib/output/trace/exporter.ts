@@ -2,6 +2,7 @@ import { Phases, type PhaseSpan } from '../../analysis/state/phases.js';
 import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, Mark } from '../../model/batch.js';
 import type { Report } from '../../model/report.js';
+import { cardName } from '../../wording/cards.js';
 import type { Exporter } from '../exporter.js';
 import { eventTitle } from '../text/verdict.js';
 import { CardTrace } from './card.js';
@@ -43,7 +44,7 @@ export class TraceExporter implements Exporter {
     this.#tracks.nameGroup(RUN, `gpuscope${label}`);
     for (const [index, card] of this.#cards) {
       const name = report.devices.find((device) => device.index === index)?.name;
-      this.#tracks.nameGroup(pidOf(index), `GPU ${index}${name ? `: ${name}` : ''}${label}`);
+      this.#tracks.nameGroup(pidOf(index), `${cardName(index)}${name ? `: ${name}` : ''}${label}`);
       card.finish(endMs);
     }
     const findingSpans = findings.map((finding) => ({

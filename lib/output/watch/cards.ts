@@ -1,4 +1,5 @@
 import type { DeviceSnapshot } from '../../model/device.js';
+import { deviceLabel } from '../../model/mig.js';
 import { printable } from '../../model/printable.js';
 import { formatDuration, GIB } from '../../model/units.js';
 import { celsius, shortCardName } from '../text/figures.js';
@@ -79,7 +80,7 @@ function columnsFor(
   };
   const gibibytes = (bytes: number) => (bytes / GIB).toFixed(1);
   return [
-    text('GPU', 0, 0, (card) => String(card.index)),
+    text('GPU', 0, 0, (card) => deviceLabel(card.index)),
     ...(named ? [name] : []),
     fullness,
     text('GiB used', 9, 0, (card) => outOf(card.memoryUsedBytes, card.memoryTotalBytes, gibibytes)),
@@ -129,7 +130,7 @@ export function cardLines(
       if (card.status === 'ok') return columns.map((column) => column.cell(card, column.width)).join(GAP);
       const reason = printable(card.unavailable.memoryUsedBytes ?? 'no reason is known');
       return paint.critical(
-        truncate(`${fit(String(card.index), 3, 'right')}${GAP}${card.status}: ${reason}`, width),
+        truncate(`${fit(deviceLabel(card.index), 3, 'right')}${GAP}${card.status}: ${reason}`, width),
       );
     }),
   ];

@@ -2,6 +2,7 @@
 import type { DeviceSnapshot, Snapshot } from '../../model/device.js';
 import type { FindingEvent } from '../../model/finding.js';
 import { printable } from '../../model/printable.js';
+import { cardName } from '../../wording/cards.js';
 import { bytes, celsius, percent, watts } from '../text/figures.js';
 import { UNKNOWN } from '../text/table.js';
 import { findingHeading } from './findings.js';
@@ -38,7 +39,9 @@ function cardFacts(card: DeviceSnapshot): string[] {
 /** One line for each card. */
 export function snapshotLines({ timeMs, simulated, devices }: Snapshot): string[] {
   const prefix = linePrefix(timeMs, simulated);
-  return devices.map((card) => printable([`${prefix} GPU ${card.index}`, ...cardFacts(card)].join('  ')));
+  return devices.map((card) =>
+    printable([`${prefix} ${cardName(card.index)}`, ...cardFacts(card)].join('  ')),
+  );
 }
 
 export function findingLine({ type, finding }: FindingEvent, prefix: string): string {

@@ -1,4 +1,5 @@
 import type { DeviceSnapshot, ProcessSample } from '../../model/device.js';
+import { deviceLabel } from '../../model/mig.js';
 import { printable } from '../../model/printable.js';
 import { counted } from '../../wording/phrasing.js';
 import { bytes, percent } from '../text/figures.js';
@@ -29,7 +30,7 @@ export function processLines(cards: DeviceSnapshot[], { width, paint }: Style, r
     (withLoad ? util.padStart(6) + cpu.padStart(7) : '');
   const row = (each: ProcessSample & { index: number }) =>
     line(
-      String(each.index),
+      deviceLabel(each.index),
       String(each.pid),
       printable(each.name ?? UNKNOWN),
       bytes(each.memoryBytes) ?? UNKNOWN,

@@ -32,12 +32,21 @@ function bareUuid(uuid: string | null): string | undefined {
   return uuid?.replace(/^(GPU|MIG)-/, '').toLowerCase();
 }
 
+/** Under MIG, CUDA's older call gives the UUID of the instance's card. */
+function instanceOf(instances: number[], devices: Batch['devices'], cudaIndex: number | null): number | null {
+  const counted = devices.find(
+    (device) => device.cudaIndex === (cudaIndex ?? 0) && instances.includes(device.index),
+  );
+  return counted?.index ?? (instances.length === 1 ? (instances[0] ?? null) : null);
+}
+
 /** A job may set its own CUDA_VISIBLE_DEVICES, so its ordinal counts only where no UUID can. */
 function deviceOf(
   { devices }: Batch,
   { uuid, cudaIndex }: Pick<JobMessage, 'uuid' | 'cudaIndex'>,
 ): number | null {
   const named = uuid ? devices.find((device) => bareUuid(device.uuid) === bareUuid(uuid)) : undefined;
+  if (named?.migInstances) return instanceOf(named.migInstances, devices, cudaIndex);
   if (named || cudaIndex === null) return named?.index ?? null;
   const counted = devices.find((device) => device.cudaIndex === cudaIndex);
   return counted && !(uuid && counted.uuid) ? counted.index : null;

@@ -93,8 +93,13 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
 
   #observe(card: Card): void {
     const nowMs = this.run.timeMs;
-    const { capacityBytes, usedBytes } = card;
-    const peakBytes = Math.max(card.memoryUsedBytes.max, card.peakMemoryBytes.max || 0);
+    const { capacityBytes } = card;
+    // A card with no memory of its own is as full as the system is.
+    const isSystem = card.info.unifiedMemory === 'system';
+    const usedBytes = isSystem ? capacityBytes - card.freeBytes : card.usedBytes;
+    const peakBytes = isSystem
+      ? capacityBytes - card.memoryFreeBytes.min
+      : Math.max(card.memoryUsedBytes.max, card.peakMemoryBytes.max || 0);
     if (!(peakBytes >= 0 && capacityBytes > 0)) return;
     const state = (this.#states[card.slot] ??= new CardPressure());
     state.rise.advance(nowMs, peakBytes, capacityBytes);

@@ -31,6 +31,7 @@ class NotReleasedRun extends BuiltInRun<'not-released'> {
       for (const holder of card.holders) if (!holder.desktop) this.#observe(holder, leastBytes);
       // A failed read of the list says nothing of who holds the card.
       if (card.processes === null && card.holders.length > 0) continue;
+      if (card.sharesMemory) continue;
       const share = card.attributed ? DESKTOP_SHARE / 5 : DESKTOP_SHARE;
       this.#observe(card.rest, Math.max(leastBytes, share * card.capacityBytes || 0));
     }

@@ -9,7 +9,7 @@ const WINDOW_READINGS = 3;
 /** When the load or the data ends, what is left of a window is still judged if it is this long. */
 const LAST_WINDOW_MS = 500;
 /** Below this utilisation the driver lowers the clock by itself, so a low clock proves nothing. */
-const FULL_LOAD_PERCENT = 70;
+export const FULL_LOAD_PERCENT = 70;
 /** After this many slow windows with few other cards loaded, the other cards are no longer the explanation. */
 const SLOW_APART_WINDOWS = 24;
 /** A clock that it was seen to reach serves as the reference only if it is higher by this much: one step of the clock. */

@@ -1,6 +1,6 @@
 import type { PowerLimitEvidence, ThermalLimitEvidence } from '../../../../model/compute-evidence.js';
 import type { Thresholds } from '../../thresholds.js';
-import type { CardClock } from './card-clock.js';
+import { type CardClock, FULL_LOAD_PERCENT } from './card-clock.js';
 import { CHOSEN, HARDWARE_THERMAL, type LoadWindow } from './load-window.js';
 
 /** The share of a window for which a brake or heat must be flagged: more than one stray reading. */
@@ -13,6 +13,9 @@ const SHORT_OF_LIMIT = 0.7;
 const POWER_NOISE = 0.08;
 /** From this utilisation, pauses cannot be what keeps the mean power down. */
 const UNBROKEN_PERCENT = 90;
+
+/** No working limit holds a busy card under a quarter of its clock: that is its resting clock, and it is stuck there. */
+export const STUCK_LOSS_PERCENT = 75;
 
 function isFlagged(flaggedMs: number, { reasonsMs, spanMs, readings }: LoadWindow): boolean {
   return flaggedMs >= FAULT_SHARE * reasonsMs && flaggedMs > (1.5 * spanMs) / readings;
@@ -61,5 +64,9 @@ export function powerCause(clock: CardClock): PowerLimitEvidence['cause'] | unde
     window.utilization.value >= UNBROKEN_PERCENT ? 2.5 * thresholds.clockLossPercent : Infinity;
   const isSevere = lossPercent >= Math.min(severePercent, thresholds.severeClockLossPercent);
   if (isCapped && isShortOfLimit && isSevere) return 'held-down';
+  const isBusy = isCapped
+    ? !(window.utilization.value < FULL_LOAD_PERCENT)
+    : window.utilization.value >= FULL_LOAD_PERCENT;
+  if (isBusy && lossPercent >= STUCK_LOSS_PERCENT && (window.reasons & CHOSEN) === 0) return 'held-down';
   return isCapped ? 'cap' : undefined;
 }

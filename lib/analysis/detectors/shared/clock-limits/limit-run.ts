@@ -77,8 +77,8 @@ function clocksOf(run: RunState, thresholds: Thresholds): CardClock[] {
   if (shared.frameNumber === run.frame.number) return shared.clocks;
   shared.frameNumber = run.frame.number;
   let loadedCards = 0;
-  for (const card of run.cards) {
-    const clock = (shared.clocks[card.slot] ??= new CardClock(card, thresholds, isFaulty));
+  for (const card of run.devices) {
+    const clock = (shared.clocks[card.place] ??= new CardClock(card, thresholds, isFaulty));
     clock.observe(run.timeMs);
     if (clock.loaded) loadedCards++;
   }
@@ -123,40 +123,42 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
   }
 
   undecided(): Note[] {
-    const cards = this.#clocks.flatMap(({ card }) => (this.#slowTogether.has(card.index) ? [] : card));
-    return questionNotes(this.#kind.code, cards, ({ slot }) =>
-      this.#clocks[slot]?.everMeasured ? this.#questions[slot] : this.#kind.unmeasured,
+    const cards = this.run.boards.filter(
+      ({ index, place }) => this.#clocks[place] && !this.#slowTogether.has(index),
+    );
+    return questionNotes(this.#kind.code, cards, ({ place }) =>
+      this.#clocks[place]?.everMeasured ? this.#questions[place] : this.#kind.unmeasured,
     );
   }
 
   #judge(clock: CardClock): void {
     const { window, card } = clock;
-    const reported = this.#fault.findings.on(card.index) && this.#fault.periods[card.slot];
+    const reported = this.#fault.findings.on(card.index) && this.#fault.periods[card.place];
     const found = this.#kind.causeOf(clock);
     const cause =
       reported && (found ?? 'cap') === 'cap' && this.#kind.stillShows(window) ? reported.cause : found;
     const limit = cause && (cause === 'cap' ? this.#cap : this.#fault);
     if (cause && limit) this.#extend(limit, clock, cause);
-    else this.#questions[card.slot] ??= this.#kind.questionOn(clock);
+    else this.#questions[card.place] ??= this.#kind.questionOn(clock);
     if (limit !== this.#cap) this.#quiet(this.#cap, clock, window.spanMs);
     if (limit !== this.#fault) this.#quiet(this.#fault, clock, window.spanMs);
 
-    const period = this.#fault.periods[card.slot];
+    const period = this.#fault.periods[card.place];
     if (!period || withFewer(clock.apartBefore, period.loadedCards)) return;
     // The card may show only afterwards, once the others stop, that it runs freely without them.
     if (withFewer(clock.apart, period.loadedCards)) this.#raise(clock, period, clock.apart);
   }
 
   #quiet({ findings, periods }: LimitFindings<Code>, clock: CardClock, spanMs: number): void {
-    const { index, slot } = clock.card;
-    if (!periods[slot]) return;
+    const { index, place } = clock.card;
+    if (!periods[place]) return;
     const neededMs = Math.max(this.thresholds.recoveryMs, RECOVERY_READINGS * clock.span.spanMs);
-    if (!findings.on(index) || findings.quiet(index, spanMs, neededMs)) periods[slot] = undefined;
+    if (!findings.on(index) || findings.quiet(index, spanMs, neededMs)) periods[place] = undefined;
   }
 
   #extend(limit: LimitFindings<Code>, clock: CardClock, cause: Cause<Code>): void {
     const { causes } = this.#kind;
-    const period = (limit.periods[clock.card.slot] ??= {
+    const period = (limit.periods[clock.card.place] ??= {
       cause,
       sum: new LoadWindow(),
       windows: 0,
@@ -196,7 +198,7 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
         ? { devices: period.loadedWith, smClockApartMhz: rounded(Math.round(apart.clockMhz)) }
         : null,
     };
-    this.#questions[clock.card.slot] = undefined;
+    this.#questions[clock.card.place] = undefined;
     if (apart) for (const index of period.loadedWith) this.#slowTogether.add(index);
     const { findings } = cause === 'cap' ? this.#cap : this.#fault;
     findings.raise(clock.card.index, {
