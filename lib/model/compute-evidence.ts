@@ -14,14 +14,18 @@ export interface ComputeImbalanceEvidence {
   cards: { index: number; utilizationPercent: number; powerWatts: Maybe; smClockMhz: Maybe }[];
 }
 
+/** Shares and means are over the finding's whole span. */
 export interface StarvationEvidence {
   /** The card that these figures are from: the worst, when several are starved alike. */
   device: number;
-  /** `host-bound`: no single stall shows, but the card does little while its process keeps a core busy. */
-  pattern: 'periodic' | 'irregular' | 'host-bound';
-  /** The typical time from one stall to the next; null unless they are periodic. */
+  /**
+   * `host-bound`: no single stall shows, but the card does little while its process keeps a core busy.
+   * `reloading`: a server loads the same models over and over, and each load counts as a stall.
+   */
+  pattern: 'periodic' | 'irregular' | 'host-bound' | 'reloading';
+  /** The typical time from one stall to the next; null unless they are periodic, or loads. */
   periodMs: Maybe;
-  /** The share of the time spent in stalls; when host-bound, 100 less the mean utilisation. */
+  /** The share of the time spent in stalls; when host-bound or reloading, 100 less the mean utilisation. */
   idlePercent: number;
   stalls: number;
   meanUtilizationPercent: number;
@@ -30,7 +34,7 @@ export interface StarvationEvidence {
   memoryUsedPercent: Maybe;
 }
 
-/** What `power-limit` and `thermal-limit` share. Means are over the loaded time for which the limit held. */
+/** What `power-limit` and `thermal-limit` share. Shares and means are over the finding's whole span. */
 export interface ClockLimitEvidence<Cause extends string> {
   /** The card that these figures are from: the worst, when several are limited alike. */
   device: number;
@@ -39,6 +43,7 @@ export interface ClockLimitEvidence<Cause extends string> {
   reasons: string[];
   /** The share of that time in which the limit showed. */
   limitedPercent: number;
+  /** The clock while it did. */
   smClockMhz: Maybe;
   /** The best clock seen under load with no limit on, else the card's maximum, else the highest seen. */
   referenceClockMhz: Maybe;

@@ -4,14 +4,19 @@ import type { Maybe } from './metrics.js';
 export interface LeakEvidence {
   /** The rate of the floor's rise, counted from the onset, which is the finding's `startMs`. */
   bytesPerSecond: number;
-  /** From `latestMs`; null when the headroom is unknown. */
+  /** From `latestMs`; null when the headroom is unknown, and once the growth has `ended`. */
   secondsToOom: Maybe;
   /** The fitted line's value at the onset. */
   onsetBytes: number;
   /** The last moment at which it was seen to grow. */
   latestMs: number;
-  /** What was seen to grow: a process's memory, the whole card's, or the job's `liveBytes` counter. */
-  basis: 'process' | 'device' | 'counter';
+  /** Set once it has `stopped` growing at that rate, or its memory was `freed`. */
+  ended?: 'stopped' | 'freed';
+  /**
+   * What was seen to grow: a process's memory, the whole card's, the job's `liveBytes` counter, or the number of
+   * one program's processes, which are then the `steps`.
+   */
+  basis: 'process' | 'device' | 'counter' | 'process-count';
   /** How far the floor has risen since the onset, lone jumps apart, and in how many steps. */
   grownBytes: number;
   steps: number;
@@ -36,7 +41,7 @@ export interface MemoryCachedEvidence {
   heldBytes: number;
   /** How much of that it was seen to take. */
   risenBytes: number;
-  /** It climbed in several steps until the card was full, so levelling does not clear it of a leak. */
+  /** Always false: memory that only a full card stopped is left undecided. */
   filledCard: boolean;
   /** When it last rose. */
   levelSinceMs: number;
@@ -68,11 +73,11 @@ export interface MemoryImbalanceEvidence {
 
 export interface MemoryPressureEvidence {
   /**
-   * How it came to be full. At risk: it `grew` there, `spikes` there, is `shared`, or the job's `live-bytes`
-   * fill it. Not at risk: a `pool` took it in one go and kept it. Either: it got there in one go, but the stay
+   * How it came to be full. At risk: it `grew` there, `spikes` there, is `shared`, the job's `live-bytes`
+   * fill it, or it seems to `spill` into system memory. No sign of risk: a `pool` took it in one go and kept it. Either: it got there in one go, but the stay
    * was `brief`; or it is `unknown`, being full from the first reading.
    */
-  cause: 'grew' | 'spikes' | 'shared' | 'live-bytes' | 'pool' | 'brief' | 'unknown';
+  cause: 'grew' | 'spikes' | 'shared' | 'live-bytes' | 'spill' | 'pool' | 'brief' | 'unknown';
   peakBytes: number;
   capacityBytes: number;
   peakPercent: number;

@@ -5,7 +5,7 @@ type Evidence = ClockLimitEvidence<string>;
 
 /** Empty when the limit held nearly all the time. */
 export function shareClause({ limitedPercent }: Evidence): string {
-  return limitedPercent < 90 ? ` for ${Math.round(limitedPercent)}% of the time under load` : '';
+  return limitedPercent < 90 ? ` for ${Math.round(limitedPercent)}% of the time` : '';
 }
 
 /** `: the clock is 1500 MHz, 12% below 1695 MHz`, or as much of that as is known. */

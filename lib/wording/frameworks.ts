@@ -282,6 +282,22 @@ export function hasSetting(framework: Framework, remedy: Remedy): boolean {
   return remedy in SETTINGS[framework];
 }
 
+/** Whether a process of this name is known to run Python. */
+export function isPython(processName: string | null): boolean {
+  const likely = likelyFrameworks([processName]);
+  return likely.includes('pytorch') && likely.length < FRAMEWORKS.length;
+}
+
+/** Programs that only serve requests, beside those that are known by their framework. */
+const SERVER_NAME =
+  /(^|[\\/])(tritonserver|text-(generation|embeddings)|sglang|tensorflow_mode|gunicorn|uvicorn)/i;
+
+/** Whether a process of this name is known to wait for requests. */
+export function isServer(processName: string | null): boolean {
+  if (SERVER_NAME.test(processName ?? '')) return true;
+  return likelyFrameworks([processName]).every((name) => ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(name));
+}
+
 /** Among more frameworks than this, most lines are for a framework that the reader does not use. */
 const MOST_IN_FULL = 3;
 

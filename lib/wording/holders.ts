@@ -23,13 +23,21 @@ export interface PlacedHolder extends NamedHolder {
 /** A list of processes names this many, and counts the rest. */
 export const MOST_NAMED = 3;
 
+/** The end of a long path says most. */
+const MOST_NAME_LENGTH = 64;
+
 export const DESKTOP_ADVICE =
   'The desktop itself must stay. It holds less with fewer windows open, and nothing if another card or the integrated graphics drives the display.';
 
 /** `PID 4242 (python)`, or with its memory `PID 4242 (python, 2 GiB)`. */
 export function nameProcess({ pid, name }: NamedProcess, bytes: Maybe = null): string {
-  const facts = sentences(name && printable(name.slice(-64)), bytes !== null && formatBytes(bytes));
+  const facts = sentences(name && nameProgram(name), bytes !== null && formatBytes(bytes));
   return facts.length > 0 ? `PID ${pid} (${facts.join(', ')})` : `PID ${pid}`;
+}
+
+/** `python`, or `one program` where its name is unknown. */
+export function nameProgram(name: string | null): string {
+  return name ? printable(name.slice(-MOST_NAME_LENGTH)) : 'one program';
 }
 
 /** `PID 7`, `PIDs 7 and 8`. */

@@ -3,7 +3,15 @@ import type { LeakEvidence } from '../model/memory-evidence.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import * as inAllocator from './allocator-leak.js';
 import { cardList } from './cards.js';
-import { adviseHolder, MOST_NAMED, type NamedHolder, nameHolder, type PlacedHolder } from './holders.js';
+import {
+  adviseHolder,
+  adviseHolders,
+  MOST_NAMED,
+  nameHolder,
+  nameProgram,
+  pidNames,
+  type PlacedHolder,
+} from './holders.js';
 import { formatByteRate, joinList, sentences, type Words } from './phrasing.js';
 
 interface LeakFacts {
@@ -14,12 +22,19 @@ interface LeakFacts {
   startMs: number;
   full: boolean;
   stranger: boolean;
+  severity: FindingOf['severity'];
+  pids: number[];
 }
 
+const VERDICTS = {
+  confirmed: { growing: 'leaks', ended: 'leaked' },
+  suspected: { growing: 'may be leaking', ended: 'may have leaked' },
+};
+
 function summarise({ holder, evidence, startMs, full, stranger, confidence }: LeakFacts): string {
-  const { basis, grownBytes, steps, secondsToOom } = evidence;
+  const { basis, grownBytes, steps, secondsToOom, ended } = evidence;
   const who = `${holder ? nameHolder(holder) : 'The job'}${stranger ? ', which is not part of the job,' : ''}`;
-  const verdict = confidence === 'confirmed' ? 'leaks' : 'may be leaking';
+  const verdict = VERDICTS[confidence][ended ? 'ended' : 'growing'];
   const what = basis === 'counter' ? 'its live tensors' : 'its memory';
   const growth = evidence.intervalAssumed
     ? `${formatBytes(grownBytes)} in ${steps} steps (the log has no clock, so the rate is unknown)`
@@ -27,12 +42,14 @@ function summarise({ holder, evidence, startMs, full, stranger, confidence }: Le
   const outside = evidence.inLiveBytes === false ? ' while its live tensors stayed level' : '';
   let outlook = '';
   if (full) outlook = ', and filled the card';
+  else if (ended === 'freed') outlook = ', and was freed only as the work stopped';
+  else if (ended) outlook = ', and that growth has since stopped';
   else if (secondsToOom !== null)
     outlook = `, which would fill the card in ${formatDuration(secondsToOom * 1000)}`;
   return `${who} ${verdict}: ${what} grew by ${growth}${outside}${outlook}.`;
 }
 
-function advise({ holder, evidence, confidence }: LeakFacts): string[] {
+function advise({ holder, evidence, confidence, severity }: LeakFacts): string[] {
   if (evidence.inLiveBytes === false) {
     return [
       'The growth is not in live tensors. Look at what allocates by itself: a native extension, a graphics or video library, or streams, handles and sessions made inside the loop.',
@@ -40,6 +57,8 @@ function advise({ holder, evidence, confidence }: LeakFacts): string[] {
     ];
   }
   return sentences(
+    severity === 'info' &&
+      'The job has worked on without growing, as it would once a buffer or cache is full. Measure for longer to be sure.',
     'Look for something that is kept on every step or request. A smaller batch only puts off the crash.',
     confidence === 'suspected' &&
       'Loading and warm-up can look the same; this is withdrawn if it levels off.',
@@ -50,8 +69,23 @@ function advise({ holder, evidence, confidence }: LeakFacts): string[] {
   );
 }
 
+function piledUp({ holder, evidence, startMs, pids, severity }: LeakFacts): Words {
+  const { steps, grownBytes, latestMs, intervalAssumed, ended } = evidence;
+  const name = holder?.card.holders.find(({ process }) => process?.pid === pids[0])?.process?.name ?? null;
+  const during = intervalAssumed ? '' : ` in ${formatDuration(latestMs - startMs)}`;
+  return {
+    summary: `Processes of ${nameProgram(name)} pile up on ${holder ? nameHolder(holder) : 'the card'}: ${steps} of them${during}, which hold ${formatBytes(grownBytes)} (${pidNames(pids)})${ended ? ', and that growth has since stopped' : ''}.`,
+    advice: sentences(
+      severity === 'info' && 'A pool of workers that has reached its size looks the same.',
+      'Each keeps its own CUDA context until it exits. Have the parent stop each worker or helper when its work is done, on errors too, or reuse one.',
+      `End those that are left over: ${pidNames(pids, Infinity)}.`,
+    ),
+  };
+}
+
 export function finding(facts: LeakFacts): Words {
   if (facts.evidence.allocator !== null) return inAllocator.finding(facts, facts.evidence.allocator);
+  if (facts.evidence.basis === 'process-count') return piledUp(facts);
   return { summary: summarise(facts), advice: advise(facts) };
 }
 
@@ -63,18 +97,34 @@ export const JOB_NEVER_ON_GPU =
 
 /** Why the memory of some holders is neither a leak nor cleared of one. An unknown holder is the job. */
 export function undecided(
-  kind: 'growing' | 'counted' | 'pool',
-  holders: (NamedHolder | undefined)[],
+  kind: 'growing' | 'counted' | 'pool' | 'cache',
+  holders: (PlacedHolder | undefined)[],
   grownBytes: number,
+  freed: boolean,
 ): string {
   const names = new Set(holders.map((holder) => (holder ? nameHolder(holder) : 'the job')));
   const memory = `The memory of ${joinList([...names], MOST_NAMED)}`;
-  const growing = `${memory} was still growing, by up to ${formatBytes(grownBytes)} so far`;
+  const growing = `${memory} was still growing, by up to ${formatBytes(grownBytes)} ${freed ? 'before it was freed' : 'so far'}`;
   return {
     growing: `${growing}, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${COUNT_LIVE_BYTES}.`,
     counted: `${growing}, and its counters do not show that to be a cache. Measure for longer, and report the pool's size as the reservedBytes counter.`,
-    pool: `${memory} is level at most of the card. If that is a pool taken up front, a leak inside it cannot be seen from outside: ${COUNT_LIVE_BYTES}.`,
+    pool: [
+      `${memory} took most of the card. That may be a pool, or growth that only the card's size stopped. A leak inside a pool cannot be seen from outside: ${COUNT_LIVE_BYTES}, or have the pool take only what it needs.`,
+      ...adviseHolders(
+        'limit-pool',
+        holders.flatMap((holder) => (holder?.process ? holder : (holder?.card.holders ?? []))),
+      ),
+    ].join(' '),
+    cache: `${memory} was level too briefly to rule out a leak that is still filling its framework's cache. Run it with the agent, measure for longer, or ${COUNT_LIVE_BYTES}.`,
   }[kind];
+}
+
+export function maybePilingUp(index: number, name: string | null, pids: number[]): string {
+  return `Processes of ${nameProgram(name)} kept joining GPU ${index} and staying (${pidNames(pids)}), as workers that start do, or ones that are never stopped. Measure for longer.`;
+}
+
+export function reloaded(index: number): string {
+  return `Models on GPU ${index} are loaded and unloaded over and over, so none stays long enough to be cleared of a leak. Keep one loaded, and measure again.`;
 }
 
 export function unlistedGrowth(index: number, bytes: number): string {

@@ -10,24 +10,20 @@ export function finding(
   largest: PlacedHolder,
   holders: readonly NamedHolder[],
 ): Words {
-  const { risenBytes, heldBytes, liveBytes, filledCard } = evidence;
+  const { risenBytes, heldBytes, liveBytes } = evidence;
   const [who, upTo] =
     holders.length > 1
       ? [`Memory on ${cardList(holders.map(({ card }) => card.index))}`, 'up to ']
       : [nameHolder(largest), ''];
-  const live = liveBytes === null ? '' : `, of which ${formatBytes(liveBytes)} is live`;
-  const like =
-    liveBytes === null
-      ? "the model plus its allocator's cache or pool"
-      : "the allocator's cache or pool on top";
-  const verdict =
-    filledCard && liveBytes === null
-      ? `this may be ${like}, which returns when the process exits, but it stopped only at a full card, as a leak would too`
-      : `this looks like ${like}, not a leak, and returns when the process exits`;
+  const rose = `${who} rose by ${upTo}${formatBytes(risenBytes)}`;
+  const held = `${upTo}${formatBytes(heldBytes)}${upTo && ' a card'}`;
   return {
-    summary: `${who} rose by ${upTo}${formatBytes(risenBytes)} and levelled at ${upTo}${formatBytes(heldBytes)}${upTo && ' a card'}${live}: ${verdict}.`,
+    summary:
+      liveBytes === null
+        ? `${rose} and levelled at ${held} while the work went on: this looks like the model plus its allocator's cache or pool, not a leak, and returns when the process exits.`
+        : `${rose} to ${held}, of which ${formatBytes(liveBytes)} is live: this looks like the allocator's cache or pool on top, not a leak, and returns when the process exits.`,
     advice: [
-      'Nothing needs fixing unless something else needs the card: the allocator keeps freed blocks for reuse, so this figure is not what the model needs.',
+      'The allocator keeps freed blocks for reuse, so this figure is not what the model needs. It matters only if something else needs the card.',
       ...adviseHolder('limit-pool', largest),
     ],
   };

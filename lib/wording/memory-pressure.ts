@@ -1,7 +1,7 @@
 import type { MemoryPressureEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
-import { cardList } from './cards.js';
-import { adviseHolders, type NamedHolder } from './holders.js';
+import { cardList, type OpenQuestion } from './cards.js';
+import { adviseHolders, type NamedHolder, nameProcess, pidNames } from './holders.js';
 import { sentences, type Words } from './phrasing.js';
 
 const ENDINGS: Record<MemoryPressureEvidence['cause'], string> = {
@@ -9,6 +9,8 @@ const ENDINGS: Record<MemoryPressureEvidence['cause'], string> = {
   spikes: 'it keeps spiking there, so a slightly larger input may fail',
   shared: 'several processes share it, so any of them may fail on its next allocation',
   'live-bytes': "the job's live tensors fill it, so the next larger allocation may fail",
+  spill:
+    'it reads as fully busy while it does little, as when Windows has moved some of its memory into system memory, which is many times slower',
   pool: 'it got there at once and stayed, which looks like a pool that took the card on purpose',
   brief: 'it got there quickly and has not been seen to stay, so the job may have needed more than there is',
   unknown: 'it was so from the first reading, so it may be a pool that took the card on purpose',
@@ -19,12 +21,21 @@ function advise(
   holders: readonly NamedHolder[],
 ): string[] {
   if (cause === 'brief') {
-    return ['If the job ran on, nothing needs fixing. If it failed, `gpuscope explain` reads its error.'];
+    return [
+      'If the job ran on, it had little room to spare. If it failed, `gpuscope explain` reads its error.',
+    ];
   }
   if (cause === 'pool' || cause === 'unknown') {
     return [
-      'A pool is no risk to its owner, but leaves no room for anything else on the card. A job that needs it all from its first step looks the same; a liveBytes counter tells them apart.',
+      'A pool leaves no room for anything else on the card, and on Windows what does not fit spills into slow system memory. A job that needs it all from its first step looks the same; a liveBytes counter tells them apart.',
       ...adviseHolders('limit-pool', holders),
+    ];
+  }
+  if (cause === 'spill') {
+    return [
+      'Look at "Shared GPU memory" in Task Manager to confirm. Then use less memory, until a few hundred MiB stay free.',
+      'To get an error in place of a slowdown, set "CUDA - Sysmem Fallback Policy" to "Prefer No Sysmem Fallback" in the NVIDIA Control Panel.',
+      ...adviseHolders('use-less-memory', holders),
     ];
   }
   if (cause === 'shared') {
@@ -45,11 +56,17 @@ function advise(
 export function finding(
   evidence: MemoryPressureEvidence,
   device: number,
-  holders: readonly NamedHolder[],
+  holders: readonly (NamedHolder & { bytes: number })[],
 ): Words {
   const { cause, peakBytes, capacityBytes, peakPercent, freeBytes } = evidence;
+  const pool = holders.find(({ bytes }) => bytes > capacityBytes - bytes)?.process;
+  const others = holders.flatMap(({ process }) => (process && process !== pool ? process.pid : []));
+  const ending =
+    cause === 'shared' && pool && others.length > 0
+      ? `${nameProcess(pool)} holds most of it, which leaves ${pidNames(others)} no room`
+      : ENDINGS[cause];
   return {
-    summary: `GPU ${device} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ENDINGS[cause]}.`,
+    summary: `GPU ${device} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ending}.`,
     advice: advise(evidence, holders),
   };
 }
@@ -57,3 +74,6 @@ export function finding(
 export function sizeUnknown(devices: number[]): string {
   return `The size of ${cardList(devices)} is unknown, so how full it was is too. Record memory.total or memory.free.`;
 }
+
+export const maySpill: OpenQuestion = (cards) =>
+  `The memory of ${cards} was full under load on Windows, where what does not fit spills into slow system memory. Record utilization.memory, power.draw and power.limit, or look at "Shared GPU memory" in Task Manager.`;

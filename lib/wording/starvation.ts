@@ -1,9 +1,9 @@
 import type { StarvationEvidence } from '../model/compute-evidence.js';
-import { formatDuration } from '../model/units.js';
-import { cardsAre, type OpenQuestion } from './cards.js';
+import { formatBytes, formatDuration } from '../model/units.js';
+import { cardList, cardsAre, type OpenQuestion } from './cards.js';
 import { type Framework, frameworkAdvice, likelyFrameworks } from './frameworks.js';
 import type { NamedProcess } from './holders.js';
-import { sentences, type Words } from './phrasing.js';
+import { joinList, sentences, type Words } from './phrasing.js';
 
 /** Utilisation covers at most the last second, so slower sampling can miss whole cycles. */
 const BLIND_INTERVAL_MS = 1500;
@@ -13,11 +13,12 @@ const FULL_PERCENT = 66;
 /** The other frameworks are fed faster by putting more on the card, which a full one has no room for. */
 const WITH_LOADERS: readonly Framework[] = ['pytorch', 'tensorflow', 'tfjs', 'jax'];
 
-interface StallFacts {
+export interface StallFacts {
   mainProcess: NamedProcess | undefined;
   cpuIsBusy: boolean;
   /** NaN when the log has no clock. */
   readingMs: number;
+  reloads?: { loads: number; modelBytes: number[]; fitTogether: boolean };
 }
 
 function summarise(
@@ -66,7 +67,28 @@ function advise(
   );
 }
 
+function reloading(
+  { meanUtilizationPercent }: StarvationEvidence,
+  devices: number[],
+  { loads, modelBytes, fitTogether }: NonNullable<StallFacts['reloads']>,
+): Words {
+  const sizes = joinList(modelBytes.map((bytes) => formatBytes(bytes)));
+  const several = modelBytes.length > 1;
+  const room = several && fitTogether ? ', though they would fit together' : '';
+  return {
+    summary: `A server on ${cardList(devices)} loads and unloads ${several ? 'models' : 'a model'} of ${sizes} over and over${room}: ${loads} loads, with mean utilisation ${Math.round(meanUtilizationPercent)}%.`,
+    advice: sentences(
+      'Each load keeps the card and the request waiting, so keep the models loaded.',
+      several &&
+        !fitTogether &&
+        'They do not fit together: use smaller ones, or send the requests for each in one batch.',
+      'Ollama: raise OLLAMA_KEEP_ALIVE and OLLAMA_MAX_LOADED_MODELS, and ask for the same num_ctx in every request.',
+    ),
+  };
+}
+
 export function finding(evidence: StarvationEvidence, devices: number[], facts: StallFacts): Words {
+  if (facts.reloads) return reloading(evidence, devices, facts.reloads);
   return { summary: summarise(devices, evidence, facts), advice: advise(evidence, facts) };
 }
 
@@ -83,6 +105,10 @@ export const UNDECIDED = {
     `A model server runs on ${cards}, so its pauses are probably waits for requests. See whether its queue is empty in them.`,
   light: (cards) =>
     `Utilisation on ${cards} stays low, which may be light work or a job held up by the CPU. Measure the process's CPU: gpuscope watch and gpuscope run do.`,
+  underHalf: (cards) =>
+    `The work on ${cards} fills under half of the time, which may be light work, waits for requests or a job short of data. Time how long each step waits for its input.`,
+  reloads: (cards) =>
+    `One program loads and unloads the same amounts on ${cards} over and over, as a series of short jobs does, or a service that loads its model for each request. If it is a service, keep the model loaded.`,
   cpuOnly: (cards) =>
     `A process holds memory on ${cards} and keeps a CPU core busy, but sends no work. It may still be preparing, or be running on the CPU: watch for longer, and check which device it uses.`,
 } satisfies Record<string, OpenQuestion>;

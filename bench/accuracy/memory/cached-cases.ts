@@ -19,10 +19,10 @@ export const cachedCases: CaseFamily[] = [
   cached('fault', 'a start-up, then level', (random) =>
     alone(random, anyLength(random), startUp(random, 2, size(random))),
   ),
-  cached('fault', 'a cache under varying inputs', (random) => {
+  cached('fault', 'a cache under varying inputs, once it has seen the largest', (random) => {
     const seconds = anyLength(random);
     const { reserved } = varyingInputs(random, seconds);
-    return alone(random, seconds, (at) => GIB + reserved(at));
+    return alone(random, seconds, (at) => GIB + reserved(Math.min(at, 0.6 * seconds)));
   }),
   cached('fault', 'a straight warm-up, then level', (random) => {
     const [lasts, bytes] = [random.logBetween(8, 120), size(random)];
@@ -44,6 +44,14 @@ export const cachedCases: CaseFamily[] = [
   cached('healthy', 'a leak that fills the card', (random) => {
     const fills = random.logBetween(40, 1000);
     return alone(random, fills * random.between(2, 8), (at) => 79 * GIB * Math.min(1, at / fills));
+  }),
+  cached('healthy', 'a pool that cannot be seen into', (random) =>
+    alone(random, anyLength(random), startUp(random, 2, random.between(60, 78) * GIB)),
+  ),
+  cached('healthy', 'growth that resumes', (random) => {
+    const [seconds, bytes] = [anyLength(random), size(random)];
+    const when = random.between(0.8, 0.95) * seconds;
+    return alone(random, seconds, (at) => (at > when ? 1.2 : 1) * bytes);
   }),
   cached('healthy', 'loaded, but idle', (random) =>
     alone(random, anyLength(random), startUp(random, 2, size(random)), () => 0),

@@ -28,6 +28,9 @@ const has = (items: (Finding | Note)[], code: FindingCode): boolean =>
 const advises = (findings: Finding[], setting: string): boolean =>
   findings.some(({ advice }) => advice.join().includes(setting));
 const isCache = (findings: Finding[]): boolean => has(findings, 'memory-cached') && !findings.some(isAlarm);
+/** A pool is neither an alarm nor cleared of a leak, and the note says how to cap it. */
+const isPool = (findings: Finding[], undecided: Note[], setting: string): boolean =>
+  !findings.some(isAlarm) && !has(findings, 'memory-cached') && undecided.some(({ message }) => message.includes(setting));
 const cannotTell = (findings: Finding[], undecided: Note[]): boolean =>
   !has(findings, 'leak') && has(undecided, 'leak');
 
@@ -104,19 +107,21 @@ export const memoryFieldCases: FieldCase[] = [
   {
     id: 'node-llama-auto-context',
     expected: 'preallocation; set contextSize',
+    staysUndecided: true,
     build: () =>
       rebuild(90, 8, {
         name: 'node',
         bytes: (at) => (at < 4 ? 1358 * MIB : at < 7 ? (1358 + 2382) * MIB : 7.8 * GIB),
       }),
-    isRight: (findings) =>
-      isCache(findings) && has(findings, 'memory-pressure') && advises(findings, 'contextSize'),
+    isRight: (findings, undecided) =>
+      isPool(findings, undecided, 'contextSize') && has(findings, 'memory-pressure'),
   },
   {
     id: 'node-tfjs-takes-the-card',
     expected: 'preallocation, not what the model needs',
+    staysUndecided: true,
     build: () => rebuild(90, 6, { name: 'node', bytes: () => 5.2 * GIB }),
-    isRight: (findings) => isCache(findings) && advises(findings, 'TF_FORCE_GPU_ALLOW_GROWTH'),
+    isRight: (findings, undecided) => isPool(findings, undecided, 'TF_FORCE_GPU_ALLOW_GROWTH'),
   },
   {
     id: 'node-ort-host-leak-control',

@@ -1,5 +1,5 @@
 import type { Batch } from '../../model/batch.js';
-import type { Severity } from '../../model/finding.js';
+import type { FindingOf, Severity } from '../../model/finding.js';
 import type { Measurement } from '../../model/metrics.js';
 import type { Note } from '../../model/note.js';
 import type { Card } from '../state/card.js';
@@ -42,6 +42,8 @@ export interface RunContext<Evidence extends object = object> extends DetectorCo
   readonly thresholds: Readonly<Thresholds>;
   /** The detector that it was made for. */
   readonly detector: Detector;
+  /** Takes findings that have closed out of the report, where later data has shown them to be wrong. */
+  withdrawClosed(isWrong: (finding: FindingOf) => boolean): void;
 }
 
 /** A detector at work on one stream or file. */

@@ -111,6 +111,14 @@ export class FindingLog {
     if (finding) this.#emit('withdrawn', finding);
   };
 
+  readonly withdrawClosed = (isWrong: (finding: FindingOf) => boolean): void => {
+    for (const finding of this.#closed.filter(isWrong)) {
+      this.#closed.splice(this.#closed.indexOf(finding), 1);
+      this.#emit('withdrawn', finding);
+    }
+    if (this.#closed.length === 0) this.#repeats = 0;
+  };
+
   /** Emits the updates that the rate limit held back. */
   flush(): void {
     for (const entry of this.#open.values()) this.#tell(entry);

@@ -25,7 +25,7 @@ export interface FrameRun extends Omit<DetectorRun, 'push' | 'frame'> {
 }
 
 function frameContext<Code extends FindingCode>(
-  findings: DetectorContext,
+  findings: DetectorContext & Partial<RunContext>,
   run: RunState,
   thresholds: RunContext['thresholds'],
 ): FrameContext<Code> {
@@ -49,6 +49,7 @@ function frameContext<Code extends FindingCode>(
     withdraw(key) {
       if (open.delete(key)) findings.withdraw(key);
     },
+    withdrawClosed: (isWrong) => findings.withdrawClosed?.(isWrong),
   };
 }
 

@@ -57,10 +57,19 @@ export class DetectorRunner {
       const idPrefix = twins ? `${code}.${twins}` : code;
       const log = new FindingLog(code, idPrefix, run, thresholds, (event) => listeners.onFinding(event));
       const running: Running = { detector, log };
-      const { report, close, withdraw } = log;
+      const { report, close, withdraw, withdrawClosed } = log;
       const isJob = (pid: number) => run.job.has(pid);
       this.#guard(running, () => {
-        running.judge = detector.start({ report, close, withdraw, isJob, run, thresholds, detector });
+        running.judge = detector.start({
+          report,
+          close,
+          withdraw,
+          withdrawClosed,
+          isJob,
+          run,
+          thresholds,
+          detector,
+        });
       });
       return running;
     });

@@ -20,6 +20,16 @@ export class Mean {
     this.weight += other.weight;
   }
 
+  copy(other: Mean): void {
+    this.sum = other.sum;
+    this.weight = other.weight;
+  }
+
+  /** The mean of what was added since it was as `earlier` is. */
+  since(earlier: Mean): number {
+    return (this.sum - earlier.sum) / (this.weight - earlier.weight);
+  }
+
   /** Makes what it holds count for less: 0 forgets it. */
   fade(share: number): void {
     this.sum *= share;

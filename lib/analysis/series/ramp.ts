@@ -1,4 +1,12 @@
 import type { Floor, FloorPoint } from './floor.js';
+import { isAtWork } from './settling.js';
+import { GIB } from '../../model/units.js';
+
+const LARGE_STEP_BYTES = 1.25 * GIB;
+export const FEWEST_STEPS = 3;
+export function isAlike(a: number, b: number): boolean {
+  return Math.max(a, b) <= 1.25 * Math.min(a, b);
+}
 
 /** A stretch over which a floor rose at a steady rate. */
 export interface Ramp {
@@ -9,6 +17,8 @@ export interface Ramp {
   bytesPerMs: number;
   /** The size of a typical step. */
   stepBytes: number;
+  /** The longest wait for one. */
+  pauseMs: number;
   /** The floor is made of the troughs of a sawtooth. */
   sawtooth: boolean;
 }
@@ -60,7 +70,7 @@ function isTrough(point: FloorPoint, limits: RampLimits): boolean {
 
 /** The steady rise that the floor is on now, if there is one that neither warm-up nor a cache explains. */
 export function findRamp(floor: Floor, nowMs: number, limits: RampLimits): Ramp | null {
-  if (floor.length < limits.leastSteps) return null;
+  if (floor.length < FEWEST_STEPS) return null;
   for (const last of [lastTrough(floor, limits), floor.length - 1]) {
     const straight = straightestStretch(floor, last, nowMs, limits);
     const stretch =
@@ -77,7 +87,7 @@ function isAliasing({ from, to, sawtooth, blurBytes }: Stretch, limits: RampLimi
   return sawtooth && to.bytes - from.bytes < Math.min(1.1 * blurBytes, 8 * limits.leastBytes);
 }
 
-function rampOf({ from, to, steps, sawtooth }: Stretch): Ramp {
+function rampOf({ from, to, steps, mostGapMs, sawtooth }: Stretch): Ramp {
   const riseBytes = to.bytes - from.bytes;
   return {
     fromMs: from.timeMs,
@@ -86,6 +96,7 @@ function rampOf({ from, to, steps, sawtooth }: Stretch): Ramp {
     toBytes: to.bytes,
     bytesPerMs: riseBytes / (to.timeMs - from.timeMs),
     stepBytes: riseBytes / steps,
+    pauseMs: mostGapMs,
     sawtooth,
   };
 }
@@ -102,14 +113,13 @@ function qualifies(from: FloorPoint, to: FloorPoint, nowMs: number, limits: Ramp
 function straightestStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
   let best: Stretch | null = null;
   let bestScore = -Infinity;
-  for (let first = 0; first <= last + 1 - limits.leastSteps; first++) {
+  for (let first = 0; first <= last + 1 - FEWEST_STEPS; first++) {
     if (!qualifies(floor.at(first), floor.at(last), nowMs, limits)) break;
     const lengthScore = Math.log(floor.at(last).timeMs - floor.at(first).timeMs);
     if (lengthScore <= bestScore) break;
     // Most stretches of a noisy floor fail on one point, which spares measuring them.
     const middle = floor.at((first + last) >> 1);
-    if (Math.abs(strayOf(middle, floor.at(first), floor.at(last))) > mostBend(limits.leastSteps - 0.5))
-      continue;
+    if (Math.abs(strayOf(middle, floor.at(first), floor.at(last))) > mostBend(FEWEST_STEPS - 0.5)) continue;
     const stretch = measure(floor, first, last, limits);
     if (stretch.bend > mostBend(stretch.steps)) continue;
     if (stretch.steps < stepsNeeded(floor, stretch, limits)) continue;
@@ -130,7 +140,11 @@ function strayOf(point: FloorPoint, from: FloorPoint, to: FloorPoint): number {
   return risen - (point.timeMs - from.timeMs) / (to.timeMs - from.timeMs);
 }
 
-function stepsNeeded(floor: Floor, { from, to, base, even, peaksRose }: Stretch, limits: RampLimits): number {
+function stepsNeeded(
+  floor: Floor,
+  { from, to, base, even, peaksRose, steps }: Stretch,
+  limits: RampLimits,
+): number {
   // Readings that miss most troughs leave few and uneven steps.
   if (peaksRose) return limits.leastSteps - 0.5;
   const spanMs = to.timeMs - from.timeMs;
@@ -143,6 +157,13 @@ function stepsNeeded(floor: Floor, { from, to, base, even, peaksRose }: Stretch,
   const stairs = floor.stepsBetween(from.timeMs - 3 * spanMs, base.timeMs) > limits.leastSteps;
   // But a cache grows mostly at first, so one pace over nearly the whole series is no cache.
   const throughout = !swings && from.timeMs - floor.at(0).timeMs < spanMs / 3;
+  if (
+    even &&
+    !swings &&
+    (to.bytes - from.bytes) / steps > LARGE_STEP_BYTES &&
+    isAtWork({ ms: spanMs, workMs: to.workMs - from.workMs })
+  )
+    return FEWEST_STEPS - 0.5;
   const factor = even && (throughout || !(swings || stairs)) ? 1 : throughout ? 1.6 : 2;
   return factor * limits.leastSteps - 0.5;
 }

@@ -1,16 +1,31 @@
 import { MIB } from '../../model/units.js';
 import { Floor } from './floor.js';
 import { findRamp, grownBytesOf, lastTrough, type Ramp, type RampLimits } from './ramp.js';
+import { isAtWork, outlasts, SETTLED_FACTOR, WORKED_ON_SHARE } from './settling.js';
 
-/** What has become of a series' ramp at this reading. */
-export type Turn = 'none' | 'rising' | 'levelled' | 'loaded' | 'dipped' | 'fell';
+/**
+ * What has become of a series' ramp. Once it has `stopped`, level time at work makes it `settled` and then `levelled`,
+ * unless it shows to have been a model being `loaded`. Once it is `freed`, work without it makes it `given-back`.
+ */
+export type Turn = 'none' | 'rising' | 'stopped' | 'settled' | 'levelled' | 'loaded' | 'freed' | 'given-back';
 
-/** Weights reach a card faster than this, while it does less than this share of a full effort. */
+/** Weights reach a card faster than this. */
 const LOADING_BYTES_PER_MS = (32 * MIB) / 1000;
-const LOADING_EFFORT_SHARE = 0.25;
+/** A step this many times a ramp's own is something else, such as a validation phase. */
+const JUMP_STEPS = 6;
+/** Growth has stopped once it has missed this many of its steps. */
+const MISSED_STEPS = 3;
+/** A ramp goes on while it keeps this share of its pace. */
+const KEPT_PACE = 0.55;
+/** Two amounts are much the same while they differ by less than this share. */
+const NEAR_SHARE = 0.25;
+/** A series is judged again when it is older by this share, so a long one costs little. */
+const REJUDGED_SHARE = 0.02;
 
 export interface TrendLimits extends RampLimits {
   withdrawFactor: number;
+  /** The longest that a job takes between freeing its memory and exiting. */
+  exitMs: number;
 }
 
 /** One series, followed from the first sign of a ramp until that levels off or falls. */
@@ -18,21 +33,25 @@ export class Trend {
   readonly floor = new Floor();
   /** Set by `begin`, and kept up to date until `end`. */
   ramp: Ramp | null = null;
+  /** Since when memory has been back below the ramp's middle; NaN while it is not. */
+  fallenSinceMs = NaN;
+  /** The least that it has held since. */
+  fallenBytes = NaN;
+  /** The holder's time at work, as of the latest reading. */
+  workMs = 0;
 
   readonly #limits: TrendLimits;
   #firstMs = NaN;
   #latestMs = NaN;
   #latestBytes = NaN;
-  #workMs = 0;
   #judgeAtMs = -Infinity;
   #judgedVersion = 0;
-  /** The holder's time at work, at each end of the ramp. */
+  /** The holder's time at work at each end of the ramp, and when it fell. */
   #fromWorkMs = 0;
   #toWorkMs = 0;
-  /** Since when memory has been back below the ramp's middle; NaN while it is not. */
-  fallenSinceMs = NaN;
-  /** The least that it has held since. */
-  fallenBytes = NaN;
+  #fallenWorkMs = 0;
+  /** A ramp of troughs has gone on from one that is back at its start, so it was sampling that drifted. */
+  #drifted = false;
   /** The last fall that ended a ramp, and the longest such fall that memory came straight back from. */
   #fall: { sinceMs: number; ramp: Ramp } | null = null;
   #dipMs = 0;
@@ -50,46 +69,39 @@ export class Trend {
 
   /** Takes a reading, and says whether it is time to `search` or to `follow`. */
   add(timeMs: number, bytes: number, workMs: number): boolean {
-    const { floor } = this;
+    const { floor, ramp } = this;
     const beforeBytes = this.#latestBytes;
     this.#latestBytes = bytes;
     this.#latestMs = timeMs;
-    this.#workMs = workMs;
+    this.workMs = workMs;
     if (Number.isNaN(this.#firstMs)) this.#firstMs = timeMs;
     if (this.#levelled && bytes < middleOf(this.#levelled)) this.#levelled = null;
-    if (this.ramp && bytes < middleOf(this.ramp)) {
+    if (ramp && bytes < middleOf(ramp)) {
       // Kept from the floor, which would forget the ramp, until it is clear that this is no passing dip.
-      if (Number.isNaN(this.fallenSinceMs)) [this.fallenSinceMs, this.fallenBytes] = [timeMs, bytes];
+      if (Number.isNaN(this.fallenSinceMs))
+        [this.fallenSinceMs, this.fallenBytes, this.#fallenWorkMs] = [timeMs, bytes, workMs];
       this.fallenBytes = Math.min(this.fallenBytes, bytes);
       return true;
     }
-    if (this.ramp && this.fallenSinceMs < timeMs && !isBack(this.ramp, beforeBytes, bytes)) {
-      floor.add(this.fallenSinceMs, this.fallenBytes, workMs);
+    if (ramp && this.fallenSinceMs < timeMs) {
+      this.#drifted = ramp.sawtooth && isNear(this.fallenBytes, ramp.fromBytes, ramp);
+      if (this.#drifted) return true;
+      if (!isBack(ramp, beforeBytes, bytes)) floor.add(this.fallenSinceMs, this.fallenBytes, workMs);
     } else if (this.#fall && bytes >= middleOf(this.#fall.ramp)) {
-      const { ramp, sinceMs } = this.#fall;
-      if (isBack(ramp, beforeBytes, bytes)) {
-        this.#dipMs = Math.max(this.#dipMs, Math.min(timeMs - sinceMs, ramp.toMs - ramp.fromMs));
-      }
+      const { ramp: fallen, sinceMs } = this.#fall;
+      if (isBack(fallen, beforeBytes, bytes))
+        this.#dipMs = Math.max(this.#dipMs, Math.min(timeMs - sinceMs, lengthMs(fallen)));
       this.#fall = null;
     }
     floor.add(timeMs, bytes, workMs);
-    if (this.ramp && bytes < this.ramp.toBytes) {
-      // A jump that sat on top of the ramp, such as a second job, has gone again.
-      this.ramp.toBytes = Math.min(
-        this.ramp.toBytes,
-        Math.max(bytes, this.ramp.fromBytes + grownBytesOf(this.ramp)),
-      );
-    }
+    // A jump that sat on top of the ramp, such as a second job, has gone again.
+    if (ramp) ramp.toBytes = Math.min(ramp.toBytes, Math.max(bytes, ramp.fromBytes + grownBytesOf(ramp)));
     this.fallenSinceMs = NaN;
-    if (timeMs < this.#judgeAtMs) return false;
-    if (!this.ramp && (floor.version === this.#judgedVersion || floor.length < this.#limits.leastSteps)) {
-      return false;
-    }
-    // An old series is judged less often, but always in time to catch a fast leak that starts late.
-    const { leastMs } = this.#limits;
-    const ageMs = timeMs - (this.ramp?.fromMs ?? this.#firstMs);
-    this.#judgeAtMs =
-      timeMs + Math.min(Math.max(leastMs / 24, ageMs / 100), this.ramp ? 5 * leastMs : 0.8 * leastMs);
+    if (timeMs < this.#judgeAtMs || (!ramp && floor.version === this.#judgedVersion)) return false;
+    // However old the series, a fast leak that starts late is caught in time.
+    const { leastMs, matureMs } = this.#limits;
+    const ageMs = Math.max(leastMs, timeMs - (ramp?.fromMs ?? this.#firstMs));
+    this.#judgeAtMs = timeMs + Math.min(REJUDGED_SHARE * ageMs, ramp ? matureMs : leastMs);
     this.#judgedVersion = floor.version;
     return true;
   }
@@ -97,9 +109,9 @@ export class Trend {
   /** A ramp that the series is on, unless it is no more than the ones that it gave back. */
   search(nowMs: number): Ramp | null {
     const ramp = findRamp(this.floor, nowMs, this.#limits);
-    if (!ramp || (!ramp.sawtooth && ramp.toMs - ramp.fromMs > 2.5 * this.#toothMs)) return ramp;
-    const highBytes = ramp.sawtooth ? this.#troughBytes : this.#toothBytes;
-    return ramp.toBytes - highBytes > (ramp.toBytes - ramp.fromBytes) / 2 ? ramp : null;
+    if (!ramp || (!ramp.sawtooth && lengthMs(ramp) > this.#limits.withdrawFactor * this.#toothMs))
+      return ramp;
+    return middleOf(ramp) > (ramp.sawtooth ? this.#troughBytes : this.#toothBytes) ? ramp : null;
   }
 
   begin(ramp: Ramp): void {
@@ -110,51 +122,47 @@ export class Trend {
 
   /** Judges the ramp as of the latest reading. */
   follow(ramp: Ramp): Turn {
-    const { floor } = this;
     const nowMs = this.#latestMs;
-    const { leastMs, withdrawFactor } = this.#limits;
+    const { withdrawFactor, exitMs } = this.#limits;
+    if (this.#drifted) return 'given-back';
     if (!Number.isNaN(this.fallenSinceMs)) {
-      // A process that is exiting frees its memory a moment before it leaves the list, and one that
-      // empties its cache for validation takes it all again.
-      const fallenMs = nowMs - this.fallenSinceMs;
-      if (ramp.sawtooth && isAtStart(ramp, this.fallenBytes)) return 'fell';
-      if (fallenMs < Math.max(leastMs / 4, 2 * this.#dipMs)) return 'none';
-      return fallenMs < Math.min((ramp.toMs - ramp.fromMs) / 20, 2.5 * leastMs) ? 'dipped' : 'fell';
+      // A process that empties its cache for validation takes it all again.
+      if (nowMs - this.fallenSinceMs < Math.max(exitMs, withdrawFactor * this.#dipMs)) return 'none';
+      const workedMs = this.workMs - this.#fallenWorkMs;
+      return workedMs > WORKED_ON_SHARE * (this.#toWorkMs - this.#fromWorkMs) ? 'given-back' : 'freed';
     }
     if (this.#extend(ramp, nowMs)) return 'rising';
-    if (this.#wasStartUp(ramp, nowMs)) return 'levelled';
 
-    const levelMs = nowMs - ramp.toMs;
-    const neededMs = withdrawFactor * (ramp.toMs - ramp.fromMs);
-    const grownWorkMs = this.#toWorkMs - this.#fromWorkMs;
-    const levelWorkMs = this.#workMs - this.#toWorkMs;
-    const loading =
-      ramp.bytesPerMs >= LOADING_BYTES_PER_MS &&
-      grownWorkMs < LOADING_EFFORT_SHARE * (ramp.toMs - ramp.fromMs);
-    const stepMs = ramp.stepBytes / ramp.bytesPerMs;
-    // Fast growth while nearly idle, and then work with no growth, is a model being loaded.
-    const worked = levelWorkMs >= Math.max(leastMs / 2, 3 * stepMs, LOADING_EFFORT_SHARE * levelMs);
-    if (loading && worked && nowMs - floor.top.timeMs >= leastMs / 4) return 'loaded';
-    if (levelMs < neededMs || this.#awaitsBurst(ramp, nowMs, neededMs)) return 'none';
-    // A leak pauses when its job does, so only level time at work counts against it.
-    if (!loading && levelWorkMs < (withdrawFactor / 2) * grownWorkMs) return 'none';
-    return floor.riseBetween(ramp.toMs, nowMs, 6 * ramp.stepBytes) < (ramp.bytesPerMs * levelMs) / 3
-      ? 'levelled'
-      : 'none';
+    const level = { ms: nowMs - ramp.toMs, workMs: this.workMs - this.#toWorkMs };
+    const growth = { ms: lengthMs(ramp), workMs: this.#toWorkMs - this.#fromWorkMs };
+    const { top } = this.floor;
+    const waitMs = Math.max(exitMs, MISSED_STEPS * ramp.pauseMs);
+    const wasLoading = ramp.bytesPerMs >= LOADING_BYTES_PER_MS && !isAtWork(growth);
+    // A start-up ends in work, or in a jump to the working set that is far larger than all before it.
+    const jumped = growth.ms < this.#limits.matureMs && NEAR_SHARE * (top.bytes - ramp.fromBytes) > grownBytesOf(ramp);
+    const works = wasLoading && level.workMs >= waitMs && isAtWork(level);
+    if (nowMs - top.timeMs >= (jumped ? waitMs : exitMs) && (jumped || works)) return 'loaded';
+
+    const risenBytes = this.floor.riseBetween(ramp.toMs, nowMs, JUMP_STEPS * ramp.stepBytes);
+    if (level.ms < waitMs || MISSED_STEPS * risenBytes >= ramp.bytesPerMs * level.ms) return 'none';
+    if (wasLoading) growth.workMs = 0;
+    if (this.#awaitsBurst(ramp, nowMs) || !outlasts(level, growth, SETTLED_FACTOR)) return 'stopped';
+    return outlasts(level, growth, withdrawFactor) ? 'levelled' : 'settled';
   }
 
   end(ramp: Ramp, outcome: 'levelled' | 'given-back' | 'over'): void {
     if (!Number.isNaN(this.fallenSinceMs)) {
-      this.floor.add(this.fallenSinceMs, this.fallenBytes, this.#workMs);
-      this.floor.add(this.#latestMs, this.#latestBytes, this.#workMs);
+      this.floor.add(this.fallenSinceMs, this.fallenBytes, this.workMs);
+      this.floor.add(this.#latestMs, this.#latestBytes, this.workMs);
       this.#fall = { sinceMs: this.fallenSinceMs, ramp };
     }
     this.ramp = null;
     this.fallenSinceMs = NaN;
+    this.#drifted = false;
     if (outcome === 'levelled') this.#levelled = ramp;
     if (outcome !== 'given-back') return;
     if (ramp.sawtooth) this.#troughBytes = Math.max(this.#troughBytes, ramp.toBytes);
-    this.#toothMs = Math.max(this.#toothMs, ramp.toMs - ramp.fromMs);
+    this.#toothMs = Math.max(this.#toothMs, lengthMs(ramp));
     this.#toothBytes = Math.max(this.#toothBytes, ramp.toBytes);
   }
 
@@ -175,12 +183,16 @@ export class Trend {
       latest.bytes - ramp.toBytes,
       steadyRise(floor, ramp, ramp.toMs, latest.timeMs),
     );
-    if (riseBytes < 0.55 * ramp.bytesPerMs * sinceMs) return false;
+    if (riseBytes < KEPT_PACE * ramp.bytesPerMs * sinceMs) return false;
     const grownBytes = steadyRise(floor, ramp, ramp.fromMs, latest.timeMs);
     // After a shallow dip the floor has lost points, and understates the growth so far.
     const knownBytes = grownBytesOf(ramp) + riseBytes;
-    ramp.bytesPerMs =
-      (grownBytes < 0.9 * knownBytes ? knownBytes : grownBytes) / (latest.timeMs - ramp.fromMs);
+    const hasLost = grownBytes < (1 - NEAR_SHARE) * knownBytes;
+    ramp.bytesPerMs = (hasLost ? knownBytes : grownBytes) / (latest.timeMs - ramp.fromMs);
+    ramp.pauseMs = Math.max(
+      ramp.pauseMs,
+      sinceMs / Math.max(1, floor.stepsBetween(ramp.toMs, latest.timeMs)),
+    );
     ramp.toMs = latest.timeMs;
     ramp.toBytes = latest.bytes;
     this.#toWorkMs = latest.workMs;
@@ -188,57 +200,50 @@ export class Trend {
   }
 
   /** After a second ramp the floor must stay level for longer than the pause between the two, or bursts would flap. */
-  #awaitsBurst(ramp: Ramp, nowMs: number, neededMs: number): boolean {
+  #awaitsBurst(ramp: Ramp, nowMs: number): boolean {
     if (!this.#levelled) return false;
-    const waitMs = Math.min(1.3 * (ramp.fromMs - this.#levelled.toMs), 4 * neededMs);
-    const risenBytes = this.floor.riseBetween(nowMs - waitMs, nowMs, 6 * ramp.stepBytes);
-    return nowMs - ramp.toMs < waitMs || risenBytes > (ramp.toBytes - ramp.fromBytes) / 4;
+    const waitMs = ramp.toMs - this.#levelled.toMs;
+    const risenBytes = this.floor.riseBetween(nowMs - waitMs, nowMs, JUMP_STEPS * ramp.stepBytes);
+    return nowMs - ramp.toMs < waitMs || risenBytes > NEAR_SHARE * grownBytesOf(ramp);
   }
+}
 
-  /** A young ramp that ends in a jump far larger than itself was a start-up: loading, then the working set. */
-  #wasStartUp(ramp: Ramp, nowMs: number): boolean {
-    const { top } = this.floor;
-    const { leastMs, matureMs } = this.#limits;
-    const stepMs = ramp.stepBytes / ramp.bytesPerMs;
-    return (
-      ramp.toMs - ramp.fromMs < matureMs &&
-      isJump(this.floor, this.floor.length - 1, ramp) &&
-      top.bytes - ramp.toBytes > 2 * (ramp.toBytes - ramp.fromBytes) &&
-      nowMs - top.timeMs > Math.max(leastMs / 2, 5 * stepMs)
-    );
-  }
+function lengthMs({ fromMs, toMs }: Ramp): number {
+  return toMs - fromMs;
 }
 
 function middleOf(ramp: Ramp): number {
   return ramp.fromBytes + grownBytesOf(ramp) / 2;
 }
 
-/** Whether a trough is back where a ramp of troughs began. One far below that is a dip of another kind. */
-function isAtStart({ fromBytes, toBytes }: Ramp, bytes: number): boolean {
-  return Math.abs(bytes - fromBytes) < (toBytes - fromBytes) / 4;
+/** Whether two levels are much the same, on the scale of a ramp. */
+function isNear(bytes: number, otherBytes: number, ramp: Ramp): boolean {
+  return Math.abs(bytes - otherBytes) < NEAR_SHARE * (ramp.toBytes - ramp.fromBytes);
 }
 
 /** Whether memory has leapt back to where a ramp left off, rather than climbed again as a sawtooth does. */
 function isBack(ramp: Ramp, beforeBytes: number, bytes: number): boolean {
-  const riseBytes = ramp.toBytes - ramp.fromBytes;
-  return bytes > ramp.toBytes - riseBytes / 4 && bytes - beforeBytes > riseBytes / 2;
+  return (
+    isNear(Math.min(bytes, ramp.toBytes), ramp.toBytes, ramp) &&
+    bytes - beforeBytes > middleOf(ramp) - ramp.fromBytes
+  );
 }
 
 /** Whether a fresh fit covers the old ramp, or carries straight on from what was a faster warm-up. */
 function supersedes(found: Ramp, ramp: Ramp): boolean {
-  if (found.toMs - found.fromMs > 0.8 * (found.toMs - ramp.fromMs)) return true;
-  const follows = Math.abs(found.fromMs - ramp.toMs) < (ramp.toMs - ramp.fromMs) / 2;
-  return follows && found.bytesPerMs < ramp.bytesPerMs / 2;
+  if (found.fromMs - ramp.fromMs < NEAR_SHARE * lengthMs(found)) return true;
+  const follows = Math.abs(found.fromMs - ramp.toMs) < SETTLED_FACTOR * lengthMs(ramp);
+  return follows && found.bytesPerMs < KEPT_PACE * ramp.bytesPerMs;
 }
 
-/** Whether the step to a point is no part of a ramp, but something else, such as a validation phase. */
+/** Whether the step to a point is no part of a ramp. */
 function isJump(floor: Floor, index: number, ramp: Ramp): boolean {
   const point = floor.at(index);
   const before = floor.at(Math.max(0, index - 1));
   // A gap in the data gathers many steps into one.
   const expectedBytes = Math.max(
-    6 * ramp.stepBytes * point.steps,
-    2 * ramp.bytesPerMs * (point.timeMs - before.timeMs),
+    JUMP_STEPS * ramp.stepBytes * point.steps,
+    (ramp.bytesPerMs * (point.timeMs - before.timeMs)) / KEPT_PACE,
   );
   return point.bytes - before.bytes > expectedBytes;
 }

@@ -13,7 +13,7 @@ export const COARSEST_MS = 90_000;
 export type Certainty = 'certain' | 'likely' | 'possible';
 
 /** Ranks may carry their number in their name, as `VLLM::Worker_TP3` does. */
-function withoutNumbers(name: string): string {
+export function withoutNumbers(name: string): string {
   return name.replace(/\d+/g, '');
 }
 

@@ -18,17 +18,31 @@ describe('memory-cached', () => {
     expect(finding.advice.join()).toContain('empty_cache');
   });
 
-  test('follows later steps in one finding, and closes at exit', () => {
-    const { finding, life } = cachedOf((t) => (t > 150 ? null : stairs(t) + (t > 80 ? GIB : 0)));
-    expect(life).toEqual(['opened', 'closed']);
+  test('is withdrawn when growth resumes, and said again once that has settled', () => {
+    const resumes = (t) => (t > 150 ? null : stairs(t) + (t > 80 ? GIB : 0));
+    expect(cachedOf(resumes, 100).life).toEqual(['opened', 'withdrawn']);
+    const { finding, life } = cachedOf(resumes);
+    expect(life).toEqual(['opened', 'withdrawn', 'opened', 'closed']);
     expect(finding.evidence.heldBytes).toBe(5 * GIB);
   });
 
-  test('does not clear a climb that only a full card stopped', () => {
-    const cards = [soloCard((t) => Math.min(23.8 * GIB, GIB + 100 * MIB * t))];
-    const { finding } = judge('memory-cached', { seconds: 900, intervalMs: 60_000, cards });
-    expect(finding.summary).toContain('as a leak would');
-    expect(cachedOf((t) => (t < 5 ? null : 23.8 * GIB)).finding.summary).toContain('not a leak');
+  test.each([
+    ['a climb that only a full card stopped', (t) => Math.min(23.8 * GIB, GIB + 2 * GIB * t)],
+    ['a pool', (t) => (t < 5 ? null : 20 * GIB)],
+    ['a pool whose process has exited', (t) => (t < 5 || t > 150 ? null : 20 * GIB)],
+    ['a pool that is freed before the exit', (t) => (t < 5 ? null : t > 190 ? 300 * MIB : 20 * GIB)],
+    ['growth in rare and uneven steps', (t) => GIB * (1 + [20, 45, 130, 185].filter((at) => t > at).length)],
+  ])('is not said of %s, which is undecided', (_, bytes) => {
+    for (const view of ['processes', 'card', 'windows']) {
+      const run = { seconds: 200, cards: [soloCard(bytes, { view })] };
+      expect(judge('memory-cached', run).findings).toEqual([]);
+      expect(judge('leak', run).undecided).toContain('liveBytes');
+    }
+  });
+
+  test('does not stay in the report of a process that gave its cache back, and then leaked', () => {
+    const bytes = (t) => (t < 60 ? stairs(t) : GIB + 100 * MIB * Math.max(0, t - 100));
+    expect(cachedOf(bytes).life).toEqual(['opened', 'closed', 'withdrawn']);
   });
 
   test('gives way to a leak', () => {

@@ -117,13 +117,6 @@ describe('passes over', () => {
       ),
     ],
     [
-      'light work with an idle CPU',
-      card(
-        () => 12,
-        () => 20,
-      ),
-    ],
-    [
       'a pause for each checkpoint',
       card(
         (second) => (second % 60 < 3 ? 0 : 97),

@@ -4,13 +4,14 @@ import { MemoryGrowth } from '../shared/memory-growth.js';
 import type { Leak } from '../shared/memory-series.js';
 import { needing } from '../shared/needs.js';
 import { UndecidedLeaks } from './undecided.js';
+
 /** A floor that keeps rising: in a process's memory, a card's, or the job's `liveBytes` counter. */
 export const leak = frameDetector({
   code: 'leak',
   metrics: MEMORY_METRICS,
   start(context) {
     const growth = MemoryGrowth.of(context.run, context.thresholds);
-    const undecided = new UndecidedLeaks(context.run, growth);
+    const undecided = UndecidedLeaks.of(context.run, context.thresholds);
 
     function report(leak: Leak): void {
       const { key, severity, confidence, startMs, devices, pids, evidence } = leak;
@@ -31,9 +32,8 @@ export const leak = frameDetector({
       seesJob: () => growth.seesInside,
       undecided: () => undecided.notes(),
       frame() {
-        growth.advance();
-        reportChanges();
         undecided.advance();
+        reportChanges();
       },
       finish() {
         growth.finish();

@@ -1,22 +1,26 @@
 import { type Note, note } from '../../../model/note.js';
 import { GIB } from '../../../model/units.js';
+import { isPython } from '../../../wording/frameworks.js';
 import * as words from '../../../wording/leak.js';
+import type { Trend } from '../../series/trend.js';
 import type { Card } from '../../state/card.js';
 import { type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
-import type { MemoryGrowth } from '../shared/memory-growth.js';
+import { EXPLAINING_SHARE, LEVEL_SHARE, MemoryGrowth } from '../shared/memory-growth.js';
 import type { MemorySeries } from '../shared/memory-series.js';
 import type { OpenGrowth } from '../shared/open-growth.js';
+import { Reloads } from '../shared/reloads.js';
+import type { Thresholds } from '../thresholds.js';
 
-/** JAX takes the least of the frameworks that take a pool up front: 75%. */
-const POOL_SHARE = 0.7;
+/** A cache of this share of a card can take in a leak for the whole of a short run. */
+const LARGE_CACHE_SHARE = 0.33;
 /** The most that a card with no job on it is taken to hold, where nothing says when the job came. */
 const DESKTOP_BYTES = GIB / 2;
 /** For each kind of owner, so that a crowd of strangers cannot push the job's out. */
 const MOST_REMEMBERED = 64;
 
-/** `counted` is growth that the counters show, or fail to explain. */
-const KINDS = ['growing', 'counted', 'pool'] as const;
+/** `counted` is growth that the counters show, or fail to explain. `cache` is one that a leak may still be filling. */
+const KINDS = ['growing', 'counted', 'pool', 'cache'] as const;
 
 /** A series that is neither a leak nor cleared of one. */
 interface Question {
@@ -24,6 +28,7 @@ interface Question {
   /** Unknown for a counter that no card shows. */
   holder: Holder | undefined;
   grownBytes: number;
+  freed?: boolean;
 }
 
 /** One note on all the questions of one kind. */
@@ -34,7 +39,19 @@ function noteOn(kind: Question['kind'], all: Question[]): Note[] {
   const devices = new Set(holders.flatMap((holder) => holder?.card.index ?? []));
   const pids = new Set(holders.flatMap((holder) => holder?.process?.pid ?? []));
   const mostBytes = Math.max(...questions.map(({ grownBytes }) => grownBytes));
-  return [note('leak', words.undecided(kind, holders, mostBytes), [...devices], [...pids])];
+  return [
+    note(
+      'leak',
+      words.undecided(
+        kind,
+        holders,
+        mostBytes,
+        questions.every(({ freed }) => freed),
+      ),
+      [...devices],
+      [...pids],
+    ),
+  ];
 }
 
 function isStrangers({ holder }: Question): boolean {
@@ -43,16 +60,44 @@ function isStrangers({ holder }: Question): boolean {
 
 /** What the readings leave open about leaks. A question stays open after its process exits. */
 export class UndecidedLeaks {
-  readonly #run: RunState;
-  readonly #growth: MemoryGrowth;
-  readonly #ended: Question[] = [];
+  static readonly #byRun = new WeakMap<RunState, UndecidedLeaks>();
 
-  constructor(run: RunState, growth: MemoryGrowth) {
+  readonly #run: RunState;
+  readonly #thresholds: Thresholds;
+  readonly #growth: MemoryGrowth;
+  readonly #reloads: Reloads;
+  readonly #ended: Question[] = [];
+  #frameNumber = -1;
+
+  private constructor(run: RunState, thresholds: Thresholds) {
     this.#run = run;
-    this.#growth = growth;
+    this.#thresholds = thresholds;
+    this.#growth = MemoryGrowth.of(run, thresholds);
+    this.#reloads = Reloads.of(run, thresholds);
   }
 
+  /** One for each run, so that whatever clears memory of a leak goes by the same questions. */
+  static of(run: RunState, thresholds: Thresholds): UndecidedLeaks {
+    const undecided = this.#byRun.get(run) ?? new UndecidedLeaks(run, thresholds);
+    this.#byRun.set(run, undecided);
+    return undecided;
+  }
+
+  /** Whether a holder's memory leaks, or is not cleared of that. What is said of a whole card goes for all on it. */
+  doubts(holder: Holder): boolean {
+    const growth = this.#growth;
+    const { card } = holder;
+    if (growth.isLeaking(holder) || growth.of(holder).some((series) => this.#questionOn(series))) return true;
+    if (growth.isLeaking(card.rest) || growth.unlistedBytes.has(card) || this.#reloads.on(card)) return true;
+    return this.#ended.some((question) => question.holder === holder);
+  }
+
+  /** Takes in the current frame, unless it has already. */
   advance(): void {
+    if (this.#frameNumber === this.#run.frame.number) return;
+    this.#frameNumber = this.#run.frame.number;
+    this.#growth.advance();
+    this.#reloads.advance();
     for (const series of this.#growth.ended) this.#keep(series);
     for (const card of this.#run.cards) {
       // Where no process's memory is given, the card's series stands for it, and outlasts it.
@@ -78,6 +123,10 @@ export class UndecidedLeaks {
       ...[...growth.unlistedBytes].map(([{ index }, bytes]) =>
         note('leak', words.unlistedGrowth(index, bytes), [index]),
       ),
+      ...growth.piles.undecided(),
+      ...this.#run.cards.flatMap((card) =>
+        this.#reloads.on(card) ? note('leak', words.reloaded(card.index), [card.index]) : [],
+      ),
     ];
   }
 
@@ -90,14 +139,14 @@ export class UndecidedLeaks {
 
   /** Whether a process that may be the job's has just left the card. With no list, a card then falls back to empty. */
   #wasLeft(card: Card, { trend, growth }: MemorySeries): boolean {
-    const { exited, timeMs, jobStart } = this.#run;
+    const { exited, jobStart } = this.#run;
     if (card.hadProcess) {
       return exited.some(
         ({ card: left, process, desktop }) =>
           left === card && !desktop && !process?.stranger && Number.isNaN(process?.memoryBytes),
       );
     }
-    if (!growth.beforeFreeing(timeMs)) return false;
+    if (!growth.beforeFreeing()) return false;
     const emptyBytes = jobStart?.spawned
       ? trend.floor.at(0).bytes
       : Math.min(trend.floor.at(0).bytes, DESKTOP_BYTES);
@@ -112,20 +161,33 @@ export class UndecidedLeaks {
     const isCounted =
       !holder || this.#run.counters.of(holder, 'liveBytes').length > 0 || counter !== undefined;
     if (growth && (counter || !holder || !this.#isCache(holder, growth))) {
-      return { kind: isCounted ? 'counted' : 'growing', holder, grownBytes: growth.totalBytes };
+      return {
+        kind: isCounted ? 'counted' : 'growing',
+        holder,
+        grownBytes: growth.totalBytes,
+        freed: growth === series.growth.beforeFreeing(),
+      };
     }
     if (isCounted) return undefined;
-    // What a card held before the job came is not the job's pool.
-    const { card } = holder;
-    const beforeBytes = whole && this.#run.jobStart?.spawned ? trend.floor.at(0).bytes : 0;
-    const isPool = trend.floor.top.bytes - beforeBytes >= POOL_SHARE * card.capacityBytes;
-    return isPool ? { kind: 'pool', holder, grownBytes: 0 } : undefined;
+    if (series.isPool) return { kind: 'pool', holder, grownBytes: 0 };
+    return this.#mayBeFillingCache(holder, trend) ? { kind: 'cache', holder, grownBytes: 0 } : undefined;
+  }
+
+  /**
+   * Every Python framework allocates through a cache, whose slack a leak uses up before the driver sees it. A run that
+   * was told not to look inside does not take a large one on trust.
+   */
+  #mayBeFillingCache({ inJob, process, card }: Holder, { floor }: Trend): boolean {
+    const { jobStart, timeMs } = this.#run;
+    if (jobStart?.agent !== false || !inJob || !isPython(process?.name ?? null)) return false;
+    const isBrief = timeMs - floor.at(0).timeMs < this.#thresholds.leakConfirmMs;
+    return isBrief && floor.top.bytes >= LARGE_CACHE_SHARE * card.capacityBytes;
   }
 
   /** A job lets go of its memory a moment before it ends. */
   #lastGrowth({ growth, leaked }: MemorySeries): OpenGrowth | undefined {
     const { timeMs } = this.#run;
-    return growth.current(timeMs) ?? (leaked ? undefined : growth.beforeFreeing(timeMs));
+    return growth.current(timeMs) ?? (leaked ? undefined : growth.beforeFreeing());
   }
 
   /** Whether the counters show that a holder's growth is its allocator's cache. Live growth is judged in its own series. */
@@ -133,9 +195,11 @@ export class UndecidedLeaks {
     const growth = this.#growth;
     if (growth.allocators.accountsFor(holder, sinceMs, riseBytes)) return true;
     if (Number.isNaN(growth.counterRise(holder, 'liveBytes', sinceMs))) return false;
-    if (growth.counterRise(holder, 'reservedBytes', sinceMs) >= riseBytes / 2) return true;
+    if (growth.counterRise(holder, 'reservedBytes', sinceMs) >= EXPLAINING_SHARE * riseBytes) return true;
     // A counter that never moves may be counting another allocator.
-    return this.#run.counters.of(holder, 'liveBytes').some(({ min, max }) => max - min >= riseBytes / 4);
+    return this.#run.counters
+      .of(holder, 'liveBytes')
+      .some(({ min, max }) => max - min >= LEVEL_SHARE * riseBytes);
   }
 
   /** Why no leak could have been seen at all. */

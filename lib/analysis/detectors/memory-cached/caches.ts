@@ -13,6 +13,18 @@ interface Cache {
   plateaus: Map<Holder, MemoryCachedEvidence>;
 }
 
+/** Whose memory a finding or a note is about. One that names no card, or no process, may be about any. */
+export interface Claim {
+  devices: readonly number[];
+  pids: readonly number[];
+}
+
+export function sharesMemory(a: Claim, b: Claim): boolean {
+  const meet = (some: readonly number[], others: readonly number[]): boolean =>
+    some.length === 0 || others.length === 0 || some.some((each) => others.includes(each));
+  return meet(a.devices, b.devices) && meet(a.pids, b.pids);
+}
+
 /** Processes that may be ranks are one job if their memory rose together. The named job's, or one process's, need not have. */
 function isOneJob({ process: a }: Holder, { process: b }: Holder, apartMs: number): boolean {
   if (!a || !b) return a === b && apartMs <= ARRIVAL_MS;
@@ -67,6 +79,17 @@ export class Caches {
     if (cache.plateaus.size > 0) this.#context.report(cache.key, describe(cache));
     else this.#context.withdraw(cache.key);
     this.release(holder);
+  }
+
+  /** Withdraws all that has been said of some memory, in findings that have closed too. */
+  withdrawAll(isWrong: (claim: Claim) => boolean): void {
+    for (const { key, plateaus, startMs } of new Set(this.#byHolder.values())) {
+      for (const holder of plateaus.keys())
+        if (isWrong({ devices: [holder.card.index], pids: pidsOf([holder]) })) plateaus.delete(holder);
+      if (plateaus.size > 0) this.#context.report(key, describe({ key, plateaus, startMs }));
+      else this.#context.withdraw(key);
+    }
+    this.#context.withdrawClosed(isWrong);
   }
 
   #cacheOfRanks(holder: Holder, roseMs: number): Cache | undefined {

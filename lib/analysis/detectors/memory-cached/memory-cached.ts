@@ -1,12 +1,15 @@
 import { toMaybe } from '../../../model/metrics.js';
+import { isAtWork, SETTLED_FACTOR } from '../../series/settling.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
+import { restMs } from '../finding-log.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
+import { UndecidedLeaks } from '../leak/undecided.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
-import { MOST_PATIENCE } from '../shared/card-findings.js';
+import { morePatient } from '../shared/card-findings.js';
 import { MemoryGrowth } from '../shared/memory-growth.js';
-import { needing } from '../shared/needs.js';
-import { Caches } from './caches.js';
+import { LEAST_READINGS, needing } from '../shared/needs.js';
+import { Caches, type Claim, sharesMemory } from './caches.js';
 
 /** Memory within this share of its rise counts as level. */
 const LEVEL_SHARE = 0.02;
@@ -20,8 +23,8 @@ class Plateau {
   levelSinceMs = NaN;
   levelSinceWorkMs = 0;
   readings = 0;
-  /** How many levels it has been at since it left its base. */
-  levels = 0;
+  /** When to ask again whether a leak is in question. */
+  askAtMs = -Infinity;
   releasedSinceMs = NaN;
   /** What was last reported as held; NaN unless the finding is open. */
   heldBytes = NaN;
@@ -38,11 +41,13 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
   readonly #caches = new Caches(this.context);
   readonly #plateaus = new Map<Holder, Plateau>();
   readonly #growth = MemoryGrowth.of(this.run, this.thresholds);
+  readonly #undecided = UndecidedLeaks.of(this.run, this.thresholds);
 
   frame({ cards, exited }: RunState): void {
-    this.#growth.advance();
+    this.#undecided.advance();
     for (const holder of exited) {
-      this.#caches.release(holder);
+      if (this.#undecided.doubts(holder)) this.#caches.withdraw(holder);
+      else this.#caches.release(holder);
       this.#plateaus.delete(holder);
     }
     for (const card of cards) {
@@ -55,6 +60,18 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
     }
   }
 
+  /** What was said of memory does not outlast a later doubt about it. */
+  finish(): void {
+    this.#growth.finish();
+    const leaks = this.#growth.leaks.map(({ devices, pids, holder }) => ({
+      devices,
+      pids: holder?.process ? pids : [],
+    }));
+    const doubts = [...leaks, ...this.#undecided.notes()];
+    const isDoubted = (claim: Claim): boolean => doubts.some((doubt) => sharesMemory(claim, doubt));
+    this.#caches.withdrawAll(isDoubted);
+  }
+
   #observe(holder: Holder, bytes: number): void {
     const nowMs = this.run.timeMs;
     let plateau = this.#plateaus.get(holder);
@@ -63,46 +80,50 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
       this.#plateaus.set(holder, plateau);
     }
     const { cachedMinBytes, cachedLevelMs } = this.thresholds;
-    const leaking = this.#growth.isLeaking(holder);
-    if (leaking && plateau.heldBytes >= 0) {
-      this.#caches.withdraw(holder);
-      plateau.heldBytes = NaN;
-    }
-    const isOpen = plateau.heldBytes >= 0;
-    if (isOpen && this.#isReleased(plateau, holder, bytes, nowMs)) return;
+    if (plateau.heldBytes >= 0 && this.#isReleased(plateau, holder, bytes, nowMs)) return;
 
     const risenBytes = bytes - plateau.baseBytes;
-    if (!isOpen && risenBytes < cachedMinBytes / 2) {
+    if (!(plateau.heldBytes >= 0) && risenBytes < cachedMinBytes / 2) {
       plateau.baseBytes = Math.min(plateau.baseBytes, bytes);
       plateau.roseMs = NaN;
       return;
     }
     const starts = Number.isNaN(plateau.roseMs);
-    if (starts) [plateau.roseMs, plateau.levels] = [nowMs, 0];
+    if (starts) plateau.roseMs = nowMs;
     if (starts || Math.abs(bytes - plateau.levelBytes) > LEVEL_SHARE * risenBytes) {
       plateau.levelBytes = bytes;
       plateau.levelSinceMs = nowMs;
       plateau.levelSinceWorkMs = holder.workMs;
       plateau.readings = 0;
-      plateau.levels++;
+      plateau.askAtMs = nowMs;
     }
-    if (++plateau.readings < 4 || risenBytes < cachedMinBytes || leaking) return;
-    const levelMs = nowMs - plateau.levelSinceMs;
-    if (isOpen) {
-      const hasRisen = bytes > plateau.heldBytes + LEVEL_SHARE * risenBytes;
-      if (hasRisen && levelMs >= cachedLevelMs) this.#report(plateau, holder, bytes);
+    plateau.readings++;
+    const hasGrown = bytes > plateau.heldBytes + LEVEL_SHARE * risenBytes;
+    if (!hasGrown && nowMs < plateau.askAtMs && !this.#growth.isLeaking(holder)) return;
+
+    const level = { ms: nowMs - plateau.levelSinceMs, workMs: holder.workMs - plateau.levelSinceWorkMs };
+    if (plateau.heldBytes >= 0) {
+      plateau.askAtMs = nowMs + restMs(level.ms, this.thresholds);
+      // Only a count of live bytes can show that more growth is more cache.
+      if (this.#undecided.doubts(holder) || (hasGrown && Number.isNaN(this.#liveBytes(holder)))) {
+        this.#caches.withdraw(holder);
+        plateau.heldBytes = NaN;
+      } else if (hasGrown) this.#report(plateau, holder, bytes);
       return;
     }
     // A slow rise has long pauses between its steps, so it must stay level for longer to have ended.
-    const neededMs = plateau.patience * Math.max(cachedLevelMs, (plateau.levelSinceMs - plateau.roseMs) / 3);
-    const workMs = holder.workMs - plateau.levelSinceWorkMs;
+    const risingMs = plateau.levelSinceMs - plateau.roseMs;
+    const neededMs = plateau.patience * Math.max(cachedLevelMs, SETTLED_FACTOR * risingMs);
+    const hasStayed = level.ms >= neededMs && isAtWork({ ms: neededMs, workMs: level.workMs });
+    if (!hasStayed || plateau.readings <= LEAST_READINGS || risenBytes < cachedMinBytes) return;
+    plateau.askAtMs = nowMs + restMs(level.ms, this.thresholds);
     const isUnowned = !holder.process && holder.card.processes?.length === 0 && !this.run.job.pidsHidden;
-    if (levelMs >= neededMs && workMs >= neededMs / 4 && !isUnowned) this.#report(plateau, holder, bytes);
+    if (!isUnowned && !this.#undecided.doubts(holder)) this.#report(plateau, holder, bytes);
   }
 
   /** Whether it is down to less than half of its rise; closes the finding once that has lasted. */
   #isReleased(plateau: Plateau, holder: Holder, bytes: number, nowMs: number): boolean {
-    if (bytes > (plateau.baseBytes + plateau.heldBytes) / 2) {
+    if (bytes - plateau.baseBytes > plateau.heldBytes - bytes) {
       plateau.releasedSinceMs = NaN;
       return false;
     }
@@ -111,26 +132,28 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
     this.#caches.release(holder, plateau.releasedSinceMs);
     plateau.heldBytes = plateau.roseMs = plateau.releasedSinceMs = NaN;
     plateau.baseBytes = bytes;
-    plateau.patience = Math.min(MOST_PATIENCE, 4 * plateau.patience);
+    plateau.patience = morePatient(plateau.patience);
     return true;
+  }
+
+  #liveBytes(holder: Holder): number {
+    return this.run.counters.bytesOf(holder, 'liveBytes');
   }
 
   #report(plateau: Plateau, holder: Holder, heldBytes: number): void {
     plateau.heldBytes = heldBytes;
-    const { usedBytes, capacityBytes } = holder.card;
-    const isFull = usedBytes >= (this.thresholds.pressurePercent / 100) * capacityBytes;
     this.#caches.hold(holder, plateau.roseMs, {
       heldBytes,
       risenBytes: heldBytes - plateau.baseBytes,
-      filledCard: isFull && plateau.levels >= 4,
+      filledCard: false,
       levelSinceMs: plateau.levelSinceMs,
-      liveBytes: toMaybe(this.run.counters.bytesOf(holder, 'liveBytes')),
+      liveBytes: toMaybe(this.#liveBytes(holder)),
       basis: holder.process ? 'process' : 'device',
     });
   }
 }
 
-/** Memory that rose, levelled and stays held by a working process. */
+/** Memory that rose, then stayed level while its process worked on, with no leak in question. */
 export const memoryCached = frameDetector({
   code: 'memory-cached',
   metrics: MEMORY_METRICS,

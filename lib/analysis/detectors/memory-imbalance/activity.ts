@@ -20,11 +20,14 @@ export class CardActivity {
   workingReadings = 0;
   /** Its memory, with the swings from step to step smoothed out. */
   smoothedBytes = NaN;
+  /** The furthest that this has fallen since the card was taken. */
+  swingBytes = 0;
 
   /** Whether its readings are too far apart to show what started with what. */
   coarse = false;
 
   #seen = false;
+  #highestBytes = 0;
   readonly #history = new Float64Array(HISTORY).fill(NaN);
   #remembered = 0;
 
@@ -55,10 +58,12 @@ export class CardActivity {
     if (usedBytes < this.vacantBytes + OCCUPIED_BYTES) {
       this.vacantBytes = Math.min(this.vacantBytes, usedBytes);
       this.takenMs = NaN;
-      this.workingReadings = 0;
+      this.workingReadings = this.swingBytes = this.#highestBytes = 0;
       return;
     }
     if (Number.isNaN(this.takenMs)) [this.takenMs, this.smoothedBytes] = [run.timeMs, usedBytes];
+    this.#highestBytes = Math.max(this.#highestBytes, this.smoothedBytes);
+    this.swingBytes = Math.max(this.swingBytes, this.#highestBytes - this.smoothedBytes);
     if (utilizationPercent >= 2 * WORKING_PERCENT) this.workingReadings++;
   }
 

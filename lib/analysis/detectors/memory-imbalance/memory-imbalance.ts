@@ -7,7 +7,7 @@ import { BuiltInRun } from '../shared/built-in-run.js';
 import { needing } from '../shared/needs.js';
 import { CardActivity } from './activity.js';
 import { type JobCards, jobsByActivity, jobsByProcess } from './jobs.js';
-import { evidenceOf, findSkew, type Skew } from './skew.js';
+import { evidenceOf, findSkew, isUnderThreshold, type Skew } from './skew.js';
 
 /** A skew, from when it was first seen. */
 interface Episode {
@@ -116,7 +116,7 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
         ? before
         : { key: `${anchor.key}@${nowMs}`, skew, anchor, sinceMs: nowMs, lastMs: nowMs, checks: 0 };
     this.#episodes.add(episode);
-    episode.skew = skew;
+    if (!isUnderThreshold(skew, this.thresholds)) episode.skew = skew;
     episode.lastMs = nowMs;
     const waitMs = this.thresholds.imbalanceMs * 4 ** (this.#endings.get(episode.anchor) ?? 0);
     if (++episode.checks < 3 || nowMs - episode.sinceMs < waitMs) return;

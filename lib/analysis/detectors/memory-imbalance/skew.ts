@@ -103,6 +103,9 @@ export function findSkew(job: JobCards, thresholds: Thresholds, slack: number): 
   const unlisted = heaviest.holders.length === 0;
   const hasPattern = gathered && loads.length > 2;
   if (apart && !isJitter && !(hasPattern && job.certainty === 'likely')) return null;
+  const certain = job.certainty === 'certain' || (job.certainty === 'likely' && correlation > 0.6);
+  // Separate jobs whose memory wanders come apart by this much now and then.
+  const isChance = !certain && loads.some(({ activity }) => activity.swingBytes > excessBytes);
   return {
     cause: gathered ? 'gathered-on-first' : 'uneven-split',
     loads,
@@ -110,12 +113,22 @@ export function findSkew(job: JobCards, thresholds: Thresholds, slack: number): 
     lightest,
     strays: [],
     excessBytes,
-    certain: job.certainty === 'certain' || (job.certainty === 'likely' && correlation > 0.6),
+    certain,
     undecided:
-      job.certainty === 'possible' &&
-      !(correlation > 0.6) &&
-      !(hasPattern || (gathered && !apart && works === true && !coarse && unlisted)),
+      isChance ||
+      (job.certainty === 'possible' &&
+        !(correlation > 0.6) &&
+        !(hasPattern || (gathered && !apart && works === true && !coarse && unlisted))),
   };
+}
+
+/** Whether a skew was found only by the lower bar. Its figures would not bear a finding out. */
+export function isUnderThreshold({ cause, heaviest, excessBytes }: Skew, thresholds: Thresholds): boolean {
+  const leastBytes = Math.max(
+    thresholds.imbalanceMinBytes,
+    (thresholds.imbalancePercent / 100) * heaviest.bytes,
+  );
+  return cause !== 'stray-contexts' && excessBytes < leastBytes;
 }
 
 export function evidenceOf({ cause, loads, heaviest, strays, excessBytes }: Skew): MemoryImbalanceEvidence {

@@ -3,13 +3,16 @@ import { toMaybe } from '../../../model/metrics.js';
 import { type Note, note } from '../../../model/note.js';
 import * as words from '../../../wording/memory-pressure.js';
 import type { Card } from '../../state/card.js';
-import { type Holder, pidsOf } from '../../state/holder.js';
+import { type Holder, LEAST_CONTEXT_BYTES, pidsOf } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
-import { MOST_PATIENCE } from '../shared/card-findings.js';
+import { morePatient } from '../shared/card-findings.js';
+import { POOL_SHARE } from '../shared/memory-series.js';
 import { needing } from '../shared/needs.js';
-import { RiseShape } from './rise-shape.js';
+import { questionNotes } from '../shared/open-questions.js';
+import { NEW_HIGH_SHARE, RiseShape } from './rise-shape.js';
+import { SpillSigns } from './spill.js';
 
 /** A full card must fall by this share of itself to count as eased. */
 const EASED_SHARE = 0.05;
@@ -17,9 +20,14 @@ const EASED_SHARE = 0.05;
 const LARGE_SHARE = 0.1;
 /** It is also shared when others hold this much, which is more than a desktop does. */
 const CROWDING_SHARE = 0.25;
-/** Live tensors above the first share of a card fill it, with their context; below the second, they have room. */
+/** Live tensors above this share of a card fill it, with their context. */
 const LIVE_FULL_SHARE = 0.85;
-const LIVE_ROOMY_SHARE = 0.7;
+/** A card that comes back to the top this often does so as part of its work. */
+const SPIKE_RETURNS = 2;
+/** A full card comes and goes with each step, so it must stay eased for this many times `memoryClearMs`. */
+const EASED_FACTOR = 2;
+/** One that fills again within this many such waits had only paused, as between two epochs. */
+const PAUSED_WAITS = 20;
 
 type PressureCause = MemoryPressureEvidence['cause'];
 
@@ -39,6 +47,7 @@ class FullPeriod {
   eased = false;
   cause: PressureCause | null = null;
   largeHolders: readonly Holder[] = [];
+  readonly spill = new SpillSigns();
   liveBytes = NaN;
   othersBytes = NaN;
   /** Since when it has been full without a break, and whether that ever lasted as long as a pool would. */
@@ -57,10 +66,16 @@ class CardPressure {
   /** Grows while full periods follow each other closely. */
   patience = 1;
   endedMs = -Infinity;
+  /** It has been full and busy on Windows, with nothing read that could show a spill. */
+  maySpill = false;
 }
 
-function isLarge({ desktop, bytes }: Holder, capacityBytes: number): boolean {
-  return !desktop && bytes >= LARGE_SHARE * capacityBytes;
+/** Whether a process needs room on a card: it is large, or it came to work beside the largest and got what was left. */
+function needsRoom({ desktop, bytes, process, card }: Holder): boolean {
+  if (desktop || bytes >= LARGE_SHARE * card.capacityBytes) return !desktop;
+  const main = card.mainProcess;
+  if (!process || !main || !(bytes >= LEAST_CONTEXT_BYTES)) return false;
+  return process.preexisting ? process.name === main.name : process.firstSeenMs >= main.firstSeenMs;
 }
 
 /** What is not the job's on a card that it uses; NaN when unknown. */
@@ -88,7 +103,12 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       (card) => card.readCount('memoryUsedBytes') > 0 && !this.#states[card.slot],
     );
     const devices = unsized.map(({ index }) => index);
-    return devices.length > 0 ? [note('memory-pressure', words.sizeUnknown(devices), devices)] : [];
+    return [
+      ...(devices.length > 0 ? [note('memory-pressure', words.sizeUnknown(devices), devices)] : []),
+      ...questionNotes('memory-pressure', this.run.cards, ({ slot }) =>
+        this.#states[slot]?.maySpill ? words.maySpill : undefined,
+      ),
+    ];
   }
 
   #observe(card: Card): void {
@@ -112,12 +132,10 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     );
     const usableBytes = Math.min(capacityBytes, peakBytes + freeBytes);
     const fullShare = pressurePercent / 100;
+    const waitMs = EASED_FACTOR * memoryClearMs * state.patience;
     if (!state.period) {
       if (peakBytes < fullShare * usableBytes) return;
-      state.patience =
-        nowMs - state.endedMs < 40 * memoryClearMs * state.patience
-          ? Math.min(MOST_PATIENCE, 8 * state.patience)
-          : 1;
+      state.patience = nowMs - state.endedMs < PAUSED_WAITS * waitMs ? morePatient(state.patience) : 1;
       state.period = new FullPeriod(nowMs, capacityBytes);
     }
     const { period } = state;
@@ -128,14 +146,16 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
         period.steadySinceMs = nowMs;
       }
       period.lasted ||= nowMs - period.steadySinceMs >= cachedLevelMs;
+      period.spill.add(card, this.run.frame.spanMs, cachedLevelMs);
+      state.maySpill ||= period.spill.unmeasured;
       if (card.hasJob) period.othersBytes = othersBytesOn(card, this.run);
-      const higher = peakBytes > period.peakBytes + capacityBytes / 200;
+      const higher = peakBytes > period.peakBytes + NEW_HIGH_SHARE * capacityBytes;
       period.lastFullMs = nowMs;
       period.peakBytes = Math.max(period.peakBytes, peakBytes);
       period.freeBytes = Math.min(period.freeBytes, freeBytes);
       period.eased = card.memoryUsedBytes.min < easedBytes && nowMs > period.startMs;
       this.#explain(card, state, period, higher);
-    } else if (nowMs - period.lastFullMs < 2 * memoryClearMs * state.patience) {
+    } else if (nowMs - period.lastFullMs < waitMs) {
       period.eased = true;
     } else {
       this.#report(card, period);
@@ -148,7 +168,7 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
   #explain(card: Card, { rise }: CardPressure, period: FullPeriod, higher: boolean): void {
     const { capacityBytes } = period;
     let large = 0;
-    for (const holder of card.holders) if (isLarge(holder, capacityBytes)) large++;
+    for (const holder of card.holders) if (needsRoom(holder)) large++;
     const liveBytes = this.run.counters.bytesOf(card.mainHolder, 'liveBytes');
     if (!(liveBytes <= period.liveBytes) && liveBytes >= 0) period.liveBytes = liveBytes;
 
@@ -156,14 +176,15 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     if (cause === 'pool' && !period.lasted) cause = 'brief';
     if (large > 1 || period.othersBytes >= CROWDING_SHARE * capacityBytes) cause = 'shared';
     else if (period.liveBytes >= LIVE_FULL_SHARE * capacityBytes) cause = 'live-bytes';
-    else if (period.returns >= 2) cause = 'spikes';
-    else if (period.liveBytes < LIVE_ROOMY_SHARE * capacityBytes) cause = 'pool';
+    else if (period.returns >= SPIKE_RETURNS) cause = 'spikes';
+    else if (period.liveBytes < POOL_SHARE * capacityBytes) cause = 'pool';
     // A risk that was seen stands, so that the severity cannot flap.
     if (period.cause && isAtRisk(period.cause) && cause !== 'shared') cause = period.cause;
+    if (period.spill.shown || period.cause === 'spill') cause = 'spill';
 
     if (cause === period.cause && !higher && large <= period.largeHolders.length) return;
     period.cause = cause;
-    period.largeHolders = card.holders.filter((holder) => isLarge(holder, capacityBytes));
+    period.largeHolders = card.holders.filter(needsRoom);
     this.#report(card, period);
   }
 
@@ -181,6 +202,7 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     };
     this.context.report(rest.key, {
       severity: isAtRisk(cause) ? 'warning' : 'info',
+      confidence: cause === 'spill' ? 'suspected' : 'confirmed',
       devices: [index],
       pids: pidsOf(largeHolders),
       startMs,
@@ -194,6 +216,6 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
 export const memoryPressure = frameDetector({
   code: 'memory-pressure',
   scope: 'card',
-  metrics: [...MEMORY_METRICS, 'peakMemoryBytes'],
+  metrics: [...MEMORY_METRICS, 'peakMemoryBytes', 'memoryBusyPercent', 'powerWatts', 'powerLimitWatts'],
   start: (context) => new PressureRun(context),
 });

@@ -4,6 +4,10 @@ const JUMP_SHARE = 0.2;
 const JUMP_MS = 2000;
 /** Libraries load their kernels and workspaces after the pool is taken. */
 const LATE_LOADING_SHARE = 0.06;
+/** A smaller rise than this share of the card is noise. */
+export const NEW_HIGH_SHARE = 0.0025;
+/** Libraries take fewer steps than this, so more of them are growth even where they add little. */
+const LATE_LOADING_STEPS = 8;
 
 /** How a card came to hold what it holds. */
 export class RiseShape {
@@ -39,7 +43,7 @@ export class RiseShape {
       // That job has gone.
       this.#jumpedToBytes = this.#highBytes = bytes;
       this.#rises = 0;
-    } else if (bytes > this.#highBytes + capacityBytes / 400) {
+    } else if (bytes > this.#highBytes + NEW_HIGH_SHARE * capacityBytes) {
       this.#highBytes = bytes;
       this.#rises++;
     }
@@ -47,8 +51,7 @@ export class RiseShape {
 
   cause(capacityBytes: number): 'grew' | 'pool' | 'unknown' {
     const grownShare = (this.#highBytes - this.#jumpedToBytes) / capacityBytes;
-    if (grownShare > LATE_LOADING_SHARE || (this.#rises > 5 && grownShare > LATE_LOADING_SHARE / 3))
-      return 'grew';
+    if (grownShare > LATE_LOADING_SHARE || this.#rises >= LATE_LOADING_STEPS) return 'grew';
     return this.#jumpSeen ? 'pool' : 'unknown';
   }
 }

@@ -6,12 +6,16 @@ import { type Holder, pidsOf } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
+import { OPEN_SHARE } from '../shared/card-findings.js';
 import { needing } from '../shared/needs.js';
+import { Baseline } from './baseline.js';
 import { Idleness } from './idleness.js';
 import { BUSY_ORPHAN, type IdleVerdict, judge } from './verdict.js';
 
 /** Without a process to name, less than this share of a card may be only its desktop. */
 const DESKTOP_SHARE = 0.15;
+/** Where every process's memory is given, the driver's own share of a card is under this. */
+const DRIVER_SHARE = 0.03;
 
 interface HeldMemory {
   idleness: Idleness;
@@ -23,17 +27,20 @@ interface HeldMemory {
 class NotReleasedRun extends BuiltInRun<'not-released'> {
   readonly lacks = needing('memory', 'utilisation');
   readonly #held = new Map<Holder, HeldMemory>();
+  readonly #baselines: Baseline[] = [];
 
   frame({ cards, exited }: RunState): void {
     const leastBytes = this.thresholds.notReleasedMinBytes;
     for (const holder of exited) this.#release(holder);
     for (const card of cards) {
-      for (const holder of card.holders) if (!holder.desktop) this.#observe(holder, leastBytes);
+      for (const holder of card.holders) if (!holder.desktop) this.#observe(holder, holder.bytes, leastBytes);
       // A failed read of the list says nothing of who holds the card.
       if (card.processes === null && card.holders.length > 0) continue;
       if (card.sharesMemory) continue;
-      const share = card.attributed ? DESKTOP_SHARE / 5 : DESKTOP_SHARE;
-      this.#observe(card.rest, Math.max(leastBytes, share * card.capacityBytes || 0));
+      const baselineBytes = (this.#baselines[card.slot] ??= new Baseline()).advance(card);
+      const share = card.attributed ? DRIVER_SHARE : baselineBytes > 0 ? 0 : DESKTOP_SHARE;
+      const bytes = card.rest.bytes - (card.attributed ? 0 : baselineBytes);
+      this.#observe(card.rest, bytes, Math.max(leastBytes, share * card.capacityBytes || 0));
     }
   }
 
@@ -78,16 +85,19 @@ class NotReleasedRun extends BuiltInRun<'not-released'> {
     return [note('not-released', words.unlisted(index, bytes, this.run.job.pidsHidden), [index])];
   }
 
-  #observe(holder: Holder, leastBytes: number): void {
-    const { bytes } = holder;
+  #observe(holder: Holder, bytes: number, leastBytes: number): void {
     if (Number.isNaN(bytes)) return;
     let held = this.#held.get(holder);
-    if (bytes < (held?.verdict ? leastBytes / 2 : leastBytes)) {
+    if (bytes < (held?.verdict ? OPEN_SHARE : 1) * leastBytes) {
       if (held) this.#release(holder);
       return;
     }
     if (!held) this.#held.set(holder, (held = { idleness: new Idleness(), heldBytes: bytes, verdict: null }));
-    if (held.idleness.advance(holder, this.run) && held.verdict && held.verdict !== BUSY_ORPHAN) {
+    if (
+      held.idleness.advance(holder, this.run, this.thresholds) &&
+      held.verdict &&
+      held.verdict !== BUSY_ORPHAN
+    ) {
       // It was only between steps, or waiting for a request.
       this.context.withdraw(holder.key);
       held.verdict = null;

@@ -2,6 +2,7 @@ import type { NotReleasedEvidence } from '../../../model/memory-evidence.js';
 import type { Holder } from '../../state/holder.js';
 import type { CardProcess } from '../../state/process.js';
 import type { RunState } from '../../state/run-state.js';
+import { LEAST_READINGS } from '../shared/needs.js';
 import type { Thresholds } from '../thresholds.js';
 import type { Idleness } from './idleness.js';
 
@@ -9,6 +10,14 @@ import type { Idleness } from './idleness.js';
 const WAITS_BY_DESIGN = /serve|vllm|llama|triton|sglang|uvicorn|gunicorn|text-gen|comfy/i;
 /** Processes that only ever run under a parent of their own program. */
 const NEEDS_A_PARENT = /enginecor|worker|^pt_|^ray::/i;
+
+/** The shares of `notReleasedIdleMs` that it takes where a process was seen to lose its parent, and where one is missing. */
+const SEEN_SHARE = 1 / 6;
+const INFERRED_SHARE = 1 / 3;
+/** A process that has worked is taken to have finished after this many times `notReleasedIdleMs`. */
+const FINISHED_FACTOR = 2;
+/** Idleness must be this many times the longest pause so far, or it may only be the next. */
+const PAUSE_FACTOR = 3;
 
 export interface IdleVerdict {
   kind: NotReleasedEvidence['holder'];
@@ -35,23 +44,31 @@ export function judge(
   const { idleMs, longestPauseMs, readings } = idleness;
   const waitMs = thresholds.notReleasedIdleMs;
   const { process, card } = holder;
-  if (readings < 3 || idleMs < waitMs / 6) {
+  if (readings < LEAST_READINGS || idleMs < SEEN_SHARE * waitMs) {
     const reparented = process && process.parentPid !== process.firstParentPid;
     return reparented && orphanVerdict(process, run) ? BUSY_ORPHAN : null;
   }
   if (process && !idleness.serves) {
     const orphan = orphanVerdict(process, run);
-    if (orphan && idleMs >= Math.max(waitMs / (orphan === SEEN_ORPHANED ? 6 : 3), 1.5 * longestPauseMs))
+    if (
+      orphan &&
+      idleMs >=
+        Math.max(
+          waitMs * (orphan === SEEN_ORPHANED ? SEEN_SHARE : INFERRED_SHARE),
+          FINISHED_FACTOR * longestPauseMs,
+        )
+    )
       return orphan;
   }
   if (!process && card.attributed) {
-    if (run.job.pidsHidden || idleMs < waitMs / 3) return null;
+    if (run.job.pidsHidden || idleMs < INFERRED_SHARE * waitMs) return null;
     // Beside a listed process it may be that process's managed memory, which the driver does not count.
     return card.holders.some(({ bytes }) => bytes > thresholds.contextMaxBytes) ? UNACCOUNTED : LEFT_BEHIND;
   }
   // The idleness must outlast the job's earlier pauses, and span enough readings not to have missed its work by chance.
-  if (idleMs < Math.max(waitMs, 3 * longestPauseMs) || readings < 5) return null;
-  const finished = idleness.workMs >= waitMs / 6 && !idleness.serves && idleMs >= 2 * waitMs;
+  if (idleMs < Math.max(waitMs, PAUSE_FACTOR * longestPauseMs) || readings <= LEAST_READINGS + 1) return null;
+  const finished =
+    idleness.workMs >= SEEN_SHARE * waitMs && !idleness.serves && idleMs >= FINISHED_FACTOR * waitMs;
   return process && finished && !WAITS_BY_DESIGN.test(process.name ?? '') ? FINISHED : WAITING;
 }
 

@@ -8,12 +8,14 @@ import { launchedTogether } from '../../state/ranks.js';
 import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
-import { MOST_PATIENCE } from '../shared/card-findings.js';
-import { needing } from '../shared/needs.js';
+import { morePatient } from '../shared/card-findings.js';
+import { LEAST_READINGS, needing } from '../shared/needs.js';
 
 const MOST_LISTED = 16;
-/** On a card this full, half the usual share is enough to be the reason. */
+/** On a card this full, strangers need only half the usual share to be the reason. */
 const CROWDED_SHARE = 0.9;
+/** A list that leaves out more than this share of what the card held before the job is missing someone. */
+const UNLISTED_SHARE = 0.33;
 
 /** What others have held on one card while the job was on it. */
 class Sharing {
@@ -65,14 +67,16 @@ class OtherProcessRun extends BuiltInRun<'other-process'> {
     const byProcess = card.attributed && !run.job.pidsHidden;
     const listedBytes = strangers.reduce((sum, { bytes }) => sum + (bytes || 0), 0);
     const basis =
-      byProcess || (listedBytes > 0 && !(card.beforeJobBytes > 1.5 * listedBytes)) ? 'process' : 'before-job';
+      byProcess || (listedBytes > 0 && !(listedBytes < (1 - UNLISTED_SHARE) * card.beforeJobBytes))
+        ? 'process'
+        : 'before-job';
     const heldBytes = basis === 'process' ? listedBytes : card.beforeJobBytes;
     if (Number.isNaN(heldBytes) && strangers.length > 0) sharing.othersUnknown = true;
 
     const { otherProcessMinBytes, otherProcessPercent } = this.thresholds;
     const busyPercent = strangers.reduce((sum, { process }) => sum + (process?.utilizationPercent || 0), 0);
     sharing.busyReadings = busyPercent >= otherProcessPercent ? sharing.busyReadings + 1 : 0;
-    const competes = basis === 'process' && sharing.busyReadings >= 3;
+    const competes = basis === 'process' && sharing.busyReadings >= LEAST_READINGS;
     if (!(heldBytes >= otherProcessMinBytes) && !competes) return false;
     const crowded = card.usedBytes >= CROWDED_SHARE * card.capacityBytes;
     const large = (100 * heldBytes) / card.capacityBytes >= otherProcessPercent / (crowded ? 2 : 1);
@@ -80,7 +84,7 @@ class OtherProcessRun extends BuiltInRun<'other-process'> {
     const severity = large || competes || (isOpen && sharing.severity === 'warning') ? 'warning' : 'info';
     sharing.lastMs = run.timeMs;
     if (!isOpen) sharing.sinceMs = run.timeMs;
-    else if (severity === sharing.severity && heldBytes <= 1.02 * sharing.heldBytes) return true;
+    else if (severity === sharing.severity && heldBytes <= sharing.heldBytes) return true;
     sharing.severity = severity;
     sharing.heldBytes = heldBytes;
     const processes = largest(strangers);
@@ -112,7 +116,7 @@ class OtherProcessRun extends BuiltInRun<'other-process'> {
     if (Number.isNaN(sharing.heldBytes) || this.run.timeMs - sharing.lastMs < waitMs) return;
     this.context.close(rest.key, sharing.lastMs);
     sharing.heldBytes = NaN;
-    sharing.patience = Math.min(MOST_PATIENCE, 4 * sharing.patience);
+    sharing.patience = morePatient(sharing.patience);
   }
 }
 

@@ -33,8 +33,15 @@ interface Group<Evidence extends object> {
 
 /** Troubles that begin within this long of each other on several cards are one finding. */
 const TOGETHER_MS = 60_000;
+/** An open finding need meet only this share of its threshold, so that it does not flap. */
+export const OPEN_SHARE = 0.5;
 /** Patience multiplies a waiting time. It grows each time that a trouble returns, so that its finding does not flap. */
 export const MOST_PATIENCE = 64;
+const PATIENCE_FACTOR = 4;
+
+export function morePatient(patience: number): number {
+  return Math.min(MOST_PATIENCE, PATIENCE_FACTOR * patience);
+}
 
 function level({ severity, confidence }: CardVerdict<object>): number {
   return 2 * SEVERITY_RANK[severity] + (confidence === 'confirmed' ? 1 : 0);

@@ -9,12 +9,21 @@ import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
 import { AllocatorGrowth } from './allocator-growth/allocator-growth.js';
 import { type Leak, type LeakChange, MemorySeries } from './memory-series.js';
+import { ProcessPiles } from './process-piles.js';
 
 /** Where several senders share a counter, each sends at least once within this long and this many values. */
 const TURN_MS = 1000;
 const TURN_VALUES = 4;
 /** A leak that has ended can still be why the job ran out of memory. */
 const MOST_ENDED_LEAKS = 64;
+
+/** A desktop's jitter stays under this share of the least leak. */
+const JITTER_SHARE = 0.75;
+/** One series explains another's rise if it rose by this share of it, and is level beside it under half of that. */
+export const EXPLAINING_SHARE = 0.5;
+export const LEVEL_SHARE = EXPLAINING_SHARE / 2;
+/** With live memory level, a cache is likelier than a leak until the steps are this many times the fewest. */
+const UNEXPLAINED_STEPS_FACTOR = 3;
 
 /** A card as a whole, with what it takes to leave a newcomer's memory out of its series. */
 interface CardSeries {
@@ -48,6 +57,7 @@ export class MemoryGrowth {
   readonly open = new Map<string, Leak>();
   /** By card: growth that no listed process accounts for, though the list seems whole. */
   readonly unlistedBytes = new Map<Card, number>();
+  readonly piles: ProcessPiles;
 
   readonly #run: RunState;
   readonly #thresholds: Thresholds;
@@ -63,6 +73,7 @@ export class MemoryGrowth {
     this.allocators = new AllocatorGrowth(run, thresholds, this.#onChange);
     this.#run = run;
     this.#thresholds = thresholds;
+    this.piles = new ProcessPiles(run, thresholds, this.#onChange);
   }
 
   /** A run's growth is worked out once, by whoever asks first, so no detector depends on another's being there. */
@@ -95,6 +106,12 @@ export class MemoryGrowth {
   /** The series of what no process on a card is known to hold. */
   ofCard({ slot }: Card): MemorySeries | undefined {
     return this.#cards[slot]?.series;
+  }
+
+  /** The series of a holder's memory, and of the counters that speak for it. */
+  of(holder: Holder): MemorySeries[] {
+    const counted = [...this.#live.values()].flatMap(({ lows, highs }) => [lows, highs]);
+    return [this.#holders.get(holder) ?? [], counted.filter((series) => series.holder === holder)].flat();
   }
 
   isLeaking(holder: Holder | undefined): boolean {
@@ -131,6 +148,7 @@ export class MemoryGrowth {
       for (const holder of card.holders) {
         if (holder.bytes >= 0) this.#observe(this.#seriesOf(holder), holder.bytes, holder.effortMs);
       }
+      this.piles.observe(card);
       if (card.rest.bytes >= 0) this.#observeCard(card);
     }
   }
@@ -141,7 +159,7 @@ export class MemoryGrowth {
     this.#finished = true;
     this.#clear();
     this.allocators.finish();
-    for (const series of this.series) this.#judge(series, true);
+    for (const series of this.series) this.#judge(series);
   }
 
   #clear(): void {
@@ -223,13 +241,12 @@ export class MemoryGrowth {
   /** The largest holder that a counter speaks for. */
   #holderOf(counter: Counter): Holder | undefined {
     const { cards, counters } = this.#run;
-    const weight = ({ process, inJob, bytes, card }: Holder): number =>
-      (inJob ? 2 ** 50 : 0) + ((process ? bytes : card.usedBytes) || 0);
+    const weight = ({ process, bytes, card }: Holder): number => (process ? bytes : card.usedBytes) || 0;
     return cards
       .filter(({ index }) => counter.device === null || index === counter.device)
       .map((card) => card.holders.find(({ process }) => process?.pid === counter.pid) ?? card.mainHolder)
       .filter((holder) => counters.of(holder, counter.name).includes(counter))
-      .sort((a, b) => weight(b) - weight(a))[0];
+      .sort((a, b) => Number(b.inJob) - Number(a.inJob) || weight(b) - weight(a))[0];
   }
 
   #observeCard(card: Card): void {
@@ -238,7 +255,7 @@ export class MemoryGrowth {
       series: this.#seriesOf(rest),
       holders,
       lastBytes: rest.bytes,
-      jitter: new JitterFilter(0.75 * this.#thresholds.leakMinBytes),
+      jitter: new JitterFilter(JITTER_SHARE * this.#thresholds.leakMinBytes),
     });
     const { series } = state;
     if (holders !== state.holders && !card.attributed) {
@@ -261,14 +278,14 @@ export class MemoryGrowth {
     if (series.add(bytes, workMs)) this.#judge(series);
   }
 
-  #judge(series: MemorySeries, dataEnded = false): void {
+  #judge(series: MemorySeries): void {
     const { trend } = series;
     if (this.allocators.hasLeakOf(series)) {
       if (trend.ramp) series.end(trend.ramp, 'levelled');
       return;
     }
     if (trend.ramp) {
-      series.follow(trend.ramp, dataEnded);
+      series.follow(trend.ramp);
       return;
     }
     // A leak that overtakes a level sender moves from the counter's lows to its highs.
@@ -287,7 +304,7 @@ export class MemoryGrowth {
     const riseBytes = toBytes - fromBytes;
     const lows = counter && this.#live.get(counter)?.lows;
     // If the lows rise too, their series reports the leak.
-    if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < riseBytes / 4;
+    if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < LEVEL_SHARE * riseBytes;
     if (counter || !holder) return true;
     if (this.allocators.accountsFor(holder, fromMs, riseBytes)) return false;
     const { card } = holder;
@@ -300,11 +317,13 @@ export class MemoryGrowth {
     }
 
     const liveRiseBytes = this.counterRise(holder, 'liveBytes', fromMs, (fromMs + toMs) / 2);
-    series.inLiveBytes = Number.isNaN(liveRiseBytes) ? null : liveRiseBytes > riseBytes / 4;
+    series.inLiveBytes = Number.isNaN(liveRiseBytes) ? null : liveRiseBytes > LEVEL_SHARE * riseBytes;
     if (series.inLiveBytes !== false) return true;
     const reservedRiseBytes = this.counterRise(holder, 'reservedBytes', fromMs, -Infinity);
-    if (reservedRiseBytes >= 0) return reservedRiseBytes < riseBytes / 2;
-    // With live memory level, a cache is likelier than a leak until the steps are many.
-    return series.trend.floor.stepsBetween(fromMs, toMs) >= 3 * this.#thresholds.leakMinSteps;
+    if (reservedRiseBytes >= 0) return reservedRiseBytes < EXPLAINING_SHARE * riseBytes;
+    return (
+      series.trend.floor.stepsBetween(fromMs, toMs) >=
+      UNEXPLAINED_STEPS_FACTOR * this.#thresholds.leakMinSteps
+    );
   }
 }

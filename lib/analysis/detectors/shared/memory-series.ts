@@ -1,17 +1,18 @@
+import type { Severity } from '../../../model/finding.js';
 import type { LeakEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
 import { grownBytesOf, type Ramp } from '../../series/ramp.js';
-import { Trend } from '../../series/trend.js';
+import { Trend, type Turn } from '../../series/trend.js';
 import type { Counter } from '../../state/counters.js';
 import { Holder, LEAST_CONTEXT_BYTES, WORKING_PERCENT } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
-import { GrowthWatch } from './open-growth.js';
+import { exitMsOf, GrowthWatch } from './open-growth.js';
 
 /** What is known of a leak. */
 export interface Leak {
   key: string;
-  severity: 'warning' | 'critical';
+  severity: Severity;
   confidence: 'suspected' | 'confirmed';
   startMs: number;
   /** Unknown only for a counter that names no card, on a machine with several. */
@@ -25,7 +26,7 @@ export interface Leak {
   stranger: boolean;
 }
 
-/** `opened` also stands for a rise in severity or confidence. */
+/** `opened` also stands for a change in severity or confidence, or in whether it still grows. */
 export type LeakChange =
   { type: 'opened' | 'grew' | 'withdrawn'; leak: Leak } | { type: 'ended'; leak: Leak; endMs: number };
 
@@ -35,11 +36,19 @@ export const NO_AGENT = { allocator: null, tag: null, bytesPerStep: null, grownC
 /** A card's total is noisier than a process's memory, and a counter is exact. */
 const LEAST_BYTES_SCALE = { process: 1, device: 3, counter: 1 / 12 };
 
+/** JAX takes the least of the frameworks that take a pool up front: 75%. */
+export const POOL_SHARE = 0.7;
+
+/** Twice the steps that make a leak suspected are no longer a matter of chance. */
+export function isMature(lengthMs: number, steps: number, thresholds: Thresholds): boolean {
+  return lengthMs >= thresholds.leakConfirmMs && steps >= 2 * thresholds.leakMinSteps;
+}
+
 /** One series of memory that could leak: a process's, a card's or a counter's. */
 export class MemorySeries {
   readonly trend: Trend;
   readonly growth: GrowthWatch;
-  readonly basis: LeakEvidence['basis'];
+  readonly basis: keyof typeof LEAST_BYTES_SCALE;
   readonly counter: Counter | undefined;
   /** For a counter, the holder that it speaks for, once that has been looked up. */
   holder: Holder | undefined;
@@ -56,6 +65,11 @@ export class MemorySeries {
   #leak: Leak | undefined;
   /** At the latest reading: by the time that an exit is seen, the card is empty. */
   #headroomBytes = NaN;
+  /** What a card held before the job came, which is not the job's pool. */
+  #beforeJobBytes = NaN;
+  /** Since when it has held most of the card; NaN while it does not. */
+  #poolSinceMs = NaN;
+  #hadPool = false;
 
   constructor(
     key: string,
@@ -82,34 +96,42 @@ export class MemorySeries {
       leastSteps: thresholds.leakMinSteps,
       matureMs: thresholds.leakConfirmMs,
       withdrawFactor: thresholds.leakWithdrawFactor,
+      exitMs: exitMsOf(thresholds),
     });
     const startsEmpty = this.basis === 'device' && run.jobStart?.spawned === true;
-    this.growth = new GrowthWatch(this.trend.floor, thresholds, startsEmpty);
+    this.growth = new GrowthWatch(this.trend, thresholds, startsEmpty);
+  }
+
+  /** Whether it holds most of its card, or did for long enough to have worked there. */
+  get isPool(): boolean {
+    return this.#hadPool || !Number.isNaN(this.#poolSinceMs);
   }
 
   /** Takes a reading, and says whether it is time to judge the series. */
   add(bytes: number, workMs: number): boolean {
-    if (!this.trend.ramp) this.growth.add(this.#run.timeMs, bytes);
+    const { timeMs } = this.#run;
+    if (Number.isNaN(this.trend.fallenSinceMs)) this.growth.add(timeMs, bytes, workMs);
     this.#headroomBytes = this.#readHeadroom();
-    return this.trend.add(this.#run.timeMs, bytes, workMs);
+    this.#watchPool(timeMs, bytes + this.discountedBytes);
+    return this.trend.add(timeMs, bytes, workMs);
   }
 
   open(ramp: Ramp): void {
     this.trend.begin(ramp);
-    this.#measure(ramp);
+    this.#measure(ramp, 'rising');
   }
 
-  /** Once the data has ended, memory that is down will not be seen to come back. */
-  follow(ramp: Ramp, dataEnded = false): void {
+  follow(ramp: Ramp): void {
     const turn = this.trend.follow(ramp);
-    if (turn === 'fell' || turn === 'dipped') {
+    if (turn === 'none') return;
+    if (turn === 'freed' || turn === 'given-back') {
+      // One long request looks like a young leak that is freed, so that is left undecided.
+      const stands = turn === 'freed' && ramp.toMs - ramp.fromMs >= this.#thresholds.leakConfirmMs;
+      if (stands) this.#measure(ramp, turn);
       if (this.#fellByExit(ramp)) this.end(ramp, 'over', this.trend.fallenSinceMs);
-      else if (turn === 'fell' || dataEnded) this.end(ramp, 'given-back');
-    } else if (turn === 'loaded' || (turn === 'levelled' && !this.#leak?.full)) {
-      this.end(ramp, 'levelled');
-    } else if (turn === 'rising') {
-      this.#measure(this.trend.ramp ?? ramp);
-    }
+      else if (!stands) this.end(ramp, 'given-back');
+    } else if (turn === 'loaded' || (turn === 'levelled' && !this.#leak?.full)) this.end(ramp, 'levelled');
+    else this.#measure(this.trend.ramp ?? ramp, turn);
   }
 
   /** Its process has gone: a leak is over, and stays in the report. */
@@ -126,12 +148,20 @@ export class MemorySeries {
     if (leak) this.#onChange(this.leaked ? { type: 'ended', leak, endMs } : { type: 'withdrawn', leak });
   }
 
+  #watchPool(timeMs: number, bytes: number): void {
+    if (Number.isNaN(this.#beforeJobBytes)) this.#beforeJobBytes = this.growth.startsEmpty ? bytes : 0;
+    const capacityBytes = this.holder?.card.capacityBytes ?? NaN;
+    if (!(bytes - this.#beforeJobBytes >= POOL_SHARE * capacityBytes)) this.#poolSinceMs = NaN;
+    else if (Number.isNaN(this.#poolSinceMs)) this.#poolSinceMs = timeMs;
+    this.#hadPool ||= timeMs - this.#poolSinceMs >= this.#thresholds.cachedLevelMs;
+  }
+
   /** Whether a card's fall was an exit. With no list, that shows as a fall to below the ramp's start, or to idleness. */
   #fellByExit(ramp: Ramp): boolean {
     if (this.basis !== 'device' || !this.holder) return false;
     const { fallenBytes: bytes, fallenSinceMs } = this.trend;
     const { utilizationPercent, workMs, card } = this.holder;
-    if (card.exitMs >= fallenSinceMs - this.#thresholds.leakSuspectMs / 4) return true;
+    if (card.exitMs >= fallenSinceMs - exitMsOf(this.#thresholds)) return true;
     if (card.holders.length > 0 && !card.attributed) return false;
     if (bytes < LEAST_CONTEXT_BYTES) return true;
     if (utilizationPercent >= WORKING_PERCENT) return bytes < ramp.fromBytes / 2 - ramp.stepBytes;
@@ -139,38 +169,47 @@ export class MemorySeries {
     return this.#leak?.full === true || (utilizationPercent < WORKING_PERCENT && workMs > 0);
   }
 
-  /** Brings the leak up to date. Its severity and confidence only ever rise. */
-  #measure(ramp: Ramp): void {
+  /** Brings the leak up to date. While it grows, its severity and confidence only ever rise. */
+  #measure(ramp: Ramp, turn: Turn): void {
     const thresholds = this.#thresholds;
     const { holder, counter } = this;
     const before = this.#leak;
-    const evidence = this.#evidence(ramp);
     const card = holder?.card;
     const spareShare = 1 - thresholds.pressurePercent / 100;
     // Memory taken in a jump after the ramp does not count towards the leak filling the card.
     const leftBytes =
       this.#headroomBytes + (ramp.sawtooth ? 0 : Math.max(0, this.trend.floor.top.bytes - ramp.toBytes));
-    const full = leftBytes < Math.max(spareShare * (card?.capacityBytes ?? NaN), ramp.stepBytes);
+    const full =
+      before?.full === true ||
+      leftBytes < Math.max(spareShare * (card?.capacityBytes ?? NaN), ramp.stepBytes);
+    const ended = turn === 'freed' ? turn : 'stopped';
+    const evidence: LeakEvidence =
+      before && turn !== 'rising' ? { ...before.evidence, secondsToOom: null, ended } : this.#evidence(ramp);
+    // The job works on with room left and no growth, so this was more likely a buffer that has filled.
+    const doubtful = turn === 'settled' && !full;
     const mature =
-      ramp.toMs - ramp.fromMs >= thresholds.leakConfirmMs && evidence.steps >= 2 * thresholds.leakMinSteps;
-    const confirmed = before?.confidence === 'confirmed' || (mature && !this.#run.intervalAssumed);
-    const imminent =
-      full || (confirmed && (evidence.secondsToOom ?? Infinity) * 1000 < thresholds.leakCriticalMs);
+      isMature(ramp.toMs - ramp.fromMs, evidence.steps, thresholds) && !this.#run.intervalAssumed;
+    const confirmed = !doubtful && (before?.confidence === 'confirmed' || mature);
+    const isNear = confirmed && (evidence.secondsToOom ?? Infinity) * 1000 < thresholds.leakCriticalMs;
+    const critical = full || isNear || (turn === 'rising' && before?.severity === 'critical');
     const device = card?.index ?? counter?.device ?? null;
     const pid = holder?.process?.pid ?? counter?.pid ?? this.#onlyPid();
     const leak: Leak = (this.#leak = {
       key: this.#key,
-      severity: imminent ? 'critical' : (before?.severity ?? 'warning'),
+      severity: critical ? 'critical' : doubtful ? 'info' : 'warning',
       confidence: confirmed ? 'confirmed' : 'suspected',
       startMs: ramp.fromMs,
       holder,
       devices: device === null ? [] : [device],
       pids: pid === null ? [] : [pid],
       evidence,
-      full: full || before?.full === true,
+      full,
       stranger: !counter && holder?.process?.stranger === true,
     });
-    const isNews = leak.severity !== before?.severity || leak.confidence !== before.confidence;
+    const isNews =
+      leak.severity !== before?.severity ||
+      leak.confidence !== before.confidence ||
+      evidence.ended !== before.evidence.ended;
     this.#onChange({ type: isNews ? 'opened' : 'grew', leak });
   }
 

@@ -2,7 +2,7 @@ import type { Measurement } from '../../../model/metrics.js';
 import type { Card } from '../../state/card.js';
 
 /** Fewer readings than this show no shape at all. */
-const LEAST_READINGS = 3;
+export const LEAST_READINGS = 3;
 
 /** What detectors need, in words, and the readings of which any one gives it. */
 const NEEDS = {

@@ -1,6 +1,17 @@
-import type { Floor } from '../../series/floor.js';
+import { outlasts, SETTLED_FACTOR, WORKED_ON_SHARE } from '../../series/settling.js';
+import type { FloorPoint } from '../../series/floor.js';
+import type { Trend } from '../../series/trend.js';
 import { LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { Thresholds } from '../thresholds.js';
+
+/** Whatever a series takes in this first share of its life is its start-up. */
+const START_UP_SHARE = 0.1;
+/** A job takes at most this share of `leakSuspectMs` between freeing its memory and exiting. */
+const EXIT_SHARE = 0.25;
+
+export function exitMsOf({ leakSuspectMs }: Thresholds): number {
+  return EXIT_SHARE * leakSuspectMs;
+}
 
 /** Growth that had not stopped at some moment, but was too short or too uneven to be called a leak. */
 export interface OpenGrowth {
@@ -16,71 +27,78 @@ interface Top {
   bytes: number;
   timeMs: number;
   growth: OpenGrowth | undefined;
+  /** The holder's time at work from which it has worked on without that memory. */
+  workedOnMs: number;
 }
 
 /** Finds a floor's open growth, and keeps it when the memory is freed, as it is when a job is about to exit. */
 export class GrowthWatch {
-  readonly #floor: Floor;
-  readonly #thresholds: Thresholds;
   /** The series starts before the job does. */
-  readonly #startsEmpty: boolean;
+  readonly startsEmpty: boolean;
+
+  readonly #trend: Trend;
+  readonly #thresholds: Thresholds;
   /** The top that it is falling from, and the last from which it fell half the way back to its start. */
   #falling: Top | undefined;
   #freed: Top | undefined;
   /** For how long a climb to that height is only the next turn of a cycle. */
   #cycleEndsMs = -Infinity;
 
-  constructor(floor: Floor, thresholds: Thresholds, startsEmpty: boolean) {
-    this.#floor = floor;
+  constructor(trend: Trend, thresholds: Thresholds, startsEmpty: boolean) {
+    this.#trend = trend;
     this.#thresholds = thresholds;
-    this.#startsEmpty = startsEmpty;
+    this.startsEmpty = startsEmpty;
   }
 
   /** Call before the floor takes the reading. */
-  add(timeMs: number, bytes: number): void {
-    const { leakMinBytes, leakSuspectMs } = this.#thresholds;
-    const topBytes = this.#floor.top.bytes;
+  add(timeMs: number, bytes: number, workMs: number): void {
+    const { floor } = this.#trend;
+    const { leakMinBytes } = this.#thresholds;
+    const topBytes = floor.top.bytes;
     if (!(bytes < topBytes - leakMinBytes)) return;
+    const exitMs = exitMsOf(this.#thresholds);
     const freed = this.#freed;
     const recordBytes = freed ? freed.bytes + leakMinBytes : -Infinity;
+    const start = floor.at(0);
     let top = this.#falling;
-    if (!top || top.bytes < topBytes || timeMs - top.timeMs > leakSuspectMs / 8) {
+    if (!top || top.bytes < topBytes || timeMs - top.timeMs > exitMs) {
       const growth = topBytes > recordBytes ? this.current(timeMs) : undefined;
-      top = this.#falling = { bytes: topBytes, timeMs, growth };
+      const workedOnMs = workMs + Math.max(exitMs, WORKED_ON_SHARE * (workMs - start.workMs));
+      top = this.#falling = { bytes: topBytes, timeMs, growth, workedOnMs };
     }
-    const startBytes = this.#floor.at(0).bytes;
-    if (bytes > (startBytes + top.bytes) / 2) return;
+    const isNearerStart = (height: number, of: Top): boolean => height - start.bytes <= of.bytes - height;
+    if (!isNearerStart(bytes, top)) return;
     this.#falling = undefined;
     if (!freed || top.bytes > recordBytes) this.#freed = top;
-    else if (top.bytes > (startBytes + freed.bytes) / 2) {
-      this.#cycleEndsMs = timeMs + 2 * (timeMs - freed.timeMs);
-      this.#freed = { bytes: freed.bytes, timeMs, growth: undefined };
+    else if (!isNearerStart(top.bytes, freed)) {
+      this.#cycleEndsMs = timeMs + (timeMs - freed.timeMs) / SETTLED_FACTOR;
+      this.#freed = { ...freed, timeMs, growth: undefined };
     }
   }
 
-  /** Its growth, if the floor has taken several steps and was still taking them in the last third of its life. */
+  /** Its growth, if the floor has taken several steps since its start-up, and has not settled. */
   current(nowMs: number): OpenGrowth | undefined {
-    const floor = this.#floor;
+    const { floor, workMs } = this.#trend;
     const freed = this.#freed;
     const { leakMinBytes } = this.#thresholds;
-    const totalBytes = floor.top.bytes - floor.at(0).bytes;
-    if (totalBytes < 2 * leakMinBytes) return undefined;
     const isCycle = freed && nowMs < this.#cycleEndsMs && floor.top.bytes <= freed.bytes + leakMinBytes;
-    const timeMs = isCycle ? freed.timeMs : nowMs;
-    const lifeMs = timeMs - this.#startMs();
-    const sinceMs = timeMs - 0.9 * lifeMs;
-    const isOpen =
-      floor.stepsBetween(sinceMs, timeMs) >= 2 &&
-      floor.riseBetween(timeMs - lifeMs / 3, timeMs) > 0 &&
-      floor.riseBetween(sinceMs, timeMs, leakMinBytes) >= 2 * leakMinBytes;
-    if (!isOpen) return undefined;
-    return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, timeMs), totalBytes };
+    const endMs = isCycle ? freed.timeMs : nowMs;
+    const start = this.#start();
+    const last = this.#lastRise(floor.indexAt(endMs));
+    const grown = { ms: last.timeMs - start.timeMs, workMs: last.workMs - start.workMs };
+    if (outlasts({ ms: endMs - last.timeMs, workMs: workMs - last.workMs }, grown, SETTLED_FACTOR))
+      return undefined;
+    const sinceMs = start.timeMs + START_UP_SHARE * grown.ms;
+    // No one step counts for more than the least leak, so it takes two.
+    if (floor.riseBetween(sinceMs, endMs, leakMinBytes) <= leakMinBytes) return undefined;
+    const totalBytes = floor.top.bytes - floor.at(0).bytes;
+    return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, endMs), totalBytes };
   }
 
-  /** The growth that was open when the memory was freed, if that was a moment ago. */
-  beforeFreeing(nowMs: number): OpenGrowth | undefined {
+  /** The growth that was open when the memory was freed, unless the holder has worked on since. */
+  beforeFreeing(): OpenGrowth | undefined {
     const freed = this.#freed;
-    return freed && nowMs - freed.timeMs <= this.#thresholds.leakSuspectMs / 4 ? freed.growth : undefined;
+    return freed && this.#trend.workMs < freed.workedOnMs ? freed.growth : undefined;
   }
 
   /** The next climb is another process's. */
@@ -88,12 +106,21 @@ export class GrowthWatch {
     this.#freed = this.#falling = undefined;
   }
 
-  #startMs(): number {
-    const floor = this.#floor;
-    const { bytes, timeMs } = floor.at(0);
-    for (let index = 1; this.#startsEmpty && index < floor.length; index++) {
-      if (floor.at(index).bytes > bytes + LEAST_CONTEXT_BYTES) return floor.at(index).timeMs;
+  /** When the floor came to the level of a point. A cache goes on taking small blocks long after it has settled. */
+  #lastRise(index: number): FloorPoint {
+    const { floor } = this.#trend;
+    const leastBytes = floor.at(index).bytes - SETTLED_FACTOR * this.#thresholds.leakMinBytes;
+    let first = index;
+    while (first > 0 && floor.at(first - 1).bytes > leastBytes) first--;
+    return floor.at(first);
+  }
+
+  #start(): FloorPoint {
+    const { floor } = this.#trend;
+    const first = floor.at(0);
+    for (let index = 1; this.startsEmpty && index < floor.length; index++) {
+      if (floor.at(index).bytes > first.bytes + LEAST_CONTEXT_BYTES) return floor.at(index);
     }
-    return timeMs;
+    return first;
   }
 }

@@ -1,5 +1,6 @@
 import { Means } from '../../series/mean.js';
 import { CHANCE_DENSITY, EvenPeriods } from './even-periods.js';
+import { LoadTotals } from './load-totals.js';
 import type { Cycle } from './stall-finder.js';
 
 /** The typical period is the median of this many. */
@@ -34,8 +35,9 @@ function evidenceOfLoop(period: number, typical: number): number {
 export class CycleStats extends Means {
   cycles = 0;
   sinceMs = NaN;
+  /** The card's totals at that time. */
+  readonly before = new LoadTotals();
   readonly idleShare = this.mean();
-  readonly utilization = this.mean();
   readonly stallCpu = this.mean();
   readonly peakPercent = this.mean();
   readonly peakCpuPercent = this.mean();
@@ -66,7 +68,10 @@ export class CycleStats extends Means {
     this.#periodsMs[this.cycles++ % RECENT_PERIODS] = periodMs;
     this.#cyclesEver++;
     // The first may hold all the healthy work before the trouble, so only its period is used.
-    if (this.cycles === 1 || periodMs > LONGEST_WEIGHT ** 2 * typicalMs) this.sinceMs = cycle.stallStartMs;
+    if (this.cycles === 1 || periodMs > LONGEST_WEIGHT ** 2 * typicalMs) {
+      this.sinceMs = cycle.stallStartMs;
+      this.before.copy(cycle.beforeStall);
+    }
     if (this.cycles === 1) return;
 
     // The longer a card is watched, the likelier a regular run is by chance, so the more evidence is needed.
@@ -78,7 +83,6 @@ export class CycleStats extends Means {
     const weightMs = Math.min(periodMs, LONGEST_WEIGHT * typicalMs);
     this.fade(MEMORY_SHARE);
     this.idleShare.add(cycle.idleMs / periodMs, weightMs);
-    this.utilization.add(cycle.utilization.value, weightMs);
     this.stallCpu.add(cycle.stallCpu.value, Math.min(cycle.idleMs, weightMs));
     this.peakPercent.add(cycle.peakPercent, 1);
     this.peakCpuPercent.add(cycle.peakCpuPercent, 1);

@@ -1,15 +1,18 @@
 import { Mean } from '../../series/mean.js';
 import type { CardLoad } from '../../state/card-load.js';
 import type { Thresholds } from '../thresholds.js';
+import { LoadTotals } from './load-totals.js';
 import { isLoading } from './stall-finder.js';
 
-const WINDOW_READINGS = 2;
 /** Fewer windows than this could all be low by chance, at any sampling interval. */
 const LEAST_WINDOWS = 4;
 
 /** An unbroken stretch of low utilisation with steady memory, judged window by window. */
 export class LowLoad {
   sinceMs = NaN;
+  /** The card's totals at that time, and as the latest window began. */
+  readonly before = new LoadTotals();
+  readonly #beforeWindow = new LoadTotals();
   readonly utilization = new Mean();
   readonly cpu = new Mean();
   /** The mean utilisation of the latest window, low or not. */
@@ -39,17 +42,17 @@ export class LowLoad {
 
   /** Whether the card keeps getting a little work, rather than none. */
   get working(): boolean {
-    return this.#windowsWithWork > this.#windows / 2;
+    return this.#windowsWithWork > this.#windows - this.#windowsWithWork;
   }
 
   /** Returns true when the reading completes a window. */
-  add({ timeMs, spanMs, percent, cpuPercent, bytes }: CardLoad): boolean {
+  add({ timeMs, spanMs, percent, cpuPercent, bytes }: CardLoad, totals: LoadTotals): boolean {
     const { loadWindowMs, hostBoundPercent, busyCpuPercent } = this.#thresholds;
     const [utilization, cpu] = [this.#windowUtilization, this.#windowCpu];
     utilization.add(percent, spanMs);
     cpu.add(cpuPercent, spanMs);
     if (bytes > (this.#highestBytes || 0)) this.#highestBytes = bytes;
-    if (++this.#readings < WINDOW_READINGS || utilization.weight < loadWindowMs) return false;
+    if (++this.#readings === 1 || utilization.weight < loadWindowMs) return false;
 
     this.latestPercent = utilization.value;
     const cpuIsBusy = cpu.value >= busyCpuPercent;
@@ -57,7 +60,10 @@ export class LowLoad {
     if (this.latestPercent >= hostBoundPercent || isLoading(this.#highestBytesBefore, this.#highestBytes)) {
       this.reset();
     } else {
-      if (this.#windows++ === 0) this.sinceMs = timeMs - utilization.weight;
+      if (this.#windows++ === 0) {
+        this.sinceMs = timeMs - utilization.weight;
+        this.before.copy(this.#beforeWindow);
+      }
       if (this.latestPercent > 0) this.#windowsWithWork++;
       this.utilization.merge(utilization);
       this.cpu.merge(cpu);
@@ -67,6 +73,7 @@ export class LowLoad {
     // Memory that was given back can be loaded again.
     if (bytes < this.#highestBytes / 2) this.#highestBytes = bytes;
     this.#readings = 0;
+    this.#beforeWindow.copy(totals);
     utilization.fade(0);
     cpu.fade(0);
     return true;

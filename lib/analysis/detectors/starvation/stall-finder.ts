@@ -1,22 +1,20 @@
 import { MIB } from '../../../model/units.js';
 import { Mean } from '../../series/mean.js';
 import type { CardLoad } from '../../state/card-load.js';
+import { FULL_EFFORT_PERCENT, LEAST_CONTEXT_BYTES, WORKING_PERCENT } from '../../state/holder.js';
 import type { Thresholds } from '../thresholds.js';
+import { LoadTotals } from './load-totals.js';
 
-/** A stall is utilisation under this share of the burst before it, or under the floor whatever the burst. */
+/** A stall is utilisation under this share of the burst before it, or no work at all whatever the burst. */
 const STALL_SHARE = 0.2;
-const STALL_FLOOR_PERCENT = 3;
 /** A stall ends at this share of the recent bursts. */
 const BURST_SHARE = 0.3;
 /** With samples far apart, this many idle ones in a row can still be chance. */
 const LONGEST_STALL_READINGS = 20;
-/** A card within this of the least that it has held has no job on it. */
-const EMPTY_BYTES = 128 * MIB;
 /** The driver refreshes utilisation at least this often. */
 const SLOWEST_REFRESH_MS = 1000;
-/** A burst this high that adds less memory than this is a step with a leak or a growing cache, not loading. */
-const STEP_PERCENT = 60;
-const STEP_GROWTH_BYTES = 512 * MIB;
+/** A full burst that adds less memory than this is a step with a leak or a growing cache, not loading. */
+export const STEP_GROWTH_BYTES = 512 * MIB;
 
 /** A burst of work and the stall after it. */
 export class Cycle {
@@ -31,26 +29,27 @@ export class Cycle {
   startBytes = NaN;
   /** The shortest time seen between two changes of utilisation, which estimates how often the driver refreshes it. */
   refreshMs = SLOWEST_REFRESH_MS;
-  readonly utilization = new Mean();
   readonly stallCpu = new Mean();
+  /** The card's totals as the stall began. */
+  readonly beforeStall = new LoadTotals();
 
   restart(timeMs: number, highestBytes: number): void {
     this.startMs = timeMs;
     this.startBytes = highestBytes;
     this.periodMs = this.idleMs = this.readings = this.peakPercent = 0;
     this.stallStartMs = this.peakCpuPercent = NaN;
-    this.utilization.fade(0);
     this.stallCpu.fade(0);
   }
 }
 
 /** Whether memory has risen enough to mean that the job is still loading. */
 export function isLoading(fromBytes: number, toBytes: number): boolean {
-  return toBytes - fromBytes > Math.max(64 * MIB, toBytes / 100);
+  return toBytes - fromBytes > LEAST_CONTEXT_BYTES;
 }
 
 /** Cuts a card's utilisation into cycles. */
 export class StallFinder {
+  readonly totals = new LoadTotals();
   readonly #thresholds: Thresholds;
   readonly #listener: { add(cycle: Cycle): void; reset(): void };
   readonly #cycle = new Cycle();
@@ -68,7 +67,12 @@ export class StallFinder {
     this.#listener = listener;
   }
 
-  add({ timeMs, spanMs, percent, latestPercent, cpuPercent, bytes }: CardLoad): void {
+  add(load: CardLoad): void {
+    this.#cut(load);
+    this.totals.add(load, this.#stalled);
+  }
+
+  #cut({ timeMs, spanMs, percent, latestPercent, cpuPercent, bytes }: CardLoad): void {
     const cycle = this.#cycle;
     const { burstPercent, longestStallMs } = this.#thresholds;
     if (spanMs < cycle.refreshMs && latestPercent !== this.#latestPercent) {
@@ -78,7 +82,7 @@ export class StallFinder {
       this.#latestPercent = latestPercent;
     }
     if (bytes < this.#lowestBytes) this.#lowestBytes = bytes;
-    const released = bytes < this.#lowestBytes + EMPTY_BYTES && bytes < this.#highestBytes / 2;
+    const released = bytes < this.#lowestBytes + LEAST_CONTEXT_BYTES && bytes < this.#highestBytes / 2;
     if (released || cycle.idleMs > Math.max(longestStallMs, LONGEST_STALL_READINGS * spanMs)) this.reset();
 
     // The lower of two peaks, so that one spike does not hide the smaller bursts after it.
@@ -86,7 +90,7 @@ export class StallFinder {
     if (this.#stalled && percent >= Math.max(burstPercent, BURST_SHARE * levelPercent)) {
       // Memory can rise just before the burst that fills it, so the cycle after a rise is loading too.
       const isStep =
-        cycle.peakPercent >= STEP_PERCENT && this.#highestBytes - cycle.startBytes < STEP_GROWTH_BYTES;
+        cycle.peakPercent >= FULL_EFFORT_PERCENT && this.#highestBytes - cycle.startBytes < STEP_GROWTH_BYTES;
       const grew = !isStep && isLoading(cycle.startBytes, this.#highestBytes);
       if (cycle.readings > 0 && !grew && !this.#previousGrew) this.#listener.add(cycle);
       this.#previousGrew = grew;
@@ -101,11 +105,12 @@ export class StallFinder {
     if (cpuPercent >= (cycle.peakCpuPercent || 0)) cycle.peakCpuPercent = cpuPercent;
     cycle.readings++;
     cycle.periodMs += spanMs;
-    cycle.utilization.add(percent, spanMs);
     if (!this.#stalled) {
-      if (percent > Math.max(STALL_FLOOR_PERCENT, STALL_SHARE * cycle.peakPercent)) return;
+      if (percent > Math.max(WORKING_PERCENT, STALL_SHARE * cycle.peakPercent)) return;
       this.#stalled = true;
       cycle.stallStartMs = timeMs;
+      cycle.beforeStall.copy(this.totals);
+      this.totals.stalls++;
     }
     cycle.idleMs += spanMs;
     cycle.stallCpu.add(cpuPercent, spanMs);

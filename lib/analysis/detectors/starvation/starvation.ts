@@ -1,21 +1,24 @@
 import type { StarvationEvidence } from '../../../model/compute-evidence.js';
 import { GIB } from '../../../model/units.js';
 import type { OpenQuestion } from '../../../wording/cards.js';
-import { likelyFrameworks } from '../../../wording/frameworks.js';
+import { isServer } from '../../../wording/frameworks.js';
 import * as words from '../../../wording/starvation.js';
 import { rounded } from '../../series/mean.js';
 import type { Card } from '../../state/card.js';
-import { LEAST_CONTEXT_BYTES } from '../../state/holder.js';
+import { FULL_EFFORT_PERCENT, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { CardProcess } from '../../state/process.js';
 import type { RunState } from '../../state/run-state.js';
 import { type FrameContext, frameDetector, MEMORY_METRICS } from '../frame-detector.js';
-import { CardFindings } from '../shared/card-findings.js';
+import { CardFindings, OPEN_SHARE } from '../shared/card-findings.js';
 import { needing } from '../shared/needs.js';
 import { questionNotes } from '../shared/open-questions.js';
+import { type ReloadRun, Reloads } from '../shared/reloads.js';
 import type { Thresholds } from '../thresholds.js';
 import { CycleStats } from './cycle-stats.js';
+import { LoadTotals } from './load-totals.js';
 import { LowLoad } from './low-load.js';
 import { type Cycle, StallFinder } from './stall-finder.js';
+import { START_UP_MS, WorkShare } from './work-share.js';
 
 /** With a busy CPU in the stalls, this many cycles show starvation. */
 const CYCLES_WITH_CPU = 3;
@@ -28,17 +31,16 @@ const TIMER_PERIOD_MS = 20_000;
 const ASLEEP_TIMER_PERIOD_MS = 8000;
 const AWAKE_CPU_PERCENT = 10;
 const TIMER_IDLE_PERCENT = 85;
-/** Loading and compiling can look host-bound for this long before the work begins. */
-const START_UP_MS = 180_000;
-
+/** The most that a desktop holds, in all and of a small card. */
+const DESKTOP_BYTES = 2 * GIB;
+const DESKTOP_SHARE = 0.25;
 /** An open question is worth a note when it covers this share of the run. */
 const UNDECIDED_SHARE = 0.2;
+/** Stalls have ended, or a job's wait for its host is confirmed, after this many times what it took to see them. */
+const LASTING_FACTOR = 4;
 
-/** Programs that only serve requests, beside those that are known by their framework. */
-const SERVER_NAME =
-  /(^|[\\/])(tritonserver|text-(generation|embeddings)|sglang|tensorflow_mode|gunicorn|uvicorn)/i;
-
-type StallFigures = Omit<StarvationEvidence, 'device' | 'memoryUsedPercent'>;
+type Cause = Pick<StarvationEvidence, 'pattern' | 'periodMs'> &
+  Pick<words.StallFacts, 'cpuIsBusy' | 'reloads'>;
 
 /** One card's stalls, and its stretches of low utilisation. */
 class CardStarvation {
@@ -49,6 +51,12 @@ class CardStarvation {
   readonly #stats = new CycleStats();
   readonly #stalls: StallFinder;
   readonly #lowLoad: LowLoad;
+  readonly #workShare: WorkShare;
+  readonly #reloads: Reloads;
+  #reloadsSeenMs = NaN;
+  /** The card's totals at each end of the finding's span. */
+  #from = new LoadTotals();
+  #to = new LoadTotals();
   #mainProcess: CardProcess | undefined;
   #mainProcessName: string | null | undefined;
   #serves = false;
@@ -68,6 +76,8 @@ class CardStarvation {
     this.#thresholds = thresholds;
     this.#findings = findings;
     this.#lowLoad = new LowLoad(thresholds);
+    this.#workShare = new WorkShare(thresholds);
+    this.#reloads = Reloads.of(run, thresholds);
     this.#stalls = new StallFinder(thresholds, {
       add: (cycle) => this.#judgeStalls(cycle),
       reset: () => this.#stats.reset(),
@@ -77,7 +87,10 @@ class CardStarvation {
   question(): OpenQuestion | undefined {
     if (Number.isNaN(this.#card.load.timeMs)) return words.UNDECIDED.unmeasured;
     const [question, questionMs = 0] = [...this.#questionMs].sort(([, a], [, b]) => b - a)[0] ?? [];
-    return !this.#everRaised && questionMs >= UNDECIDED_SHARE * this.#watchedMs ? question : undefined;
+    if (this.#everRaised) return undefined;
+    if (this.#reloads.on(this.#card)) return words.UNDECIDED.reloads;
+    if (questionMs >= UNDECIDED_SHARE * this.#watchedMs) return question;
+    return this.#workShare.isLow ? words.UNDECIDED.underHalf : undefined;
   }
 
   #leaveOpen(question: OpenQuestion, spanMs: number): void {
@@ -102,12 +115,17 @@ class CardStarvation {
     this.#mainProcess = mainProcess;
     if (this.#findings.on(card.index)) this.#findings.quiet(card.index, spanMs, this.#recoveryMs);
     this.#stalls.add(card.load);
-    if (this.#lowLoad.add(card.load)) this.#judgeLowLoad();
+    this.#workShare.add(card.load, card.holders.length === 0 || card.holders.some(({ desktop }) => !desktop));
+    if (this.#lowLoad.add(card.load, this.#stalls.totals)) this.#judgeLowLoad();
+    this.#judgeReloads(this.#reloads.on(card));
   }
 
   /** Whether the card holds more than a desktop would. Unknown memory counts as a job's. */
   #holdsJob(): boolean {
-    const leastBytes = Math.min(2 * GIB, (this.#card.info.memoryTotalBytes ?? Infinity) / 4);
+    const leastBytes = Math.min(
+      DESKTOP_BYTES,
+      DESKTOP_SHARE * (this.#card.info.memoryTotalBytes ?? Infinity),
+    );
     return this.#mainProcess?.inJob === true || !(this.#card.load.bytes < leastBytes);
   }
 
@@ -117,11 +135,11 @@ class CardStarvation {
     stats.add(cycle);
     if (this.#mainProcess?.name !== this.#mainProcessName) {
       this.#mainProcessName = this.#mainProcess?.name;
-      this.#serves = isServer(this.#mainProcess);
+      this.#serves = isServer(this.#mainProcess?.name ?? null);
     }
     const idlePercent = 100 * stats.idleShare.value;
     // An open finding has a lower bar, so that it does not flap.
-    const leastIdlePercent = starvedIdlePercent / (this.#findings.on(this.#card.index) ? 2 : 1);
+    const leastIdlePercent = starvedIdlePercent * (this.#findings.on(this.#card.index) ? OPEN_SHARE : 1);
     if (!(idlePercent >= leastIdlePercent) || stats.cycles < CYCLES_WITH_CPU) return;
     if (this.#card.load.bytes < LEAST_CONTEXT_BYTES) return;
 
@@ -131,25 +149,24 @@ class CardStarvation {
       if (stats.periodic) this.#leaveOpen(words.UNDECIDED.even, cycle.periodMs);
       return;
     }
-    if (!cpuIsBusy && !this.#looksStarved(idlePercent)) {
+    // Some servers poll for requests, which keeps a core busy.
+    if (this.#serves || (!cpuIsBusy && !this.#looksStarved(idlePercent))) {
       // Stalls that have been reported need not be shown to be periodic again.
       this.#findings.prolong(this.#card.index, this.#card.load.timeMs);
+      if (this.#findings.on(this.#card.index)) this.#to.copy(this.#stalls.totals);
       const question = stats.even ? words.UNDECIDED.even : words.UNDECIDED.irregular;
       this.#leaveOpen(this.#serves ? words.UNDECIDED.server : question, cycle.periodMs);
       return;
     }
     const periodMs = stats.meanPeriodMs.value;
-    this.#stallsSeenUntilMs = this.#card.load.timeMs + 3 * periodMs;
-    this.#recoveryMs = Math.max(recoveryMs, 4 * periodMs);
+    this.#stallsSeenUntilMs = this.#card.load.timeMs + LASTING_FACTOR * periodMs;
+    this.#recoveryMs = Math.max(recoveryMs, LASTING_FACTOR * periodMs);
     // Samples far apart fall into short even runs by chance.
     const hasPeriod = stats.periodic || (cpuIsBusy && stats.even);
-    this.#raise(stats.sinceMs, cpuIsBusy, cpuIsBusy, {
+    this.#raise(stats, cpuIsBusy, {
       pattern: hasPeriod ? 'periodic' : 'irregular',
       periodMs: hasPeriod ? Math.round(stats.steadyPeriodMs.value) : null,
-      idlePercent: rounded(idlePercent) ?? 0,
-      stalls: stats.cycles,
-      meanUtilizationPercent: rounded(stats.utilization.value) ?? 0,
-      cpuPercent: rounded(stats.stallCpu.value),
+      cpuIsBusy,
     });
   }
 
@@ -159,29 +176,28 @@ class CardStarvation {
     const periodMs = meanPeriodMs.value;
     const isDense = periodMs <= Math.max(DENSE_PERIOD_MS, DENSE_READINGS * readingMs.value);
     const stallsOften =
-      cycles >= CYCLES_WITHOUT_CPU && idlePercent >= 2 * this.#thresholds.starvedIdlePercent;
+      cycles >= CYCLES_WITHOUT_CPU && OPEN_SHARE * idlePercent >= this.#thresholds.starvedIdlePercent;
     if (!periodic && !(isDense && stallsOften && stallCpu.weight === 0)) return false;
     const timerPeriodMs = peakCpuPercent.value < AWAKE_CPU_PERCENT ? ASLEEP_TIMER_PERIOD_MS : TIMER_PERIOD_MS;
     const isTimer = periodMs >= timerPeriodMs && idlePercent > TIMER_IDLE_PERCENT && !isDense;
-    return !isTimer && !this.#serves;
+    return !isTimer;
   }
 
   #judgeLowLoad(): void {
     const lowLoad = this.#lowLoad;
-    const { timeMs, spanMs, bytes } = this.#card.load;
-    const { busyCpuPercent, loadedPercent, hostBoundMs, recoveryMs } = this.#thresholds;
+    const { timeMs, bytes } = this.#card.load;
+    const { busyCpuPercent, hostBoundMs, recoveryMs } = this.#thresholds;
     if (timeMs < this.#stallsSeenUntilMs) return;
     const verdict = this.#findings.on(this.#card.index);
     const wasStartUp =
       verdict && this.#stallsSeenUntilMs < verdict.sinceMs && timeMs - verdict.sinceMs < START_UP_MS;
-    if (wasStartUp && lowLoad.latestPercent >= 2 * loadedPercent) {
+    if (wasStartUp && lowLoad.latestPercent >= FULL_EFFORT_PERCENT) {
       this.#findings.withdraw(this.#card.index);
       this.#everRaised = false;
     }
 
     if (!lowLoad.lasting || bytes < LEAST_CONTEXT_BYTES) return;
 
-    const percent = lowLoad.utilization.value;
     const windowMs = lowLoad.meanWindowMs;
     if (!(lowLoad.cpu.value >= busyCpuPercent)) {
       if (lowLoad.cpu.weight === 0 && lowLoad.working && this.#holdsJob())
@@ -189,44 +205,82 @@ class CardStarvation {
     } else if (!lowLoad.working) {
       this.#leaveOpen(words.UNDECIDED.cpuOnly, windowMs);
     } else {
-      this.#recoveryMs = Math.max(recoveryMs, 10 * spanMs);
-      this.#raise(lowLoad.sinceMs, true, lowLoad.utilization.weight >= 3 * hostBoundMs, {
-        pattern: 'host-bound',
-        periodMs: null,
-        idlePercent: rounded(100 - percent) ?? 0,
-        stalls: 0,
-        meanUtilizationPercent: rounded(percent) ?? 0,
-        cpuPercent: rounded(lowLoad.cpu.value),
-      });
+      this.#recoveryMs = Math.max(recoveryMs, LASTING_FACTOR * windowMs);
+      const confirmed = lowLoad.utilization.weight >= CYCLES_WITH_CPU * hostBoundMs;
+      this.#raise(lowLoad, confirmed, { pattern: 'host-bound', periodMs: null, cpuIsBusy: true });
     }
   }
 
-  #raise(sinceMs: number, cpuIsBusy: boolean, confirmed: boolean, figures: StallFigures): void {
+  #judgeReloads(reloads: ReloadRun | undefined): void {
+    if (!reloads?.byServer || reloads.latestMs === this.#reloadsSeenMs) return;
+    const { timeMs } = this.#card.load;
+    const { sinceMs, latestMs, loads, modelBytes } = reloads;
+    this.#reloadsSeenMs = latestMs;
+    this.#recoveryMs = this.#thresholds.longestStallMs;
+    this.#stallsSeenUntilMs = timeMs + this.#recoveryMs;
+    const before = new LoadTotals();
+    before.utilization.copy(this.#stalls.totals.utilization);
+    before.utilization.add(reloads.utilization.value, -reloads.utilization.weight);
+    const periodMs = Math.round((latestMs - sinceMs) / loads);
+    const together = modelBytes.reduce((sum, bytes) => sum + bytes, 0) < this.#card.capacityBytes;
+    const facts = { loads, modelBytes: [...modelBytes], fitTogether: together };
+    this.#raise({ sinceMs, before }, false, {
+      pattern: 'reloading',
+      periodMs,
+      cpuIsBusy: false,
+      reloads: facts,
+    });
+  }
+
+  #raise(
+    { sinceMs, before }: { sinceMs: number; before: LoadTotals },
+    confirmed: boolean,
+    cause: Cause,
+  ): void {
     const { index, info, memoryFreeBytes, load } = this.#card;
     const { timeMs, spanMs, bytes, process: mainProcess } = load;
+    if (!this.#findings.on(index)) {
+      // A finding begins no earlier than the last one ended.
+      const overlaps = this.#everRaised && before.utilization.weight < this.#to.utilization.weight;
+      [this.#from, this.#to] = [new LoadTotals().copy(overlaps ? this.#to : before), new LoadTotals()];
+    }
+    const [from, to] = [this.#from, this.#to.copy(this.#stalls.totals)];
     const capacityBytes = info.memoryTotalBytes ?? bytes + memoryFreeBytes.last;
-    const evidence = { device: index, ...figures, memoryUsedPercent: rounded((100 * bytes) / capacityBytes) };
-    const facts = { mainProcess, cpuIsBusy, readingMs: this.#run.intervalAssumed ? NaN : spanMs };
+    const memoryUsedPercent = rounded((100 * bytes) / capacityBytes);
+    const facts = { ...cause, mainProcess, readingMs: this.#run.intervalAssumed ? NaN : spanMs };
+    const { idlePercent, meanUtilizationPercent } = figuresOf(from, to, cause);
     this.#everRaised = true;
     this.#findings.raise(index, {
       severity: 'warning',
       confidence: confirmed ? 'confirmed' : 'suspected',
       sinceMs,
       seenMs: timeMs,
-      score: figures.idlePercent,
-      signature: 100 - figures.meanUtilizationPercent,
+      score: idlePercent,
+      signature: 100 - meanUtilizationPercent,
       pid: mainProcess?.pid,
-      describe: (devices) => ({ evidence, ...words.finding(evidence, devices, facts) }),
+      describe: (devices) => {
+        const evidence = { device: index, ...figuresOf(from, to, cause), memoryUsedPercent };
+        return { evidence, ...words.finding(evidence, devices, facts) };
+      },
     });
   }
 }
 
-function isServer(mainProcess: CardProcess | undefined): boolean {
-  if (!mainProcess?.name) return false;
-  if (SERVER_NAME.test(mainProcess.name)) return true;
-  return likelyFrameworks([mainProcess.name]).every((framework) =>
-    ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(framework),
-  );
+/** The figures of a finding's whole span. */
+function figuresOf(from: LoadTotals, to: LoadTotals, { pattern, periodMs, reloads }: Cause) {
+  const meanPercent = to.utilization.since(from.utilization);
+  const hasStalls = pattern === 'periodic' || pattern === 'irregular';
+  const stalledShare = (to.stalledMs - from.stalledMs) / (to.utilization.weight - from.utilization.weight);
+  return {
+    pattern,
+    periodMs,
+    idlePercent: rounded(hasStalls ? 100 * stalledShare : 100 - meanPercent) ?? 0,
+    stalls: hasStalls ? to.stalls - from.stalls : (reloads?.loads ?? 0),
+    meanUtilizationPercent: rounded(meanPercent) ?? 0,
+    cpuPercent: reloads
+      ? null
+      : rounded(hasStalls ? to.stallCpu.since(from.stallCpu) : to.cpu.since(from.cpu)),
+  };
 }
 
 /** A card that keeps waiting for the host. */
@@ -236,8 +290,10 @@ export const starvation = frameDetector({
   start(context) {
     const findings = new CardFindings(context, 'starved');
     const cards: CardStarvation[] = [];
+    const reloads = Reloads.of(context.run, context.thresholds);
     return {
       frame(run) {
+        reloads.advance();
         for (const card of run.cards) {
           (cards[card.slot] ??= new CardStarvation(card, context, findings)).frame();
         }

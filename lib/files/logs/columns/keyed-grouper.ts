@@ -56,6 +56,7 @@ export class KeyedGrouper implements RowGrouper {
   #stamp = NaN;
   #lastIndex = -1;
   #opensBlock = false;
+  #samplesInBlock = 0;
   /** False while adding processes to a sample that another query began. */
   #ownsSample = false;
   #lastBegun = -1;
@@ -100,7 +101,9 @@ export class KeyedGrouper implements RowGrouper {
 
   openBlock(opener: 'header' | 'date'): void {
     const { samples, hasDate } = this.#context;
-    this.#opensBlock = true;
+    // A header that comes less often than samples do, as pmon's does, may fall in the middle of one.
+    this.#opensBlock = opener === 'date' || this.#samplesInBlock <= 1;
+    this.#samplesInBlock = 0;
     this.#isEmpty = opener === 'header' && this.#listsProcesses && !this.#hasClock;
     if (!this.#listsProcesses || hasDate || samples.current < 0 || this.#sample === samples.current) return;
     if (samples.cards.some(({ listedSample }) => listedSample === samples.current)) return;
@@ -142,6 +145,7 @@ export class KeyedGrouper implements RowGrouper {
     this.#isAlone = this.#lastBegun === samples.current;
     this.#context.beginSample(stamp);
     this.#lastBegun = samples.current;
+    this.#samplesInBlock++;
     this.#stamp = stamp;
     this.#ownsSample = true;
   }

@@ -3,7 +3,7 @@ import type { Card } from '../../../state/card.js';
 import { ReadingSpan } from '../../../state/card-load.js';
 import type { RunState } from '../../../state/run-state.js';
 import type { Thresholds } from '../../thresholds.js';
-import { BRAKE, CAP, FAULTS, HARDWARE_THERMAL, LIMITS, LoadWindow } from './load-window.js';
+import { BRAKE, CAP, CardTotals, FAULTS, HARDWARE_THERMAL, LIMITS, LoadWindow } from './load-window.js';
 
 const WINDOW_READINGS = 3;
 /** When the load or the data ends, what is left of a window is still judged if it is this long. */
@@ -52,6 +52,7 @@ export class CardClock {
   apartBefore: Apart | undefined;
   apart: Apart | undefined;
   readonly #isFaulty: (clock: CardClock) => boolean;
+  readonly #totals = new CardTotals();
   #open = new LoadWindow();
   /** The highest clock so far, and as of the latest window. */
   #highestMhz = NaN;
@@ -83,6 +84,7 @@ export class CardClock {
   add(run: RunState, loadedCards: number): void {
     const { card } = this;
     if (!this.loaded) {
+      this.#totals.add(card, this.span.spanMs);
       if (run.timeMs - this.#open.endMs > this.thresholds.recoveryMs) this.close(run);
       return;
     }
@@ -90,7 +92,12 @@ export class CardClock {
     const reasons = card.clockReasons.last || 0;
     if (reasons & FAULTS && !((this.#open.reasons | this.window.reasons) & FAULTS)) this.close(run);
     const open = this.#open;
-    if (this.span.spanMs > 0) open.add(card, this.span, loadedCards);
+    if (this.span.spanMs > 0) {
+      if (open.readings === 0) open.from.copy(this.#totals);
+      this.#totals.add(card, this.span.spanMs);
+      open.add(card, this.span, loadedCards);
+      open.to.copy(this.#totals);
+    }
     const clockMhz = card.smClockMhz.mean;
     if (clockMhz > (this.#highestMhz || 0)) this.#highestMhz = clockMhz;
     const isFree = card.clockReasons.count > 0 && (reasons & LIMITS) === 0;

@@ -13,7 +13,7 @@ import { CardFindings } from '../card-findings.js';
 import { questionNotes } from '../open-questions.js';
 import { type Apart, CardClock, withFewer } from './card-clock.js';
 import { powerCause, thermalCause } from './causes.js';
-import { LIMITS, LoadWindow } from './load-window.js';
+import { CardTotals, LIMITS, LoadWindow } from './load-window.js';
 
 type LimitCode = 'power-limit' | 'thermal-limit';
 type Cause<Code extends LimitCode> = EvidenceByCode[Code]['cause'];
@@ -55,6 +55,9 @@ export interface LimitKind<Code extends LimitCode> {
 interface LimitedPeriod<Code extends LimitCode> {
   cause: Cause<Code>;
   sum: LoadWindow;
+  /** The card's totals at each end of it, with whatever lay between its windows. */
+  from: CardTotals;
+  to: CardTotals;
   windows: number;
   /** The cards that were loaded when it began, and the fewest that it has been slowed with. */
   loadedWith: number[];
@@ -161,12 +164,15 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     const period = (limit.periods[clock.card.place] ??= {
       cause,
       sum: new LoadWindow(),
+      from: new CardTotals().copy(clock.window.from),
+      to: new CardTotals(),
       windows: 0,
       loadedWith: [],
       loadedCards: 0,
     });
     if (causes.indexOf(cause) > causes.indexOf(period.cause)) period.cause = cause;
     period.sum.merge(clock.window);
+    period.to.copy(clock.window.to);
     period.windows++;
     if (clock.window.loadedCards.value > period.loadedCards) {
       period.loadedCards = clock.window.loadedCards.value;
@@ -176,24 +182,25 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
   }
 
   #raise(clock: CardClock, period: LimitedPeriod<Code>, known: Apart | undefined): void {
-    const { cause, sum } = period;
+    const { cause, sum, from, to } = period;
     const flaggedMs = this.#kind.flaggedMs(cause, sum);
     if (flaggedMs === 0 && period.windows < INFERRED_WINDOWS) return;
     const clockMhz =
       sum.faultClockMhz.weight > 0 && cause !== 'cap' ? sum.faultClockMhz.value : sum.clockMhz.value;
     const referenceMhz = clock.referenceMhz(clockMhz);
     const apart = cause === 'cap' ? undefined : withFewer(known, period.loadedCards);
+    const limitedMs = sum.spanMs * (flaggedMs > 0 ? flaggedMs / sum.reasonsMs : 1);
     const evidence: ClockLimitEvidence<Cause<Code>> = {
       device: clock.card.index,
       cause,
       reasons: [],
-      limitedPercent: rounded(flaggedMs > 0 ? (100 * flaggedMs) / sum.reasonsMs : 100) ?? 100,
+      limitedPercent: rounded((100 * limitedMs) / (to.spanMs - from.spanMs)) ?? 100,
       smClockMhz: rounded(Math.round(clockMhz)),
       referenceClockMhz: rounded(Math.round(referenceMhz)),
       clockLossPercent: rounded(Math.max(0, 100 * (1 - clockMhz / referenceMhz))),
-      powerWatts: rounded(sum.watts.value),
+      powerWatts: rounded(to.watts.since(from.watts)),
       powerLimitWatts: rounded(sum.limitWatts.value),
-      temperatureCelsius: rounded(sum.celsius.value),
+      temperatureCelsius: rounded(to.celsius.since(from.celsius)),
       onlyTogether: apart
         ? { devices: period.loadedWith, smClockApartMhz: rounded(Math.round(apart.clockMhz)) }
         : null,

@@ -1,5 +1,5 @@
 import { CLOCK_REASONS } from '../../../../model/metrics.js';
-import { Means } from '../../../series/mean.js';
+import { Mean, Means } from '../../../series/mean.js';
 import type { Card } from '../../../state/card.js';
 import type { ReadingSpan } from '../../../state/card-load.js';
 
@@ -13,10 +13,33 @@ export const LIMITS = CAP | FAULTS;
 /** Clocks that someone set, or tied to another card's. */
 export const CHOSEN = CLOCK_REASONS['application-clocks'] | CLOCK_REASONS['sync-boost'];
 
+/** A card's readings, loaded or not, summed from the start of the run. Two copies give the figures of any span. */
+export class CardTotals {
+  spanMs = 0;
+  readonly watts = new Mean();
+  readonly celsius = new Mean();
+
+  add(card: Card, spanMs: number): void {
+    this.spanMs += spanMs;
+    this.watts.add(card.powerWatts.mean, spanMs);
+    this.celsius.add(card.temperatureCelsius.mean, spanMs);
+  }
+
+  copy(source: CardTotals): this {
+    this.spanMs = source.spanMs;
+    this.watts.copy(source.watts);
+    this.celsius.copy(source.celsius);
+    return this;
+  }
+}
+
 /** A card's readings over some time under load. */
 export class LoadWindow extends Means {
   startMs = NaN;
   endMs = NaN;
+  /** The card's totals at those times. */
+  readonly from = new CardTotals();
+  readonly to = new CardTotals();
   spanMs = 0;
   readings = 0;
   /** The time for which the driver's reasons are known, and every reason that it gave. */
