@@ -295,7 +295,9 @@ const SERVER_NAME =
 /** Whether a process of this name is known to wait for requests. */
 export function isServer(processName: string | null): boolean {
   if (SERVER_NAME.test(processName ?? '')) return true;
-  return likelyFrameworks([processName]).every((name) => ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(name));
+  return likelyFrameworks([processName]).every((name) =>
+    ['vllm', 'sglang', 'llama.cpp', 'ollama'].includes(name),
+  );
 }
 
 /** Among more frameworks than this, most lines are for a framework that the reader does not use. */

@@ -30,7 +30,9 @@ const advises = (findings: Finding[], setting: string): boolean =>
 const isCache = (findings: Finding[]): boolean => has(findings, 'memory-cached') && !findings.some(isAlarm);
 /** A pool is neither an alarm nor cleared of a leak, and the note says how to cap it. */
 const isPool = (findings: Finding[], undecided: Note[], setting: string): boolean =>
-  !findings.some(isAlarm) && !has(findings, 'memory-cached') && undecided.some(({ message }) => message.includes(setting));
+  !findings.some(isAlarm) &&
+  !has(findings, 'memory-cached') &&
+  undecided.some(({ message }) => message.includes(setting));
 const cannotTell = (findings: Finding[], undecided: Note[]): boolean =>
   !has(findings, 'leak') && has(undecided, 'leak');
 

@@ -15,10 +15,14 @@ export class JitterFilter {
     this.#mostBytes = mostBytes;
   }
 
+  get jitters(): boolean {
+    return this.#falls >= FALLS;
+  }
+
   pass(bytes: number): number {
     if (bytes < this.#lastBytes && this.#lastBytes - bytes < this.#mostBytes) this.#falls++;
     this.#lastBytes = bytes;
-    if (this.#falls < FALLS || Math.abs(bytes - this.#heldBytes) >= this.#mostBytes) this.#heldBytes = bytes;
+    if (!this.jitters || Math.abs(bytes - this.#heldBytes) >= this.#mostBytes) this.#heldBytes = bytes;
     return this.#heldBytes;
   }
 }

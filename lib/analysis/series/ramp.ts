@@ -1,11 +1,15 @@
+import { GIB } from '../../model/units.js';
 import type { Floor, FloorPoint } from './floor.js';
 import { isAtWork } from './settling.js';
-import { GIB } from '../../model/units.js';
 
-const LARGE_STEP_BYTES = 1.25 * GIB;
+/** Two steps make no pattern. This many do, if they are as large as a model or its context, and work lies between them. */
 export const FEWEST_STEPS = 3;
+const LARGE_STEP_BYTES = 1.25 * GIB;
+/** Sizes within this ratio of each other are the same thing again. */
+const ALIKE_RATIO = 1.25;
+
 export function isAlike(a: number, b: number): boolean {
-  return Math.max(a, b) <= 1.25 * Math.min(a, b);
+  return Math.max(a, b) <= ALIKE_RATIO * Math.min(a, b);
 }
 
 /** A stretch over which a floor rose at a steady rate. */

@@ -67,6 +67,10 @@ export class Trend {
     this.#limits = limits;
   }
 
+  get leastBytes(): number {
+    return this.#limits.leastBytes;
+  }
+
   /** Takes a reading, and says whether it is time to `search` or to `follow`. */
   add(timeMs: number, bytes: number, workMs: number): boolean {
     const { floor, ramp } = this;
@@ -139,7 +143,8 @@ export class Trend {
     const waitMs = Math.max(exitMs, MISSED_STEPS * ramp.pauseMs);
     const wasLoading = ramp.bytesPerMs >= LOADING_BYTES_PER_MS && !isAtWork(growth);
     // A start-up ends in work, or in a jump to the working set that is far larger than all before it.
-    const jumped = growth.ms < this.#limits.matureMs && NEAR_SHARE * (top.bytes - ramp.fromBytes) > grownBytesOf(ramp);
+    const jumped =
+      growth.ms < this.#limits.matureMs && NEAR_SHARE * (top.bytes - ramp.fromBytes) > grownBytesOf(ramp);
     const works = wasLoading && level.workMs >= waitMs && isAtWork(level);
     if (nowMs - top.timeMs >= (jumped ? waitMs : exitMs) && (jumped || works)) return 'loaded';
 

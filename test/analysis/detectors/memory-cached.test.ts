@@ -27,7 +27,7 @@ describe('memory-cached', () => {
   });
 
   test.each([
-    ['a climb that only a full card stopped', (t) => Math.min(23.8 * GIB, GIB + 2 * GIB * t)],
+    ['a climb that only a full card stopped', (t) => Math.min(23.8 * GIB, GIB + 4 * GIB * t)],
     ['a pool', (t) => (t < 5 ? null : 20 * GIB)],
     ['a pool whose process has exited', (t) => (t < 5 || t > 150 ? null : 20 * GIB)],
     ['a pool that is freed before the exit', (t) => (t < 5 ? null : t > 190 ? 300 * MIB : 20 * GIB)],

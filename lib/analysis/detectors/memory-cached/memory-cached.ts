@@ -1,6 +1,6 @@
 import { toMaybe } from '../../../model/metrics.js';
 import { isAtWork, SETTLED_FACTOR } from '../../series/settling.js';
-import type { Holder } from '../../state/holder.js';
+import { type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import { restMs } from '../finding-log.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
@@ -90,7 +90,9 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
     }
     const starts = Number.isNaN(plateau.roseMs);
     if (starts) plateau.roseMs = nowMs;
-    if (starts || Math.abs(bytes - plateau.levelBytes) > LEVEL_SHARE * risenBytes) {
+    // A card's total jitters with its desktop.
+    const slackBytes = Math.max(LEVEL_SHARE * risenBytes, holder.process ? 0 : LEAST_CONTEXT_BYTES);
+    if (starts || Math.abs(bytes - plateau.levelBytes) > slackBytes) {
       plateau.levelBytes = bytes;
       plateau.levelSinceMs = nowMs;
       plateau.levelSinceWorkMs = holder.workMs;
@@ -98,7 +100,7 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
       plateau.askAtMs = nowMs;
     }
     plateau.readings++;
-    const hasGrown = bytes > plateau.heldBytes + LEVEL_SHARE * risenBytes;
+    const hasGrown = bytes > plateau.heldBytes + slackBytes;
     if (!hasGrown && nowMs < plateau.askAtMs && !this.#growth.isLeaking(holder)) return;
 
     const level = { ms: nowMs - plateau.levelSinceMs, workMs: holder.workMs - plateau.levelSinceWorkMs };

@@ -269,6 +269,7 @@ export class MemoryGrowth {
       const aboveStartBytes = rest.bytes - series.trend.floor.at(0).bytes;
       series.discountedBytes = Math.max(0, Math.min(series.discountedBytes, aboveStartBytes));
     }
+    if (state.jitter.jitters) series.growth.leastBytes = series.trend.leastBytes;
     state.holders = holders;
     state.lastBytes = rest.bytes;
     this.#observe(series, state.jitter.pass(rest.bytes - series.discountedBytes), rest.effortMs);

@@ -6,6 +6,8 @@ import type { Thresholds } from '../thresholds.js';
 
 /** Whatever a series takes in this first share of its life is its start-up. */
 const START_UP_SHARE = 0.1;
+/** A cache goes on taking small blocks long after it has settled. They come to less than this share of the least growth. */
+const SLIGHT_SHARE = 0.5;
 /** A job takes at most this share of `leakSuspectMs` between freeing its memory and exiting. */
 const EXIT_SHARE = 0.25;
 
@@ -35,6 +37,8 @@ interface Top {
 export class GrowthWatch {
   /** The series starts before the job does. */
   readonly startsEmpty: boolean;
+  /** The least growth that counts. */
+  leastBytes: number;
 
   readonly #trend: Trend;
   readonly #thresholds: Thresholds;
@@ -48,17 +52,18 @@ export class GrowthWatch {
     this.#trend = trend;
     this.#thresholds = thresholds;
     this.startsEmpty = startsEmpty;
+    this.leastBytes = thresholds.leakMinBytes;
   }
 
   /** Call before the floor takes the reading. */
   add(timeMs: number, bytes: number, workMs: number): void {
     const { floor } = this.#trend;
-    const { leakMinBytes } = this.#thresholds;
+    const { leastBytes } = this;
     const topBytes = floor.top.bytes;
-    if (!(bytes < topBytes - leakMinBytes)) return;
+    if (!(bytes < topBytes - leastBytes)) return;
     const exitMs = exitMsOf(this.#thresholds);
     const freed = this.#freed;
-    const recordBytes = freed ? freed.bytes + leakMinBytes : -Infinity;
+    const recordBytes = freed ? freed.bytes + leastBytes : -Infinity;
     const start = floor.at(0);
     let top = this.#falling;
     if (!top || top.bytes < topBytes || timeMs - top.timeMs > exitMs) {
@@ -80,8 +85,8 @@ export class GrowthWatch {
   current(nowMs: number): OpenGrowth | undefined {
     const { floor, workMs } = this.#trend;
     const freed = this.#freed;
-    const { leakMinBytes } = this.#thresholds;
-    const isCycle = freed && nowMs < this.#cycleEndsMs && floor.top.bytes <= freed.bytes + leakMinBytes;
+    const { leastBytes } = this;
+    const isCycle = freed && nowMs < this.#cycleEndsMs && floor.top.bytes <= freed.bytes + leastBytes;
     const endMs = isCycle ? freed.timeMs : nowMs;
     const start = this.#start();
     const last = this.#lastRise(floor.indexAt(endMs));
@@ -89,8 +94,8 @@ export class GrowthWatch {
     if (outlasts({ ms: endMs - last.timeMs, workMs: workMs - last.workMs }, grown, SETTLED_FACTOR))
       return undefined;
     const sinceMs = start.timeMs + START_UP_SHARE * grown.ms;
-    // No one step counts for more than the least leak, so it takes two.
-    if (floor.riseBetween(sinceMs, endMs, leakMinBytes) <= leakMinBytes) return undefined;
+    // No one step counts for more than the least growth, so it takes two.
+    if (floor.riseBetween(sinceMs, endMs, leastBytes) < (1 + SLIGHT_SHARE) * leastBytes) return undefined;
     const totalBytes = floor.top.bytes - floor.at(0).bytes;
     return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, endMs), totalBytes };
   }
@@ -106,10 +111,10 @@ export class GrowthWatch {
     this.#freed = this.#falling = undefined;
   }
 
-  /** When the floor came to the level of a point. A cache goes on taking small blocks long after it has settled. */
+  /** When the floor came to within a slight rise of a point. */
   #lastRise(index: number): FloorPoint {
     const { floor } = this.#trend;
-    const leastBytes = floor.at(index).bytes - SETTLED_FACTOR * this.#thresholds.leakMinBytes;
+    const leastBytes = floor.at(index).bytes - SLIGHT_SHARE * this.leastBytes;
     let first = index;
     while (first > 0 && floor.at(first - 1).bytes > leastBytes) first--;
     return floor.at(first);

@@ -40,10 +40,15 @@ interface CardPrograms {
   judgeAtMs: number;
 }
 
-/** The largest group of processes that hold much the same as one of the middle size. */
-function alikeAmong(holders: Holder[]): Holder[] {
-  const middleBytes = holders.map(({ bytes }) => bytes).sort((a, b) => a - b)[holders.length >> 1] ?? NaN;
-  return Number.isNaN(middleBytes) ? holders : holders.filter(({ bytes }) => isAlike(bytes, middleBytes));
+/** Those that hold much the same as the middle one. Where that is not given, each holds what the card gained with it. */
+function alikeAmong(holders: Holder[], memory: Floor): Holder[] {
+  const sizes = holders.map(
+    (holder, place) =>
+      holder.bytes ||
+      memory.riseBetween(arrivalMs(holders[place - 1]) || arrivalMs(holder) - 1, arrivalMs(holder)),
+  );
+  const middleBytes = sizes.toSorted((a, b) => a - b)[sizes.length >> 1] ?? NaN;
+  return holders.filter((_, place) => isAlike(sizes[place] ?? NaN, middleBytes));
 }
 
 /** Memory that leaks as processes: the number of one program's has a floor that keeps rising. */
@@ -120,7 +125,7 @@ export class ProcessPiles {
     const { members, count, memory, idle, leak: before } = program;
     // Workers that are replaced in turn arrive one by one too, but their number does not rise.
     const newcomers = members.slice(count.at(0).bytes - 1);
-    const pile = (program.pile = alikeAmong(newcomers));
+    const pile = (program.pile = alikeAmong(newcomers, memory));
     const [fromMs = NaN, toMs = NaN] = [pile[0], pile.at(-1)].map((holder) => arrivalMs(holder));
     const steps = Math.min(new Set(pile.map(arrivalMs)).size, count.length);
     const grownBytes = pile.reduce((sum, { bytes }) => sum + bytes, 0) || memory.riseBetween(fromMs, toMs);
