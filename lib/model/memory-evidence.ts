@@ -36,6 +36,20 @@ export interface LeakEvidence {
   sites: GrowingSite[];
 }
 
+/** What a process's allocators said of its memory, together. */
+export interface MeasuredMemory {
+  /** The one that holds most. */
+  allocator: string;
+  /** At the latest reading, which in a job with steps is between two, and the most at any time. */
+  liveBytes: number;
+  peakLiveBytes: number;
+  /** What is in their pools and not live; null where they have none. */
+  cachedBytes: Maybe;
+  parameterBytes: Maybe;
+  /** How often a cache had to be emptied to meet a request. */
+  retries: Maybe;
+}
+
 /** For a job on several cards, the figures are those of the card where it holds most. */
 export interface MemoryCachedEvidence {
   heldBytes: number;

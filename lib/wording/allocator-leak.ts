@@ -30,6 +30,18 @@ export interface AllocatorQuestion {
   grownBytes: number;
 }
 
+const SECONDS_BY_UNIT = [
+  ['day', 86_400],
+  ['hour', 3600],
+  ['minute', 60],
+] as const;
+
+/** A forecast, in no more digits than it deserves. */
+function roughly(seconds: number): string {
+  const [unit, size] = SECONDS_BY_UNIT.find(([, least]) => seconds >= 1.5 * least) ?? ['second', 1];
+  return counted(Math.max(1, Math.round(Number((seconds / size).toPrecision(2)))), unit);
+}
+
 /** `54 MiB a step, for 212 steps`. */
 function growthOf({ evidence, startMs }: LeakFacts): string {
   const { tag, steps, bytesPerStep, bytesPerSecond, grownCount, latestMs } = evidence;
@@ -54,7 +66,7 @@ function summarise(facts: LeakFacts, allocator: string): string {
   return sentences(
     `${place.join(' ')}: ${growthOf(facts)}.`,
     full && 'It filled the card.',
-    !full && secondsToOom !== null && `The card fills in about ${formatDuration(secondsToOom * 1000)}.`,
+    !full && secondsToOom !== null && `The card fills in about ${roughly(secondsToOom)}.`,
   ).join(' ');
 }
 

@@ -115,7 +115,7 @@ export function adviseSite({ allocator, heldBy }: Site): string[] {
   }
   const onCpu = `a number or a copy on the CPU${kind === 'pytorch' ? ' (.item(), .detach().cpu())' : ''}`;
   return [
-    /dict|cache|map/i.test(shape)
+    /^an? \w*(dict|cache|map)/i.test(shape)
       ? `Take entries out of ${holder} once they are done with, or limit its size; or keep ${onCpu} there.`
       : `Keep ${onCpu} in ${holder}, or clear it.`,
   ];

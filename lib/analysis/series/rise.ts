@@ -70,6 +70,7 @@ export function findRise<P extends Point>(
   history: History<P>,
   limits: RiseLimits,
   sincePosition: number,
+  isWanted: (rise: Rise<P>) => boolean,
 ): Rise<P> | null {
   const { latest } = history;
   if (!latest) return null;
@@ -82,7 +83,7 @@ export function findRise<P extends Point>(
     // No shorter window can pass either.
     if (!first || readings < limits.parts || latest.size - lowest < limits.leastRise(lowest)) break;
     const rise = riseIn(history, parts, limits);
-    if (rise && rise.lastLow.size > first.sum / first.readings) return rise;
+    if (rise && rise.lastLow.size > first.sum / first.readings && isWanted(rise)) return rise;
   }
   return null;
 }

@@ -12,8 +12,6 @@ import { AllocatorWatch } from './allocator-watch.js';
 
 /** A series is judged again after this share of its age, since an old one changes slowly. */
 const JUDGE_SHARE = 0.01;
-/** An agent reports at least once a second. After this long, it no longer speaks for its process. */
-const SILENT_MS = 10_000;
 /** A few examples are enough to leave a gate undecided. */
 const MOST_NOTES = 8;
 
@@ -104,11 +102,7 @@ export class AllocatorGrowth {
 
   #heardOn(holder: Holder): AllocatorLeaks[] {
     const all = this.#byHolder.get(holder);
-    return all ? [...all].filter(({ watch }) => watch.holder === holder && !this.#isSilent(watch)) : [];
-  }
-
-  #isSilent({ usage }: AllocatorWatch): boolean {
-    return this.#run.timeMs - (usage?.timeMs ?? -Infinity) > SILENT_MS;
+    return all ? [...all].filter(({ watch }) => watch.holder === holder && !watch.isLeftBehind) : [];
   }
 
   #add(allocator: Allocator, record: AllocationRecord): void {
@@ -131,9 +125,7 @@ export class AllocatorGrowth {
     if (record.kind === 'sites') leaks.dueMs = -Infinity;
     if (watch.holder === before || !watch.holder) return;
     if (before) this.#byHolder.get(before)?.delete(leaks);
-    const others = [...(this.#byHolder.get(watch.holder) ?? [])].filter(
-      (other) => !this.#isSilent(other.watch),
-    );
+    const others = [...(this.#byHolder.get(watch.holder) ?? [])].filter((other) => this.#current.has(other.watch.allocator));
     this.#byHolder.set(watch.holder, new Set([...others, leaks]));
   }
 
@@ -150,7 +142,7 @@ export class AllocatorGrowth {
     const { pid, device } = allocator;
     const question = leaks.question();
     // A leak inside a pool shows in nothing else.
-    const wentOn = usage && leaks.open.size === 0 && holder?.process?.pid === pid && this.#isSilent(watch);
+    const wentOn = usage && leaks.open.size === 0 && holder?.process?.pid === pid && watch.isLeftBehind;
     const message = question
       ? words.undecided(allocator, question)
       : wentOn && words.fellSilent(allocator, this.#run.timeMs - usage.timeMs);

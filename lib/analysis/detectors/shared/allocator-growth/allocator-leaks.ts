@@ -88,8 +88,9 @@ export class AllocatorLeaks {
       const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
       return hasLasted || leak.full || fillsSoon || (moment !== 'running' && series.isMostOfWork(rise));
     }
-    // Before a job's first step, growth is likelier to be its model loading, unless that is all that it ever did.
-    const mayBeLoading = rise.to.steps === 0 && leak.confidence === 'suspected';
+    // Before its first step, a pool is likelier to be taking in a model's weights, unless that is all that it ever did.
+    const hasPool = typeof this.watch.usage?.reservedBytes === 'number';
+    const mayBeLoading = hasPool && !(rise.to.steps > 0) && leak.confidence === 'suspected';
     const idleMs = (series.history.latest ?? rise.to).timeMs - rise.to.timeMs;
     return (
       hasLasted && (!mayBeLoading || (moment !== 'running' && idleMs < this.#thresholds.leakSuspectMs / 2))

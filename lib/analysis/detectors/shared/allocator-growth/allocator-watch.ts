@@ -5,6 +5,7 @@ import { type Allocator, type AllocatorReading, holderOf } from '../../../state/
 import { type Holder, WORKING_PERCENT } from '../../../state/holder.js';
 import type { RunState } from '../../../state/run-state.js';
 import type { Thresholds } from '../../thresholds.js';
+import { SILENT_MS } from '../measured-memory.js';
 import { SiteGrowth } from './site-growth.js';
 import { readingOf, UsageSeries } from './usage-series.js';
 import { WorkSeries } from './work-series.js';
@@ -41,6 +42,7 @@ export class AllocatorWatch {
   readonly #tags = new Map<string, WorkSeries>();
   readonly #poolLows = new Floor();
   readonly #poolHighs = new Floor();
+  #holderWhenHeard = { workMs: NaN, bytes: NaN };
   #countsOnly: boolean | undefined;
 
   constructor(allocator: Allocator, run: RunState, thresholds: Thresholds) {
@@ -59,6 +61,14 @@ export class AllocatorWatch {
   /** It cannot size its objects, so their number is judged. */
   get countsOnly(): boolean {
     return this.#countsOnly === true;
+  }
+
+  /** Whether its process has gone on working, or growing, without a word from it. One that is exiting does neither. */
+  get isLeftBehind(): boolean {
+    const { holder, usage } = this;
+    if (!holder || !usage || this.#run.timeMs - usage.timeMs < SILENT_MS) return false;
+    const { workMs, bytes } = this.#holderWhenHeard;
+    return holder.workMs - workMs >= SILENT_MS || holder.bytes - bytes >= this.#thresholds.leakMinBytes;
   }
 
   /** The most particular first. */
@@ -104,6 +114,9 @@ export class AllocatorWatch {
     const card = allocator.device === null ? undefined : this.#run.card(allocator.device);
     const holder = card && holderOf(allocator, card);
     if (holder?.process || !this.holder?.process) this.holder = holder;
+    // The driver may not yet have shown what the pool last took.
+    const bytes = Math.max(this.holder?.bytes ?? NaN, allocator.poolBytes + (allocator.outsideBytes || 0));
+    this.#holderWhenHeard = { workMs: this.holder?.workMs ?? NaN, bytes };
     this.freeBytes = card?.freeBytes ?? NaN;
     this.usage = usage;
     if (liveBytes === null && liveCount === null) return;

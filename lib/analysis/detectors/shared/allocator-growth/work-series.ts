@@ -33,8 +33,8 @@ const EXPLAINED_SHARE = 3 / 4;
 
 export function kindOf({ from, to, addedCount }: Growth): GrowthKind {
   const grown = (field: keyof Reading): number => to[field] - from[field] || 0;
-  // Gradients that come with new parameters may be another model's.
-  const stateBytes = grown('optimizerBytes') + (grown('parameterBytes') > 0 ? 0 : grown('gradientBytes'));
+  // State that comes with new parameters is another model's.
+  const stateBytes = grown('parameterBytes') > 0 ? 0 : grown('optimizerBytes') + grown('gradientBytes');
   if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes')) return 'explained';
   if (!(addedCount < 2)) return 'accumulates';
   if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes')) return 'explained';
@@ -79,7 +79,7 @@ export class WorkSeries {
     if (!latest || latest === this.#judged) return;
     this.#judged = latest;
     const since = Math.min(this.sincePosition, rise?.from.position ?? Infinity);
-    const found = findRise(history, this.#limits, since);
+    const found = findRise(history, this.#limits, since, (growth) => kindOf(growth) !== 'explained');
     // A short rise at the end of a long one is only its latest burst.
     const isSame = found && rise && found.from.position <= (rise.from.position + rise.to.position) / 2;
     if (rise && (isSame || this.#isOver(rise, latest))) this.rise = undefined;
