@@ -7,12 +7,27 @@ import { driverLock } from './speed/driver-lock.js';
 import { footprint, scaling } from './speed/footprint.js';
 import { fullSample } from './speed/full-sample.js';
 import type { Section } from './speed/harness.js';
+import { jobSpike, profiles, requests } from './speed/profiles.js';
 import { pythonAgent } from './speed/python-agent.js';
+import { slowCard } from './speed/slow-card.js';
 import { spikes } from './speed/spikes.js';
 import { ticks } from './speed/ticks.js';
 
 const SECTIONS = new Map<string, Section>(
-  Object.entries({ ticks, fullSample, spikes, driverLock, footprint, scaling, analysis, pythonAgent }),
+  Object.entries({
+    ticks,
+    fullSample,
+    spikes,
+    jobSpike,
+    driverLock,
+    requests,
+    profiles,
+    slowCard,
+    footprint,
+    scaling,
+    analysis,
+    pythonAgent,
+  }),
 );
 
 const asked = process.argv.slice(2);

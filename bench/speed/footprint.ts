@@ -37,7 +37,8 @@ export const footprint: Section = async function* () {
       yield {
         work: `Default monitor with all detectors, ${jobs}${costs.label}`,
         result: `${percent(ours('cpuShare'))} of a core; ${digits(extraMb)} MB above bare Node`,
-        ...targetFor(costs, 'under 1% and 20 MB', ours('cpuShare') < 0.01 && extraMb < 20),
+        target: 'under 1% and 20 MB',
+        met: ours('cpuShare') < 0.01 && extraMb < 20,
       };
     }
 

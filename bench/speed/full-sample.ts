@@ -1,21 +1,33 @@
 import { spawn } from 'node:child_process';
 import { join } from 'node:path';
+import type { CardScenario } from 'gpuscope/testing';
 import { MIB } from '../../lib/model/units.js';
 import {
   clientPath,
   COSTS,
+  digits,
   interleave,
   measure,
   measureNode,
   micros,
   onMachine,
   type Section,
-  targetFor,
   times,
 } from './harness.js';
 
 const SECONDS = 1.5;
 const PYTHON = join(process.env.GPUSCOPE_NVIDIA_PREFIX ?? '.cache/nvidia', 'bin/python');
+
+const SNAPSHOTS = 30;
+
+/** The first snapshot, which reads every kind of list, is among them. */
+function listsPerCard(cards: CardScenario[]): Promise<number> {
+  return onMachine({ cards, callCostsUs: 'published' }, async (machine) => {
+    const monitor = await machine.open();
+    for (let taken = 0; taken < SNAPSHOTS; taken++) await monitor.snapshot();
+    return machine.callCount({ calls: 'processes' }) / SNAPSHOTS / cards.length;
+  });
+}
 
 export const fullSample: Section = async function* () {
   // Real processes, so that looking up their names and CPU use costs what it really does.
@@ -38,6 +50,7 @@ export const fullSample: Section = async function* () {
       );
       const ratio = (peer: keyof typeof cpu) => cpu[peer]('cpuUs') / cpu.gpuscope('cpuUs');
       const versus = (peer: keyof typeof cpu) => `${micros(cpu[peer]('cpuUs'))}, ${times(ratio(peer))} ours`;
+      const cheaperThan = (peer: keyof typeof cpu) => ({ target: '1.5×', met: ratio(peer) >= 1.5 });
       yield {
         work: `A full fresh sample, 32 processes: CPU${costs.label}`,
         result: micros(cpu.gpuscope('cpuUs')),
@@ -45,7 +58,7 @@ export const fullSample: Section = async function* () {
       yield {
         work: '… with pynvml',
         result: versus('pynvml'),
-        ...targetFor(costs, '10×', ratio('pynvml') >= 10),
+        ...(costs.callCostsUs ? cheaperThan('pynvml') : { target: '10×', met: ratio('pynvml') >= 10 }),
       };
       if (!costs.callCostsUs) {
         const floor = await onMachine({ cards: 1 }, (machine) =>
@@ -66,8 +79,16 @@ export const fullSample: Section = async function* () {
       yield {
         work: '… with a hand-tuned koffi loop on the JavaScript thread (no names)',
         result: versus('koffi'),
+        ...(costs.callCostsUs && cheaperThan('koffi')),
       };
     }
+    const lists = await listsPerCard(cards);
+    yield {
+      work: 'Process lists a card in a fresh sample, published call costs',
+      result: `${digits(lists)}, where pynvml and the koffi loop read 3`,
+      target: 'about 1',
+      met: lists <= 1.1,
+    };
   } finally {
     for (const sleeper of sleepers) sleeper.kill();
   }

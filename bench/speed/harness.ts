@@ -101,7 +101,7 @@ export const COSTS = [
   { label: ', published call costs', callCostsUs: 'published' },
 ] as const;
 
-/** Targets are set for calls that answer at once. */
+/** For a target that is set only for calls that answer at once. */
 export function targetFor(
   costs: (typeof COSTS)[number],
   target: string,

@@ -40,7 +40,7 @@ export const ticks: Section = async function* (scratchFolder) {
     yield {
       work: `Memory at 1 kHz: CPU a tick${costs.label}`,
       result: `${micros(slow.ours('cpuUsPerTick'))}, ${times(ratio)} a bare C loop (${micros(slow.bare('cpuUsPerTick'))})`,
-      ...targetFor(costs, 'at most 1.5×', ratio <= 1.5),
+      ...targetFor(costs, 'at most 1.25×', ratio <= 1.25),
     };
     yield {
       work: `Memory at 1 kHz: ticks taken${costs.label}`,

@@ -105,6 +105,14 @@ describe.concurrent('the unpacked archive', { timeout: 600_000 }, () => {
     expect(card.baselineMemoryBytes).toBeGreaterThan(76 * 2 ** 30);
   });
 
+  test('measures what process lists and the agent cost a step', async () => {
+    const { exitCode, text, passed } = await rehearse('server', 'list-cost,agent-cost');
+    expect(exitCode, text).toBe(0);
+    expect(passed).toContain('agent-cost: the agent counts steps, unless it is turned off');
+    expect(text).toMatch(/with lists at 50 Hz: -?[\d.]+% slower .* -?[\d.]+ ms of training a list/);
+    expect(text).toMatch(/with the agent: -?[\d.]+% slower .* -?\d+ µs a step/);
+  });
+
   test('rehearses every reading, and labels the results as simulated', async () => {
     const steps = ['readings', 'allocation', 'sensors', 'wrapped', 'overhead'];
     const { exitCode, text, out, results, passed } = await rehearse('server', steps.join());

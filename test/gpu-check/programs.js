@@ -50,9 +50,11 @@ export class PythonServer {
    * @param {string} python
    * @param {string} script
    * @param {NodeJS.ProcessEnv} [env] more variables
+   * @param {string[]} [wrapper] a command that runs Python
    */
-  constructor(python, script, env) {
-    const child = (this.#child = spawn(python, [pythonScript(script)], { env: { ...process.env, ...env } }));
+  constructor(python, script, env, wrapper = []) {
+    const [program, ...args] = [...wrapper, python, pythonScript(script)];
+    const child = (this.#child = spawn(program, args, { env: { ...process.env, ...env } }));
     child.stderr.on('data', (text) => (this.#stderr = (this.#stderr + String(text)).slice(-KEPT_CHARACTERS)));
     // A broken pipe means that it has died, which the call reports.
     child.stdin.on('error', () => undefined);

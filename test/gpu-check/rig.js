@@ -73,9 +73,13 @@ export class Rig {
     return () => recorder.stop();
   }
 
-  /** Starts a PyTorch process, with a context on the card. */
-  async workload() {
-    const server = new PythonServer(this.order.python, 'workloads.py');
+  /**
+   * Starts a PyTorch process, with a context on the card.
+   * @param {string[]} [runFlags] has `gpuscope run` wrap it
+   */
+  async workload(runFlags) {
+    const wrapper = runFlags && this.#commandLine('run', [...runFlags, '--']);
+    const server = new PythonServer(this.order.python, 'workloads.py', undefined, wrapper);
     this.#opened.push(server);
     const started = /** @type {{ pid: number, torch: string, python: string }} */ (
       await server.call('start')
@@ -104,14 +108,15 @@ export class Rig {
    * @param {string[]} args
    */
   gpuscope(command, ...args) {
-    return runProgram([
-      process.execPath,
-      CLI,
-      command,
-      '--devices',
-      String(this.machine.card.index),
-      ...args,
-    ]);
+    return runProgram(this.#commandLine(command, args));
+  }
+
+  /**
+   * @param {string} command
+   * @param {string[]} args
+   */
+  #commandLine(command, args) {
+    return [process.execPath, CLI, command, '--devices', String(this.machine.card.index), ...args];
   }
 
   async close() {

@@ -1,4 +1,4 @@
-// A service that serves requests, 8 at once. Arguments: profile or phase; seconds.
+// A service that serves requests, 8 at once. Arguments: profile or phase; seconds; the budget for lists.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { open } from 'gpuscope';
 import { allocate } from 'gpuscope/testing';
@@ -6,11 +6,12 @@ import { answer, cpuUs } from './measure.js';
 
 const AT_ONCE = 8;
 const MIB = 2 ** 20;
-const [, , kind, seconds] = process.argv;
+const [, , kind, seconds, budgetPercent] = process.argv;
+const options = { processBudgetPercent: Number(budgetPercent) };
 
 const monitor = await open();
 allocate(1024 * MIB);
-const scope = kind === 'phase' ? await monitor.start() : undefined;
+const scope = kind === 'phase' ? await monitor.start(options) : undefined;
 /** @type {number[]} */
 const addedMs = [];
 
@@ -25,7 +26,7 @@ async function serve(number) {
     workMs = performance.now() - startMs;
   };
   const startMs = performance.now();
-  await (scope ? scope.phase('request', work) : monitor.profile(work));
+  await (scope ? scope.phase('request', work) : monitor.profile(work, options));
   addedMs.push(performance.now() - startMs - workMs);
 }
 

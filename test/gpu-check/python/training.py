@@ -16,12 +16,14 @@ def block(size_bytes):
 class Trainer:
     """At the default size each weight is 64 MiB, and the whole takes under 1.5 GiB with its context."""
 
-    def __init__(self, width=4096, batch_size=1024):
+    def __init__(self, width=4096, batch_size=1024, optimizer=False):
         layers = []
         for _ in range(LAYERS):
             layers += [torch.nn.Linear(width, width, device=DEVICE), torch.nn.ReLU()]
         self.model = torch.nn.Sequential(*layers)
         self.batch = torch.randn(batch_size, width, device=DEVICE)
+        # Only on request, since torch.optim takes seconds to import, and every step of the check starts afresh.
+        self.optimizer = torch.optim.SGD(self.model.parameters(), lr=1e-3) if optimizer else None
         # The first steps load kernels.
         for _ in range(3):
             self.step()
@@ -30,10 +32,12 @@ class Trainer:
         self.model.zero_grad()
         loss = torch.nn.functional.mse_loss(self.model(self.batch), self.batch)
         loss.backward()
-        # By hand, since torch.optim takes seconds to import, and every step of the check starts afresh.
-        with torch.no_grad():
-            for weight in self.model.parameters():
-                weight.sub_(weight.grad, alpha=1e-3)
+        if self.optimizer:
+            self.optimizer.step()
+        else:
+            with torch.no_grad():
+                for weight in self.model.parameters():
+                    weight.sub_(weight.grad, alpha=1e-3)
         # Waits for the card, as a loop that logs its loss does.
         loss.item()
 

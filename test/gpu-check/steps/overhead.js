@@ -1,6 +1,7 @@
 import { analyze } from 'gpuscope';
-import { mean, slowdownPercent } from '../statistics.js';
+import { mean } from '../statistics.js';
 import { show } from '../units.js';
+import { LEAD_SECONDS, meanRate, slowdownOf, timeRounds } from './rounds.js';
 
 /**
  * @import { Judge } from '../judge.js'
@@ -12,22 +13,8 @@ import { show } from '../units.js';
  * @typedef {{ model: object, blocks: number, runSeconds: number, targetPercent?: number }} Plan
  */
 
-/**
- * A block has every order once, so that neither a drift nor the run before favours any profiler.
- * @type {Profiler[][]}
- */
-const BLOCK = [
-  ['none', 'defaults', '1 kHz'],
-  ['defaults', '1 kHz', 'none'],
-  ['1 kHz', 'none', 'defaults'],
-  ['none', '1 kHz', 'defaults'],
-  ['1 kHz', 'defaults', 'none'],
-  ['defaults', 'none', '1 kHz'],
-];
-/** Not timed: the card comes back up to speed after the pause between two runs. */
-const LEAD_SECONDS = 0.15;
+const PROFILERS = /** @type {const} */ (['none', 'defaults', '1 kHz']);
 const WARM_UP_SECONDS = 4;
-const WIND_UP_MS = 3000;
 
 /**
  * One timed run. A profiler reads every metric and runs every detector; with none, nothing calls the driver.
@@ -56,16 +43,12 @@ async function timeRun(monitor, workload, profiler, seconds) {
  * @param {number} [targetPercent]
  */
 export function judgeSlowdown(judge, rounds, targetPercent) {
-  const bare = mean(rounds.map(({ none }) => none.stepsPerSecond));
+  const bare = meanRate(rounds, 'none');
   judge.figure('with no profiler', `${show(bare, 'steps/s')}, over ${rounds.length} rounds`);
   for (const profiler of /** @type {const} */ (['defaults', '1 kHz'])) {
-    const slowdown = slowdownPercent(
-      rounds.map((round) => [round.none.stepsPerSecond, round[profiler].stepsPerSecond]),
-    );
-    const { estimate, low, high } = slowdown;
+    const { low, high, text } = slowdownOf(judge, rounds, 'none', profiler);
     const rate = show(mean(rounds.map((round) => round[profiler].ticksPerSecond)), 'Hz');
-    const detail = `${estimate.toFixed(2)}% slower (95% interval ${low.toFixed(2)} to ${high.toFixed(2)}), sampling at ${rate}`;
-    judge.keep({ [`slowdownPercent, ${profiler}`]: slowdown });
+    const detail = `${text}, sampling at ${rate}`;
     if (profiler !== 'defaults' || targetPercent === undefined) {
       judge.figure(`with ${profiler}`, detail);
       continue;
@@ -83,32 +66,17 @@ export function judgeSlowdown(judge, rounds, targetPercent) {
  */
 function measure({ model, targetPercent, ...plan }) {
   return async (rig, judge) => {
-    const { quick, deadlineMs } = rig.order;
-    const { blocks, runSeconds } = quick ? { blocks: 1, runSeconds: 0.2 } : plan;
     const [monitor, workload] = await Promise.all([rig.monitor(), rig.workload()]);
     await workload.call('load_model', { ...model });
     // Only the warm-up is recorded: a recorder is a profiler.
     const finish = await rig.record(monitor, { intervalMs: 1 });
-    await workload.call('train', { seconds: quick ? 0.5 : WARM_UP_SECONDS });
+    await workload.call('train', { seconds: rig.order.quick ? 0.5 : WARM_UP_SECONDS });
     await finish();
 
-    /** @type {Round[]} */
-    const rounds = [];
-    let blockMs = 1000 * BLOCK.flat().length * (LEAD_SECONDS + runSeconds);
-    for (let block = 0; block < blocks && Date.now() + blockMs + WIND_UP_MS < deadlineMs; block++) {
-      const beganMs = Date.now();
-      for (const order of BLOCK) {
-        /** @type {Partial<Round>} */
-        const round = {};
-        for (const profiler of order)
-          round[profiler] = await timeRun(monitor, workload, profiler, runSeconds);
-        rounds.push(/** @type {Round} */ (round));
-        judge.keep({ rounds });
-      }
-      blockMs = Date.now() - beganMs;
-    }
-    if (rounds.length === 0) judge.notShown('throughput', 'no time was left for it');
-    else judgeSlowdown(judge, rounds, targetPercent);
+    const rounds = await timeRounds(rig, judge, { names: PROFILERS, ...plan }, (profiler, seconds) =>
+      timeRun(monitor, workload, profiler, seconds),
+    );
+    if (rounds.length > 0) judgeSlowdown(judge, rounds, targetPercent);
   };
 }
 
