@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Monitor, Report } from '../index.js';
+import type { Batch, Monitor, Report } from '../index.js';
 import { wrap } from '../output/text/wrap.js';
 import { analyzeInto } from '../profiler/analyze.js';
 import { hasScreen, showLive } from './live-view.js';
@@ -13,6 +13,8 @@ export interface LiveProfileOptions {
   pids?: number[];
   /** Prints nothing, leaving standard output to a JSON report. */
   quiet?: boolean;
+  /** Adds to the batches that the report is made from. */
+  extend?: (batches: AsyncIterable<Batch>) => AsyncIterable<Batch>;
   /** Called once the baseline has been read. The duration counts from then. */
   onStart?: () => void;
 }
@@ -32,7 +34,7 @@ export function printParagraph(text: string): void {
 
 /** Profiles the cards for a while, with the live view showing. Stopping it early still gives the report. */
 export function profileLive(monitor: Monitor, options: LiveProfileOptions): Promise<LiveProfile> {
-  const { durationMs, caption, pids, quiet, onStart } = options;
+  const { durationMs, caption, pids, quiet, onStart, extend = (batches) => batches } = options;
   return untilStopped(async (stopped) => {
     if (!quiet) printParagraph(caption);
     const ended = new AbortController();
@@ -46,7 +48,11 @@ export function profileLive(monitor: Monitor, options: LiveProfileOptions): Prom
         ended.abort();
       }, durationMs);
     };
-    const analysis = analyzeInto(monitor.batches({ pids, signal }), { pids }, () => (timer ??= startClock()));
+    const analysis = analyzeInto(
+      extend(monitor.batches({ pids, signal })),
+      { pids },
+      () => (timer ??= startClock()),
+    );
     const view = quiet
       ? once(signal, 'abort')
       : showLive(monitor, { signal, caption, intervalMs: REFRESH_MS, findings: { pids } });

@@ -78,6 +78,9 @@ describe('gpuscope demo', () => {
       { code: 'leak', devices: [0], pids: [41_200] },
       { code: 'memory-cached', severity: 'info', devices: [1] },
     ]);
+    expect(findings[0].evidence.sites).toMatchObject([
+      { frame: { line: 41 }, heldBy: expect.stringContaining('meter.outputs') },
+    ]);
     expect(Math.abs(findings[0].evidence.bytesPerSecond / (250 * MIB) - 1)).toBeLessThan(0.25);
   });
 

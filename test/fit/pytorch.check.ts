@@ -9,7 +9,7 @@ import { simulateMachine } from '../frameworks/simulated-machine.js';
 beforeAll(installPyTorch, 1_800_000);
 
 // `npm run test:frameworks:truths` finds each job's true size with no gpuscope.
-const wanted = new RegExp(process.env.FIT_JOBS ?? 'batch-too-large$');
+const wanted = new RegExp(process.env.FIT_JOBS ?? 'room-to-spare$');
 const jobs = pytorchJobs.filter(({ name, truth }) => truth.largestBatchSize && wanted.test(name));
 
 test.each(jobs)(
@@ -25,7 +25,6 @@ test.each(jobs)(
     });
     const searched = trials.filter(({ purpose }) => purpose === 'search').map(({ size }) => size);
     console.log(`${job.name}: tried ${searched.join(', ')}; recommended ${recommended}`);
-    if (process.env.FIT_JOBS) console.log(JSON.stringify(trials));
     expect(largestPassed).toBe(job.truth.largestBatchSize);
     expect(searched.length).toBeLessThanOrEqual(6);
     expect(recommended).toBeLessThan(largestPassed);

@@ -1,6 +1,7 @@
 import type { Machine, Scenario } from '../../testing/index.js';
+import type { LiveSites } from './agent.js';
 
-/** A problem, simulated. Nothing in it reaches the detectors except through NVML. */
+/** A problem, simulated. Nothing in it reaches the detectors except through NVML, or as an agent's readings. */
 export interface Demo {
   name: string;
   /** For the list of scenarios. */
@@ -11,6 +12,8 @@ export interface Demo {
   machine: Scenario;
   /** Starts the workload, once the baseline has been read. */
   begin?: (machine: Machine) => void;
+  /** What an agent would see inside its processes. */
+  live?: LiveSites;
   /** The job, where its owner would have named it. */
   pids?: number[];
   /** The error that the job dies of, at the end. */

@@ -1,6 +1,8 @@
+import type { SiteUsage } from '../../model/allocations.js';
 import { CLOCK_REASONS } from '../../model/metrics.js';
 import { GIB, MIB } from '../../model/units.js';
 import type { Curve, Noise } from '../../testing/index.js';
+import { STEP_MS } from './agent.js';
 import type { Demo } from './demo.js';
 
 const FIRST_PID = 41_200;
@@ -15,15 +17,36 @@ function steps(...points: [timeMs: number, value: number][]): Curve {
   return { shape: 'curve', steps: true, points };
 }
 
+const KEPT_BYTES = 100 * MIB;
+
+function weights(liveBytes: number): SiteUsage {
+  return { stack: [], tag: null, heldBy: null, count: 0, liveBytes };
+}
+
+function keptOutputs(count: number): SiteUsage {
+  const stack = [{ file: 'train.py', line: 41, name: 'evaluate' }];
+  return {
+    stack,
+    tag: null,
+    heldBy: `meter.outputs, a list of ${count} tensors`,
+    count,
+    liveBytes: count * KEPT_BYTES,
+  };
+}
+
 export const leak: Demo = {
   name: 'leak',
   title: "Memory rises and is never released: a leak, or the allocator's cache?",
   story: 'Two jobs take more and more memory, and neither gives any back. Is either of them leaking?',
   durationMs: 15_000,
   machine: { cards: 2 },
+  live: {
+    [FIRST_PID]: (count) => [weights(7.5 * GIB), keptOutputs(count)],
+    [SECOND_PID]: () => [weights(1.5 * GIB)],
+  },
   begin(machine) {
     const growth = [
-      { shape: 'staircase', from: 9 * GIB, step: 100 * MIB, everyMs: 400 } as const,
+      { shape: 'staircase', from: 9 * GIB, step: KEPT_BYTES, everyMs: STEP_MS } as const,
       steps([0, 2 * GIB], [500, 6 * GIB], [1000, 9 * GIB], [1800, 10.5 * GIB]),
     ];
     machine.cards.forEach((card, index) => {
