@@ -24,14 +24,14 @@ const SLOW_MEMORY_CALL_MS = 1;
 /** Each device's latest call of each kind, by its index. */
 type Round = Map<number, ReturnType<Connection['native']['records']>[number] | undefined>;
 
-async function timeEveryCall(connection: Connection): Promise<Round> {
+async function timeEveryCall(connection: Connection, look: () => Promise<unknown>): Promise<Round> {
   // A feed's first row asks about faults, which a snapshot leaves out; a snapshot reads every list.
   const feed = new BatchFeed(
     connection,
     { intervalMs: 60_000, metrics: ['memoryUsedBytes'] },
     { faults: true },
   );
-  await freshSnapshot(connection);
+  await look();
   feed.end();
   const records = connection.native.records();
   return new Map(connection.opening.state.cards.map(({ index }, position) => [index, records[position]]));
@@ -74,11 +74,17 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
   const connection = await connect(options);
   try {
     const startUpMs = performance.now() - beforeMs;
-    const first = await freshSnapshot(connection);
+    const stalled = new Set(connection.cards.flatMap(({ status, info }) => (status === 'stalled' ? info.index : [])));
+    const look = async () => {
+      const snapshot = await freshSnapshot(connection);
+      for (const { index, status } of snapshot.devices) if (status === 'stalled') stalled.add(index);
+      return snapshot;
+    };
+    const first = await look();
     const rounds: Round[] = [];
-    while (rounds.length < ROUNDS) rounds.push(await timeEveryCall(connection));
+    while (rounds.length < ROUNDS) rounds.push(await timeEveryCall(connection, look));
     await sleep(Math.max(0, first.timeMs + FIRST_LOOK_MS - connection.nowMs()));
-    const { devices, simulated, timeMs } = await freshSnapshot(connection);
+    const { devices, simulated, timeMs } = await look();
     const anySuspect = devices.some((device, place) =>
       isSuspect(first.devices[place], device, timeMs - first.timeMs),
     );
@@ -87,6 +93,7 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
     const notes = [
       connection.pidSpace.limitation,
       ...conditionsOf(devices),
+      stalled.size > 0 ? note('card-stalled', words.stalled([...stalled]), [...stalled]) : null,
       ...fallbackNotes(connection),
       ...sensorNotes,
       ...cardNotes(connection.cards),

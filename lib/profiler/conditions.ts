@@ -1,7 +1,7 @@
-import { seemsStuck, STUCK_AFTER_MS } from '../analysis/state/stuck-utilization.js';
-import { STUCK_LOSS_PERCENT } from '../analysis/detectors/shared/clock-limits/causes.js';
-import { FULL_LOAD_PERCENT } from '../analysis/detectors/shared/clock-limits/card-clock.js';
 import { Analysis } from '../analysis/analysis.js';
+import { FULL_LOAD_PERCENT } from '../analysis/detectors/shared/clock-limits/card-clock.js';
+import { isStuckClock } from '../analysis/detectors/shared/clock-limits/causes.js';
+import { seemsStuck, STUCK_AFTER_MS } from '../analysis/state/stuck-utilization.js';
 import { BatchFeed } from '../live/batch-feed.js';
 import type { Connection } from '../live/connection.js';
 import { LiveStream } from '../live/live-stream.js';
@@ -19,7 +19,7 @@ const ROUGH_ENERGY_SHARE = 0.3;
 function hasStuckClock(card: DeviceSnapshot): boolean {
   const lossPercent = 100 * (1 - (card.smClockMhz ?? NaN) / (card.maxSmClockMhz ?? NaN));
   return (
-    lossPercent >= STUCK_LOSS_PERCENT &&
+    isStuckClock(card.smClockMhz ?? NaN, lossPercent, card.clockReasons ?? 0) &&
     (card.utilizationPercent ?? 0) >= FULL_LOAD_PERCENT &&
     !seemsStuck(card)
   );
@@ -44,7 +44,6 @@ const CONDITIONS: [
   ],
   ['clock-stuck', hasStuckClock, words.clockStuck],
   ['card-lost', (card) => card.status === 'lost', words.lost],
-  ['card-stalled', (card) => card.status === 'stalled', words.stalled],
 ];
 
 /** What one reading shows to be unusual about the cards. */

@@ -26,7 +26,7 @@ export function lost(devices: number[]): string {
 }
 
 export function stalled(devices: number[]): string {
-  return `${cardsAre(devices)} stalled: a call has not returned for over a second. A single pause is only a gap in the readings. Run this again to see whether it lasts.`;
+  return `A call about ${cardList(devices)} stalled for over a second. A single pause is only a gap in the readings. Run this again to see whether it lasts or recurs.`;
 }
 
 export function librarySkipped(skipped: readonly string[], used: string): string {

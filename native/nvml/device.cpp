@@ -130,8 +130,9 @@ void Device::ReadUtilization(Reading& gpu_percent, Reading& memory_busy_percent)
   memory_busy_percent = InRange(code, raw.memory, 0, 100);
 }
 
+// Zero is a sensor that has dropped out, and would make its next reading a leap.
 Reading Device::ReadEnergyJoules() const {
-  return ReadNumber<unsigned long long>(1000, 0, kMostJoules, functions_.nvmlDeviceGetTotalEnergyConsumption,
+  return ReadNumber<unsigned long long>(1000, 0.001, kMostJoules, functions_.nvmlDeviceGetTotalEnergyConsumption,
                                         handle());
 }
 

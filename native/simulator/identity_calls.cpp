@@ -49,7 +49,8 @@ SIMULATOR_EXPORT Result nvmlInitWithFlags(uint32_t /*flags*/) { return Initializ
 
 SIMULATOR_EXPORT Result nvmlShutdown() {
   const Call call(Function::kShutdown, kNoCard);
-  if (call.result() == kSuccess) DropInitialization(call.shared());
+  // Dropped even when the call is made to fail: no caller retries.
+  if (call.result() != kDriverNotLoaded) DropInitialization(call.shared());
   return call.result();
 }
 

@@ -111,3 +111,9 @@ test('one pause is a gap, and no alarm', async () => {
   expect(codesOf(report.disturbances)).toContain('gap');
   expect(codesOf(report.disturbances)).not.toContain('device-fault');
 });
+
+test('doctor names a lost card, and a pause that is over', async () => {
+  const pause = { effect: 'delay', calls: 'temperature', device: 1, delayMs: 2000, times: 1 };
+  const machine = machineOf({ cards: [{ status: 'lost' }, {}], faults: [pause] });
+  expect(await doctorCodes(machine)).toEqual(['card-lost', 'card-stalled']);
+});

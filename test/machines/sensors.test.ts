@@ -1,6 +1,9 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { codesOf, doctorCodes, GIB, reportOn, start } from './support.js';
+import { analyze } from '../../lib/index.js';
+import { codesOf, doctorCodes, GIB, reportOn, scratchFolder, start } from './support.js';
 
 const processes = [{ memoryBytes: GIB, utilizationPercent: 100 }];
 
@@ -103,4 +106,16 @@ test('without the power fields, only the A100 and its kin are labelled instant',
     'average',
     'average',
   ]);
+});
+
+test("a log's impossible power is left out, and its stuck clock is an alarm", async () => {
+  const header = 'timestamp, utilization.gpu [%], power.draw [W], power.limit [W], clocks.current.sm [MHz]';
+  const rows = Array.from({ length: 30 }, (_, second) => `2026/01/05 10:00:${10 + second}.000, 100 %, 590.01 W, 35.00 W, 210 MHz`);
+  const log = join(scratchFolder(), 'laptop.csv');
+  writeFileSync(log, `${[header, ...rows].join('\n')}\n`);
+  const report = await analyze(log);
+  expect(report.findings).toMatchObject([{ code: 'power-limit', severity: 'warning' }]);
+  expect(report.devices).toMatchObject([{ peakPowerWatts: null, energyJoules: null }]);
+  expect(codesOf(report.warnings)).toContain('power-impossible');
+  expect(JSON.stringify(report.undecided)).toContain('Record memory.used');
 });

@@ -1,4 +1,5 @@
-// Makes driver calls fail, stall and return nonsense while monitors, streams and workers open and close.
+// Makes driver calls fail, stall and return nonsense, resets cards and reloads the driver, while monitors,
+// streams and workers open and close, and so shut NVML down and initialise it again.
 // Arguments: how many faults, and a seed. Any value that the machine does not have ends it with an error.
 import assert from 'node:assert/strict';
 import { once } from 'node:events';
@@ -28,6 +29,7 @@ const INFO = {
   driverVersion: '580.82.07',
 };
 const CARDS = 3;
+const UPSET_EVERY_MS = 500;
 let checked = 0;
 
 function checkValue(name, value, truth) {
@@ -146,13 +148,22 @@ async function main(faults, seed) {
     ],
   });
   const injected = () => Object.values(machine.activity().chaos).reduce((sum, count) => sum + count);
+  const upsets = { resets: 0, reloads: 0 };
+  const drawUpset = seeded(seed);
+  const upsetting = setInterval(() => {
+    const reloads = upsets.resets > 2 * upsets.reloads;
+    upsets[reloads ? 'reloads' : 'resets']++;
+    if (reloads) machine.reloadDriver();
+    else machine.card(drawUpset(CARDS)).reset();
+  }, UPSET_EVERY_MS);
   await Promise.all(
     [useMonitor, useMonitor, useWorker].map(async (use, place) => {
       const draw = seeded(seed + place);
       do await use(machine.library, draw);
-      while (injected() < faults);
+      while (injected() < faults || upsets.reloads === 0);
     }),
   );
+  clearInterval(upsetting);
   const { chaos } = machine.activity();
 
   for (const fault of machine.faults) fault.clear();
@@ -161,8 +172,11 @@ async function main(faults, seed) {
     checkSnapshot(snapshot);
     if (snapshot.devices.every(({ unavailable }) => Object.keys(unavailable).length === 0)) break;
   }
+  await monitor.close();
+  const shutdowns = machine.callCount({ calls: 'shutdown' });
+  assert.equal(machine.activity().shutdownsUnderCalls, 0, 'NVML was shut down under a call');
   await machine.close();
-  console.log(JSON.stringify({ ...chaos, checked }));
+  console.log(JSON.stringify({ ...chaos, ...upsets, shutdowns, checked }));
 }
 
 if (isMainThread) {

@@ -37,6 +37,12 @@ test('a card that stalls on and off opens and closes once', () => {
   expect([findings[0].evidence.count, secondsOf(findings[0].endMs)]).toEqual([3, 34]);
 });
 
+test('short stalls are a fault only when they recur', () => {
+  const pausesAt = (...seconds) => faults(seconds.flatMap((second) => [event(second, 'status', 'stalled'), event(second + 1, 'status', 'ok')]));
+  expect(pausesAt(10, 100).findings).toEqual([]);
+  expect(pausesAt(10, 100, 200).findings).toMatchObject([{ evidence: { fault: 'stalled', count: 3 } }]);
+});
+
 test('one failed read, a gap and a forbidden card are no fault', () => {
   const events = [
     event(10, 'status', 'error'),

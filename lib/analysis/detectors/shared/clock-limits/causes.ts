@@ -14,8 +14,17 @@ const POWER_NOISE = 0.08;
 /** From this utilisation, pauses cannot be what keeps the mean power down. */
 const UNBROKEN_PERCENT = 90;
 
-/** No working limit holds a busy card under a quarter of its clock: that is its resting clock, and it is stuck there. */
-export const STUCK_LOSS_PERCENT = 75;
+/** No working limit holds a busy card under a quarter of its clock, and nobody chooses much less. */
+const STUCK_LOSS_PERCENT = 75;
+const STUCK_CHOSEN_LOSS_PERCENT = 85;
+/** Cards rest at about this clock or less, and none works there. */
+const RESTING_MHZ = 300;
+
+/** Whether a busy card is stuck at its resting clock. `lossPercent` is NaN where no better clock is known. */
+export function isStuckClock(clockMhz: number, lossPercent: number, reasons: number): boolean {
+  if (Number.isNaN(lossPercent)) return clockMhz > 0 && clockMhz <= RESTING_MHZ;
+  return lossPercent >= (reasons & CHOSEN ? STUCK_CHOSEN_LOSS_PERCENT : STUCK_LOSS_PERCENT);
+}
 
 function isFlagged(flaggedMs: number, { reasonsMs, spanMs, readings }: LoadWindow): boolean {
   return flaggedMs >= FAULT_SHARE * reasonsMs && flaggedMs > (1.5 * spanMs) / readings;
@@ -67,6 +76,6 @@ export function powerCause(clock: CardClock): PowerLimitEvidence['cause'] | unde
   const isBusy = isCapped
     ? !(window.utilization.value < FULL_LOAD_PERCENT)
     : window.utilization.value >= FULL_LOAD_PERCENT;
-  if (isBusy && lossPercent >= STUCK_LOSS_PERCENT && (window.reasons & CHOSEN) === 0) return 'held-down';
+  if (isBusy && isStuckClock(window.clockMhz.value, lossPercent, window.reasons)) return 'held-down';
   return isCapped ? 'cap' : undefined;
 }
