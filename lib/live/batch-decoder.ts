@@ -1,6 +1,7 @@
 import type { Batch, BatchDevice, DeviceEvent } from '../model/batch.js';
 import { STATUSES } from '../model/device.js';
 import { METRICS } from '../model/metrics.js';
+import { deviceLabel } from '../model/mig.js';
 import { BUFFER_FULL, type Note, note } from '../model/note.js';
 import { formatDuration } from '../model/units.js';
 import { EVENT_KINDS, type RawDelivery } from './addon-types.js';
@@ -152,7 +153,7 @@ export class BatchDecoder {
 export function slowCardNote(device: number, callMs: number): Note {
   return note(
     'slow-card',
-    `GPU ${device} takes ${formatDuration(callMs)} to give its memory, so it is read less often than asked, and a shorter spike on it may be missed. Look for another program that polls the driver, or for Xid errors in the kernel log.`,
+    `GPU ${deviceLabel(device)} takes ${formatDuration(callMs)} to give its memory, so it is read less often than asked, and a shorter spike on it may be missed. Look for another program that polls the driver, or for Xid errors in the kernel log.`,
     [device],
   );
 }

@@ -100,6 +100,8 @@ export interface MemoryPressureEvidence {
   liveBytes: Maybe;
   /** What was not the job's; null when the job or its share is unknown. */
   othersBytes: Maybe;
+  /** Only where Windows' counters show a spill: the most that went to system memory. */
+  spilledBytes?: number;
 }
 
 export interface OtherProcessEvidence {

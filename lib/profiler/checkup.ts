@@ -74,7 +74,9 @@ export async function checkUp(options: OpenOptions): Promise<Checkup> {
   const connection = await connect(options);
   try {
     const startUpMs = performance.now() - beforeMs;
-    const stalled = new Set(connection.cards.flatMap(({ status, info }) => (status === 'stalled' ? info.index : [])));
+    const stalled = new Set(
+      connection.cards.flatMap(({ status, info }) => (status === 'stalled' ? info.index : [])),
+    );
     const look = async () => {
       const snapshot = await freshSnapshot(connection);
       for (const { index, status } of snapshot.devices) if (status === 'stalled') stalled.add(index);

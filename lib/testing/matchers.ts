@@ -10,6 +10,7 @@ import {
 } from '../index.js';
 import { GATE_RULES } from '../model/gates.js';
 import type { LeakCheck } from '../model/leak-check.js';
+import { deviceLabel } from '../model/mig.js';
 import { aBoolean, anObject, checkOptions, checkValue, type Rules, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { formatBytes, parseSizeBytes } from '../model/units.js';
@@ -127,7 +128,7 @@ function peakOutcome(report: Report, limitBytes: number, { isNot }: MatcherConte
     const [own, all] = [subject?.peakMemoryBytes ?? null, peakMemoryBytes].map((bytes) =>
       bytes === null ? 'unknown' : formatBytes(bytes),
     );
-    return `GPU ${index} peaked at ${all ?? ''}, and the job's own memory on it at ${own ?? ''}.`;
+    return `GPU ${deviceLabel(index)} peaked at ${all ?? ''}, and the job's own memory on it at ${own ?? ''}.`;
   });
   return {
     met: failure?.reason === 'undecided' ? null : !failure,

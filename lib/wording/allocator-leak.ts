@@ -4,6 +4,7 @@ import type { LeakEvidence } from '../model/memory-evidence.js';
 import type { Maybe } from '../model/metrics.js';
 import { printable } from '../model/printable.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardName } from './cards.js';
 import { frameworkAdvice, FRAMEWORKS } from './frameworks.js';
 import { counted, formatByteRate, sentences, type Words } from './phrasing.js';
 import { adviseSite, allocatorKind, nameAllocator } from './sites.js';
@@ -96,7 +97,7 @@ export function finding(facts: LeakFacts, allocator: string): Words {
 }
 
 function where({ pid, device }: NamedAllocator): string {
-  return sentences(pid !== null && ` in PID ${pid}`, device !== null && ` on GPU ${device}`).join('');
+  return sentences(pid !== null && ` in PID ${pid}`, device !== null && ` on ${cardName(device)}`).join('');
 }
 
 export function undecided(allocator: NamedAllocator, { kind, tag, grownBytes }: AllocatorQuestion): string {

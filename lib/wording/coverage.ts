@@ -3,7 +3,7 @@ import type { MemoryCoverage } from '../model/coverage.js';
 import type { DeviceInfo } from '../model/device.js';
 import type { FindingOf } from '../model/finding.js';
 import { formatBytes, formatDuration } from '../model/units.js';
-import { cardList } from './cards.js';
+import { cardList, cardName } from './cards.js';
 
 export const NO_CARD_READ = 'No card was read.';
 export const DETECTOR_DID_NOT_RUN = 'Its detector did not run. Include it in `detectors`.';
@@ -66,7 +66,7 @@ export function peak({ basis, device, leastBytes }: MemoryCoverage, limitBytes: 
   const overBytes = Number(leastBytes) - limitBytes;
   const against =
     overBytes > 0 ? `${formatBytes(overBytes)} over ${limit(limitBytes)}` : `within ${limit(limitBytes)}`;
-  const amount = `${formatBytes(Number(leastBytes))} on GPU ${device}`;
+  const amount = `${formatBytes(Number(leastBytes))} on ${cardName(device)}`;
   return {
     subject: `The job's own memory had a sampled peak of ${amount}, ${against}.`,
     counter: `The job's own counters peaked at ${amount}, ${against}.`,
@@ -83,7 +83,7 @@ export function peakNotCovered(reason: string, limitBytes: number): string {
 export function peakUnmeasured(device: number | undefined, limitBytes: number): string {
   return device === undefined
     ? `No memory was measured, so it cannot be held to ${limit(limitBytes)}. Sample memoryUsedBytes, or use a log with a memory column.`
-    : `The memory of GPU ${device} was not measured over time, so it cannot be held to ${limit(limitBytes)}. Record more of it or, if the job does not use that card, leave it out of the devices.`;
+    : `The memory of ${cardName(device)} was not measured over time, so it cannot be held to ${limit(limitBytes)}. Record more of it or, if the job does not use that card, leave it out of the devices.`;
 }
 
 export function peakUnexplained(
@@ -91,5 +91,5 @@ export function peakUnexplained(
   limitBytes: number,
 ): string {
   const range = `between ${formatBytes(Number(leastBytes))} and ${formatBytes(Number(mostBytes))}`;
-  return `The job's peak on GPU ${device} was ${range}, against ${limit(limitBytes)}: the driver did not say whose the rest was. Start measuring before the job takes any memory, on a card of its own.`;
+  return `The job's peak on ${cardName(device)} was ${range}, against ${limit(limitBytes)}: the driver did not say whose the rest was. Start measuring before the job takes any memory, on a card of its own.`;
 }

@@ -1,5 +1,6 @@
 import type { FitNeighbour, FitResult, FitTrial } from '../model/fit.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardName } from './cards.js';
 import { MOST_NAMED, nameProcess } from './holders.js';
 import { joinList, sentences } from './phrasing.js';
 
@@ -26,7 +27,7 @@ export function jobUnseen(size: number, why: string | undefined): string {
 
 function nameNeighbours(neighbours: readonly FitNeighbour[]): string {
   return joinList(
-    [...new Set(neighbours.map((each) => `${nameProcess(each)} on GPU ${each.device}`))],
+    [...new Set(neighbours.map((each) => `${nameProcess(each)} on ${cardName(each.device)}`))],
     MOST_NAMED,
   );
 }

@@ -1,6 +1,7 @@
 import type { Maybe } from '../model/metrics.js';
 import { printable } from '../model/printable.js';
 import { formatBytes } from '../model/units.js';
+import { cardName } from './cards.js';
 import { frameworkAdvice, likelyFrameworks, type Remedy } from './frameworks.js';
 import { joinList, sentences } from './phrasing.js';
 
@@ -47,7 +48,7 @@ export function pidNames(pids: readonly number[], most = MOST_NAMED): string {
 
 /** `PID 4242 (python) on GPU 0`, or `GPU 0`. */
 export function nameHolder({ process, card }: NamedHolder): string {
-  return `${process ? `${nameProcess(process)} on ` : ''}GPU ${card.index}`;
+  return `${process ? `${nameProcess(process)} on ` : ''}${cardName(card.index)}`;
 }
 
 /** The settings for a remedy, in the frameworks that these holders may be running. */

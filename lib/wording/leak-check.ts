@@ -2,6 +2,7 @@
 import type { GrowingSite } from '../model/allocations.js';
 import type { LeakCheck, LeakVerdict } from '../model/leak-check.js';
 import { formatBytes } from '../model/units.js';
+import { cardName } from './cards.js';
 import { frameworkAdvice, likelyFrameworks } from './frameworks.js';
 import type { Words } from './phrasing.js';
 import { adviseSite, nameAllocator, siteFacts, siteRate } from './sites.js';
@@ -26,8 +27,10 @@ type Series = Pick<LeakCheck, 'basis' | 'device' | 'readingsBytes'> & { allocato
 
 function title({ basis, device, allocator }: Series): string {
   if (allocator !== undefined) return `Live memory in ${nameAllocator(allocator)}`;
-  if (basis === 'counter') return 'The counter';
-  return basis === 'process' ? `The job's memory on GPU ${device}` : `The memory of GPU ${device}`;
+  if (basis === 'counter' || device === null) return 'The counter';
+  return basis === 'process'
+    ? `The job's memory on ${cardName(device)}`
+    : `The memory of ${cardName(device)}`;
 }
 
 /** What one series of readings shows. `names` are those of the job's processes. */
@@ -62,7 +65,7 @@ export function tooFewIterations(iterations: number, fewest: number): Words {
 
 export function unreadable(device: number): Words {
   return {
-    summary: `The memory of GPU ${device} could not be read.`,
+    summary: `The memory of ${cardName(device)} could not be read.`,
     advice: [`Leave the card out of \`devices\` if the job does not use it. Otherwise: ${PASS_COUNTER}`],
   };
 }
@@ -86,7 +89,7 @@ export function ownerUnknown(words: Words): Words {
 export function unlistedGrowth(words: Words, device: number): Words {
   return qualified(
     words,
-    `but GPU ${device} gained memory that no listed process accounts for`,
+    `but ${cardName(device)} gained memory that no listed process accounts for`,
     LOOK_UNLISTED,
   );
 }

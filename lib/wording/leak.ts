@@ -2,7 +2,7 @@ import type { FindingOf } from '../model/finding.js';
 import type { LeakEvidence } from '../model/memory-evidence.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import * as inAllocator from './allocator-leak.js';
-import { cardList } from './cards.js';
+import { cardList, cardName } from './cards.js';
 import {
   adviseHolder,
   adviseHolders,
@@ -120,15 +120,15 @@ export function undecided(
 }
 
 export function maybePilingUp(index: number, name: string | null, pids: number[]): string {
-  return `Processes of ${nameProgram(name)} kept joining GPU ${index} and staying (${pidNames(pids)}), as workers that start do, or ones that are never stopped. Measure for longer.`;
+  return `Processes of ${nameProgram(name)} kept joining ${cardName(index)} and staying (${pidNames(pids)}), as workers that start do, or ones that are never stopped. Measure for longer.`;
 }
 
 export function reloaded(index: number): string {
-  return `Models on GPU ${index} are loaded and unloaded over and over, so none stays long enough to be cleared of a leak. Keep one loaded, and measure again.`;
+  return `Models on ${cardName(index)} are loaded and unloaded over and over, so none stays long enough to be cleared of a leak. Keep one loaded, and measure again.`;
 }
 
 export function unlistedGrowth(index: number, bytes: number): string {
-  return `GPU ${index} grew steadily by ${formatBytes(bytes)} that no listed process accounts for. That may be managed memory, or a process that is hidden from here: list the processes from the host.`;
+  return `${cardName(index)} grew steadily by ${formatBytes(bytes)} that no listed process accounts for. That may be managed memory, or a process that is hidden from here: list the processes from the host.`;
 }
 
 export function unmeasured(devices: number[]): string {

@@ -1,6 +1,6 @@
 import type { MemoryPressureEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
-import { cardList, type OpenQuestion } from './cards.js';
+import { cardList, cardName, type OpenQuestion } from './cards.js';
 import { adviseHolders, type NamedHolder, nameProcess, pidNames } from './holders.js';
 import { sentences, type Words } from './phrasing.js';
 
@@ -61,12 +61,14 @@ export function finding(
   const { cause, peakBytes, capacityBytes, peakPercent, freeBytes } = evidence;
   const pool = holders.find(({ bytes }) => bytes > capacityBytes - bytes)?.process;
   const others = holders.flatMap(({ process }) => (process && process !== pool ? process.pid : []));
-  const ending =
+  let ending =
     cause === 'shared' && pool && others.length > 0
       ? `${nameProcess(pool)} holds most of it, which leaves ${pidNames(others)} no room`
       : ENDINGS[cause];
+  if (evidence.spilledBytes)
+    ending = `${formatBytes(evidence.spilledBytes)} more has spilled into system memory, which is many times slower`;
   return {
-    summary: `GPU ${device} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ending}.`,
+    summary: `${cardName(device)} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ending}.`,
     advice: advise(evidence, holders),
   };
 }

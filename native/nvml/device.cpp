@@ -132,8 +132,8 @@ void Device::ReadUtilization(Reading& gpu_percent, Reading& memory_busy_percent)
 
 // Zero is a sensor that has dropped out, and would make its next reading a leap.
 Reading Device::ReadEnergyJoules() const {
-  return ReadNumber<unsigned long long>(1000, 0.001, kMostJoules, functions_.nvmlDeviceGetTotalEnergyConsumption,
-                                        handle());
+  return ReadNumber<unsigned long long>(1000, 0.001, kMostJoules,
+                                        functions_.nvmlDeviceGetTotalEnergyConsumption, handle());
 }
 
 Reading Device::ReadTemperatureCelsius() const {

@@ -8,6 +8,7 @@ import {
   GIB,
   machineOf,
   MIB,
+  readUntil,
   reportOn,
   runScript,
   scratchFolder,
@@ -69,6 +70,25 @@ describe("with Windows' counters", () => {
 
     machine.reloadDriver();
     await expect.poll(async () => (await monitor.snapshot()).devices[0].processes?.[0].memoryBytes).toBe(GIB);
+  });
+
+  test('what moves to system memory once the card is full is a spill, and what was pinned before is not', async () => {
+    const { machine, monitor } = await start({
+      driver,
+      cards: [{ processes: [{ memoryBytes: GIB, spilledBytes: GIB }] }],
+    });
+    const findings = monitor.findings({ thresholds: { frameMs: 20 }, intervalMs: 10 });
+    await readUntil(monitor.snapshots(), (_, all) => all.length > 2);
+    const [job] = machine.card(0).processes;
+    job.set({ memoryBytes: 23.5 * GIB });
+    expect((await findings.next()).value.finding.evidence).not.toHaveProperty('spilledBytes');
+    job.set({ spilledBytes: 3 * GIB });
+    const { finding } = await firstThat(findings, ({ finding }) => finding.evidence.cause === 'spill');
+    expect(finding).toMatchObject({
+      severity: 'warning',
+      confidence: 'confirmed',
+      evidence: { spilledBytes: 2 * GIB },
+    });
   });
 
   test('figures above the card, or that grow while it does not, are unknown', async () => {

@@ -110,7 +110,10 @@ test('without the power fields, only the A100 and its kin are labelled instant',
 
 test("a log's impossible power is left out, and its stuck clock is an alarm", async () => {
   const header = 'timestamp, utilization.gpu [%], power.draw [W], power.limit [W], clocks.current.sm [MHz]';
-  const rows = Array.from({ length: 30 }, (_, second) => `2026/01/05 10:00:${10 + second}.000, 100 %, 590.01 W, 35.00 W, 210 MHz`);
+  const rows = Array.from(
+    { length: 30 },
+    (_, second) => `2026/01/05 10:00:${10 + second}.000, 100 %, 590.01 W, 35.00 W, 210 MHz`,
+  );
   const log = join(scratchFolder(), 'laptop.csv');
   writeFileSync(log, `${[header, ...rows].join('\n')}\n`);
   const report = await analyze(log);

@@ -92,7 +92,19 @@ describe('registerMetrics', () => {
       hostname: hostname(),
       pci_bus_id: expect.stringMatching(/^0{8}:/),
     });
+    expect(select(samples, 'DCGM_FI_DEV_XID_ERRORS')[0].labels).toMatchObject({
+      err_code: '31',
+      err_msg: 'GPU memory page fault',
+    });
     expect(await registry.metrics()).toContain('# TYPE DCGM_FI_DEV_TOTAL_ENERGY_CONSUMPTION counter');
+  });
+
+  it('labels a MIG instance as dcgm-exporter does', async () => {
+    const instances = [{ memoryTotalBytes: 5 * GIB, baseMemoryBytes: GIB, gpuInstanceId: 9 }];
+    const { value } = await registered({ cards: [{ mig: { instances } }] }, { dcgm: true });
+    expect(await value('DCGM_FI_DEV_FB_USED', { gpu: '0', GPU_I_ID: '9', GPU_I_PROFILE: '1g.5gb' })).toBe(
+      1024,
+    );
   });
 
   it('leaves out what is unknown', async () => {

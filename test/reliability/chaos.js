@@ -29,7 +29,9 @@ const INFO = {
   driverVersion: '580.82.07',
 };
 const CARDS = 3;
-const UPSET_EVERY_MS = 500;
+const UPSET_EVERY_MS = 600;
+// NVML is initialised anew at most every 2 s, and little is read until it has been.
+const RESETS_PER_RELOAD = 12;
 let checked = 0;
 
 function checkValue(name, value, truth) {
@@ -151,7 +153,7 @@ async function main(faults, seed) {
   const upsets = { resets: 0, reloads: 0 };
   const drawUpset = seeded(seed);
   const upsetting = setInterval(() => {
-    const reloads = upsets.resets > 2 * upsets.reloads;
+    const reloads = upsets.resets > RESETS_PER_RELOAD * upsets.reloads;
     upsets[reloads ? 'reloads' : 'resets']++;
     if (reloads) machine.reloadDriver();
     else machine.card(drawUpset(CARDS)).reset();

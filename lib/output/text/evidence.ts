@@ -1,6 +1,7 @@
 import { isGrowingSites } from '../../model/allocation-schema.js';
 import type { FindingOf } from '../../model/finding.js';
 import type { GrowingSite } from '../../model/allocations.js';
+import { cardName } from '../../wording/cards.js';
 import * as figures from './figures.js';
 import { LABELS, VALUES } from './phrases.js';
 import { type Column, fillColumns, type FilledColumn } from './table.js';
@@ -161,6 +162,6 @@ export function viewFinding(finding: FindingOf, originMs?: number): EvidenceView
   const { device, ...rest } = evidence;
   if (typeof device !== 'number' || !devices.includes(device)) return viewEvidence(evidence, originMs);
   const view = viewEvidence(rest, originMs);
-  if (devices.length > 1) view.facts.unshift({ label: 'figures from', value: `GPU ${device}` });
+  if (devices.length > 1) view.facts.unshift({ label: 'figures from', value: cardName(device) });
   return view;
 }

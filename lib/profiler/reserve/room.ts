@@ -2,6 +2,7 @@ import type { DeviceSnapshot, Snapshot } from '../../model/device.js';
 import { GpuscopeError } from '../../model/errors.js';
 import type { Measurement } from '../../model/metrics.js';
 import { formatBytes } from '../../model/units.js';
+import { cardName } from '../../wording/cards.js';
 
 /** All that it takes to judge a card's room. It needs no process list. */
 export const ROOM_METRICS: readonly Measurement[] = ['memoryUsedBytes', 'memoryFreeBytes'];
@@ -27,7 +28,7 @@ export function assertPossible(devices: DeviceSnapshot[], freeBytes: number, cou
   const offers = devices.map((card) => {
     const bytes = mostFreeBytes(card);
     const reason = card.unavailable.memoryFreeBytes ?? 'its UUID is unknown';
-    return `GPU ${card.index} ${Number.isFinite(bytes) ? `offers at most ${formatBytes(bytes)}` : `cannot be used (${reason})`}`;
+    return `${cardName(card.index)} ${Number.isFinite(bytes) ? `offers at most ${formatBytes(bytes)}` : `cannot be used (${reason})`}`;
   });
   throw new GpuscopeError(
     'BAD_OPTION',

@@ -38,7 +38,10 @@ test('a card that stalls on and off opens and closes once', () => {
 });
 
 test('short stalls are a fault only when they recur', () => {
-  const pausesAt = (...seconds) => faults(seconds.flatMap((second) => [event(second, 'status', 'stalled'), event(second + 1, 'status', 'ok')]));
+  const pausesAt = (...seconds) =>
+    faults(
+      seconds.flatMap((second) => [event(second, 'status', 'stalled'), event(second + 1, 'status', 'ok')]),
+    );
   expect(pausesAt(10, 100).findings).toEqual([]);
   expect(pausesAt(10, 100, 200).findings).toMatchObject([{ evidence: { fault: 'stalled', count: 3 } }]);
 });

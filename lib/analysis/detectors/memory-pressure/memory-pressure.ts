@@ -12,7 +12,7 @@ import { POOL_SHARE } from '../shared/memory-series.js';
 import { needing } from '../shared/needs.js';
 import { questionNotes } from '../shared/open-questions.js';
 import { NEW_HIGH_SHARE, RiseShape } from './rise-shape.js';
-import { SpillSigns } from './spill.js';
+import { countedSpillBytes, LEAST_SPILL_BYTES, SpillSigns } from './spill.js';
 
 /** A full card must fall by this share of itself to count as eased. */
 const EASED_SHARE = 0.05;
@@ -48,6 +48,9 @@ class FullPeriod {
   cause: PressureCause | null = null;
   largeHolders: readonly Holder[] = [];
   readonly spill = new SpillSigns();
+  /** The most that has moved to system memory, and whether the card was seen with room before that. */
+  spilledBytes = 0;
+  sawSpillBegin = false;
   liveBytes = NaN;
   othersBytes = NaN;
   /** Since when it has been full without a break, and whether that ever lasted as long as a pool would. */
@@ -68,6 +71,8 @@ class CardPressure {
   endedMs = -Infinity;
   /** It has been full and busy on Windows, with nothing read that could show a spill. */
   maySpill = false;
+  /** What was in system memory when the card last had room, and so is there on purpose. */
+  pinnedBytes = NaN;
 }
 
 /** Whether a process needs room on a card: it is large, or it came to work beside the largest and got what was left. */
@@ -134,7 +139,10 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     const fullShare = pressurePercent / 100;
     const waitMs = EASED_FACTOR * memoryClearMs * state.patience;
     if (!state.period) {
-      if (peakBytes < fullShare * usableBytes) return;
+      if (peakBytes < fullShare * usableBytes) {
+        state.pinnedBytes = countedSpillBytes(card);
+        return;
+      }
       state.patience = nowMs - state.endedMs < PAUSED_WAITS * waitMs ? morePatient(state.patience) : 1;
       state.period = new FullPeriod(nowMs, capacityBytes);
     }
@@ -147,6 +155,8 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       }
       period.lasted ||= nowMs - period.steadySinceMs >= cachedLevelMs;
       period.spill.add(card, this.run.frame.spanMs, cachedLevelMs);
+      period.spilledBytes = Math.max(period.spilledBytes, countedSpillBytes(card) - (state.pinnedBytes || 0));
+      period.sawSpillBegin = state.pinnedBytes >= 0;
       state.maySpill ||= period.spill.unmeasured;
       if (card.hasJob) period.othersBytes = othersBytesOn(card, this.run);
       const higher = peakBytes > period.peakBytes + NEW_HIGH_SHARE * capacityBytes;
@@ -180,7 +190,8 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     else if (period.liveBytes < POOL_SHARE * capacityBytes) cause = 'pool';
     // A risk that was seen stands, so that the severity cannot flap.
     if (period.cause && isAtRisk(period.cause) && cause !== 'shared') cause = period.cause;
-    if (period.spill.shown || period.cause === 'spill') cause = 'spill';
+    if (period.spill.shown || period.spilledBytes >= LEAST_SPILL_BYTES || period.cause === 'spill')
+      cause = 'spill';
 
     if (cause === period.cause && !higher && large <= period.largeHolders.length) return;
     period.cause = cause;
@@ -199,10 +210,12 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       freeBytes,
       liveBytes: toMaybe(period.liveBytes),
       othersBytes: toMaybe(period.othersBytes),
+      ...(period.spilledBytes >= LEAST_SPILL_BYTES && { spilledBytes: period.spilledBytes }),
     };
     this.context.report(rest.key, {
       severity: isAtRisk(cause) ? 'warning' : 'info',
-      confidence: cause === 'spill' ? 'suspected' : 'confirmed',
+      confidence:
+        cause === 'spill' && !(evidence.spilledBytes && period.sawSpillBegin) ? 'suspected' : 'confirmed',
       devices: [index],
       pids: pidsOf(largeHolders),
       startMs,

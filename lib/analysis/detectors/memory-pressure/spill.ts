@@ -1,3 +1,4 @@
+import { MIB } from '../../../model/units.js';
 import { Means } from '../../series/mean.js';
 import type { Card } from '../../state/card.js';
 
@@ -6,9 +7,22 @@ const BUSY_PERCENT = 90;
 const IDLE_BUS_PERCENT = 10;
 const LOW_POWER_SHARE = 0.5;
 
-/** Windows, with WSL, moves what does not fit into system memory. Its driver gives no process's memory. */
+/** Windows, with WSL, moves what does not fit into system memory. Its driver gives no process's memory, though its counters may. */
 function isOnWindows({ holders }: Card): boolean {
-  return holders.some(({ process, bytes }) => Number.isNaN(bytes) || /\.exe$/i.test(process?.name ?? ''));
+  return holders.some(
+    ({ process, bytes }) =>
+      Number.isNaN(bytes) || (process?.spilledBytes ?? NaN) >= 0 || /\.exe$/i.test(process?.name ?? ''),
+  );
+}
+
+/** A context keeps some tens of MiB in system memory, even with room to spare. */
+export const LEAST_SPILL_BYTES = 256 * MIB;
+
+/** What Windows' counters say that a card's programs have in system memory, pinned buffers included; 0 without them. */
+export function countedSpillBytes({ holders }: Card): number {
+  let bytes = 0;
+  for (const { desktop, process } of holders) if (!desktop) bytes += process?.spilledBytes || 0;
+  return bytes;
 }
 
 /** What a full card does while it is fully busy. */
