@@ -7,6 +7,7 @@ import { driverLock } from './speed/driver-lock.js';
 import { footprint, scaling } from './speed/footprint.js';
 import { fullSample } from './speed/full-sample.js';
 import type { Section } from './speed/harness.js';
+import { nodeAgent } from './speed/node-agent.js';
 import { jobSpike, profiles, requests } from './speed/profiles.js';
 import { pythonAgent } from './speed/python-agent.js';
 import { slowCard } from './speed/slow-card.js';
@@ -27,6 +28,7 @@ const SECTIONS = new Map<string, Section>(
     scaling,
     analysis,
     pythonAgent,
+    nodeAgent,
   }),
 );
 

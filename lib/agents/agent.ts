@@ -1,11 +1,12 @@
-import { performance } from 'node:perf_hooks';
 import { clearInterval, setInterval } from 'node:timers';
 import { threadId } from 'node:worker_threads';
 import type { AllocatorSites } from '../model/allocations.js';
 import type { Maybe } from '../model/metrics.js';
 import type { Allocator } from './allocator.js';
+import { nowMs } from './clock.js';
 import { type Adapter, Framework, type FrameworkHost } from './framework.js';
 import { HolderWatch } from './holders/holders.js';
+import { listenFirst } from './listeners.js';
 import type { AgentMessage, MessageBody } from './message.js';
 import { appendMessage } from './run-events.js';
 import { Tags } from './tags.js';
@@ -15,7 +16,6 @@ const REPORT_EVERY_MS = 100;
 const SHARED_AGENT = Symbol.for('gpuscope.agent.1');
 
 // Taken now, since the job may go on to fake its timers.
-const nowMs = performance.now.bind(performance);
 const timers = { setInterval, clearInterval };
 
 export type Listener = (message: AgentMessage) => void;
@@ -41,8 +41,8 @@ export class Agent implements FrameworkHost {
     const eventsPath = process.env.GPUSCOPE_AGENT_EVENTS;
     if (!eventsPath) return;
     this.listen((message) => appendMessage(eventsPath, message));
-    process.prependListener('beforeExit', () => this.#end());
-    process.prependListener('exit', () => {
+    listenFirst(process, 'beforeExit', () => this.#end());
+    listenFirst(process, 'exit', () => {
       this.#end();
       // What a worker had goes with it, while the process goes on.
       if (threadId !== 0) this.#report((allocator) => allocator.freeAll());
@@ -54,9 +54,8 @@ export class Agent implements FrameworkHost {
   }
 
   static get shared(): Agent {
-    const agent = Agent.existing ?? new Agent();
-    Object.defineProperty(process, SHARED_AGENT, { value: agent });
-    return agent;
+    if (!Agent.existing) Object.defineProperty(process, SHARED_AGENT, { value: new Agent() });
+    return Agent.existing as Agent;
   }
 
   /** Returns the function that stops listening. */

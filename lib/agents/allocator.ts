@@ -118,12 +118,13 @@ export class Allocator {
       told.usageMs = nowMs;
       told.changes = changes;
     }
+    this.sites.readStacks();
     if (!this.#takesStacks) return bodies;
     if (nowMs - told.sitesMs >= SITES_EVERY_MS * (changes === told.sitesChanges ? 4 : 1)) {
       bodies.push(this.#siteList('sample'));
       told.sitesMs = nowMs;
       told.sitesChanges = changes;
-    } else this.sites.all();
+    }
     return bodies;
   }
 

@@ -29,7 +29,7 @@ export function countMade(
 ): () => void {
   const allocator = framework.allocator(cudaIndex);
   const allocation = allocator.add(bytes, 1, captured);
-  allocator.sites.all();
+  allocator.sites.readStacks();
   framework.allocations.set(made, allocation);
   const free = freeing(framework, allocator, allocation);
   collected.register(made, free);

@@ -41,7 +41,7 @@ export class Framework implements AllocatorHost {
   /** Brings its allocators up to date with what no hook sees. */
   refresh: () => void = () => undefined;
   /** Each allocation, by the framework's own object for it. */
-  readonly allocations = new WeakMap<object, Allocation>();
+  allocations = new WeakMap<object, Allocation>();
   /** False once it has been stopped, or has failed. A hook that could not be taken off then does nothing. */
   active = true;
   readonly #hooks: { owner: object; key: string; undo: () => void }[] = [];

@@ -2,6 +2,7 @@
 import { subscribe } from 'node:diagnostics_channel';
 import type { IncomingMessage, ServerResponse } from 'node:http';
 import { plainValue } from './holders/search.js';
+import { listenFirst } from './listeners.js';
 import type { Tags } from './tags.js';
 
 const MOST_SEGMENTS = 6;
@@ -32,7 +33,7 @@ export function tagRoutes(tags: Tags): void {
     const { url = '' } = request;
     // What a request leaves behind, such as a timer, keeps its tag, and must not keep the request too.
     const held = new WeakRef(request);
-    response.once('close', tags.enterRequest(routeGetter(held, url)));
+    listenFirst(response, 'close', tags.enterRequest(routeGetter(held, url)));
   });
 }
 

@@ -72,7 +72,7 @@ export class Sites {
   add(allocation: Allocation): void {
     this.#unread.add(allocation);
     this.#sincePeak?.added.add(allocation);
-    if (this.#unread.size > MOST_UNREAD_STACKS) this.#readAll();
+    if (this.#unread.size > MOST_UNREAD_STACKS) this.readStacks();
   }
 
   remove(allocation: Allocation): void {
@@ -89,9 +89,8 @@ export class Sites {
       this.#sincePeak = { added: new Set(), removed: [] };
   }
 
-  /** Reads the stacks that are waiting, which lets go of whatever they refer to. */
   all(): SiteTotal[] {
-    this.#readAll();
+    this.readStacks();
     return [...this.#byKey.values()];
   }
 
@@ -125,7 +124,8 @@ export class Sites {
     return listOf([...atPeak.values()].filter(({ count }) => count > 0));
   }
 
-  #readAll(): void {
+  /** Reads the stacks that are waiting, which lets go of whatever they refer to. */
+  readStacks(): void {
     for (const allocation of this.#unread) {
       const site = this.#siteOf(allocation);
       if (!site || (site.count === 0 && this.#byKey.size >= MOST_LIVE_SITES)) continue;

@@ -1,7 +1,10 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { types } from 'node:util';
 import { MOST_TAGS, type TagUsage } from '../model/allocations.js';
+import { nowMs } from './clock.js';
 
+/** Work that a call left running is its own for this long. After that it is likelier a loop that serves everyone. */
+const AFTER_END_MS = 5000;
 /** Takes the calls of every tag that found the table full. */
 const OTHER_TAGS = '(other)';
 
@@ -56,7 +59,7 @@ interface Call {
   /** A request's route is named late, since a router has yet to see it when it arrives. */
   readonly route?: () => string;
   tag: Tag | undefined;
-  ended: boolean;
+  endedMs: number | undefined;
   /** False for a request whose handler tagged it with the same name, and so counts it. */
   counts: boolean;
   readonly usages: Map<object, CallUsage>;
@@ -72,7 +75,7 @@ export class Tags {
   run<Result>(name: string, work: () => Result): Result {
     const outer = this.#current.getStore();
     if (outer?.route?.() === name) outer.counts = false;
-    const call: Call = { tag: this.#open(name), ended: false, counts: true, usages: new Map() };
+    const call: Call = { tag: this.#open(name), endedMs: undefined, counts: true, usages: new Map() };
     let isPending = false;
     try {
       const result = this.#current.run(call, work);
@@ -87,7 +90,7 @@ export class Tags {
 
   /** Tags whatever follows from here as a request, and returns the function that ends it. A route is listed once it allocates. */
   enterRequest(route: () => string): () => void {
-    const call: Call = { route, tag: undefined, ended: false, counts: true, usages: new Map() };
+    const call: Call = { route, tag: undefined, endedMs: undefined, counts: true, usages: new Map() };
     this.#current.enterWith(call);
     return () => this.#end(call);
   }
@@ -96,14 +99,16 @@ export class Tags {
   currentUsage(allocator: object): CallUsage | undefined {
     const call = this.#current.getStore();
     if (!call) return undefined;
+    const hasEnded = call.endedMs !== undefined;
+    if (call.endedMs !== undefined && nowMs() - call.endedMs > AFTER_END_MS) return undefined;
     let usage = call.usages.get(allocator);
     if (usage) return usage;
     if (!call.tag) {
       call.tag = this.#open(call.route?.() ?? OTHER_TAGS);
-      if (call.ended) this.#close(call.tag, call);
+      if (hasEnded) this.#close(call.tag, call);
     }
     call.usages.set(allocator, (usage = new CallUsage(call.tag, allocator)));
-    if (call.ended) usage.end();
+    if (hasEnded) usage.end();
     return usage;
   }
 
@@ -133,7 +138,8 @@ export class Tags {
   }
 
   #end(call: Call): void {
-    call.ended = true;
+    if (call.endedMs !== undefined) return;
+    call.endedMs = nowMs();
     for (const usage of call.usages.values()) usage.end();
     if (call.tag) return this.#close(call.tag, call);
     const listed = call.counts && call.route ? this.#byName.get(call.route()) : undefined;

@@ -2,7 +2,6 @@
 import type { Maybe } from '../model/metrics.js';
 import type { Allocator } from './allocator.js';
 import type { Adapter, Framework } from './framework.js';
-import type { Allocation } from './sites.js';
 import { captureStack } from './stacks.js';
 
 interface Tensor {
@@ -25,6 +24,7 @@ interface Engine {
   trackTensor: (this: Engine, tensor: Tensor, backend: unknown) => void;
   disposeTensor: (this: Engine, tensor: Tensor) => void;
   startScope: (this: Engine, name: unknown) => void;
+  reset: (this: Engine) => void;
   startTape: (this: Engine) => void;
 }
 
@@ -54,7 +54,6 @@ class Buffers {
   readonly #engine: Engine;
   readonly #framework: Framework;
   #allocator: Allocator | undefined;
-  readonly #byDataId: WeakMap<object, Allocation>;
   /** Tensors from before the hooks cannot be listed, so they count as `tf.memory()` counts them, less their later views. */
   readonly #earlier: { bytes: number; count: number; laterViews: WeakMap<object, number> };
   #sincePoll = 0;
@@ -62,7 +61,6 @@ class Buffers {
   constructor(engine: Engine, framework: Framework) {
     this.#engine = engine;
     this.#framework = framework;
-    this.#byDataId = framework.allocations;
     const { numBytes, numTensors } = engine.state;
     this.#earlier = { bytes: numBytes, count: numTensors, laterViews: new WeakMap() };
   }
@@ -78,7 +76,7 @@ class Buffers {
 
   add(tensor: Tensor, hook: Engine['trackTensor']): void {
     const { dataId } = tensor;
-    const shared = this.#byDataId.get(dataId);
+    const shared = this.#framework.allocations.get(dataId);
     if (shared && shared.views > 0) {
       shared.views++;
       return;
@@ -91,12 +89,15 @@ class Buffers {
     const bytes = bytesOf(tensor);
     if (++this.#sincePoll >= POLL_EVERY_TENSORS || bytes >= LARGE_TENSOR_BYTES) this.poll();
     const weight = allocator.stackWeight(bytes);
-    this.#byDataId.set(dataId, allocator.add(bytes, weight, weight > 0 ? captureStack(hook) : undefined));
+    this.#framework.allocations.set(
+      dataId,
+      allocator.add(bytes, weight, weight > 0 ? captureStack(hook) : undefined),
+    );
   }
 
   remove(tensor: Tensor): void {
     const { dataId } = tensor;
-    const allocation = this.#byDataId.get(dataId);
+    const allocation = this.#framework.allocations.get(dataId);
     if (allocation) {
       if (allocation.views > 0 && --allocation.views === 0) this.#allocator?.remove(allocation);
       return;
@@ -119,7 +120,7 @@ class Buffers {
 // No hook stays on the stack while the job's own code runs, so its errors read as they would have.
 function hookEngine(engine: Engine, framework: Framework): void {
   if (framework.isHooked(engine)) return;
-  const buffers = new Buffers(engine, framework);
+  let buffers = new Buffers(engine, framework);
   framework.refresh = () => buffers.allocator;
   framework.hook(engine, 'trackTensor', (original) => {
     return function trackTensor(tensor, backend) {
@@ -139,6 +140,15 @@ function hookEngine(engine: Engine, framework: Framework): void {
         framework.fail(error);
       }
       original.call(this, tensor);
+    };
+  });
+  // It frees every tensor, and disposes of none.
+  framework.hook(engine, 'reset', (original) => {
+    return function () {
+      original.call(this);
+      framework.allocators.clear();
+      framework.allocations = new WeakMap();
+      buffers = new Buffers(engine, framework);
     };
   });
   // Between two outermost operations, no temporaries are live.

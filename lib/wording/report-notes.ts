@@ -66,6 +66,13 @@ export function agentNotAttached(pids: number[]): string {
   return `No agent was heard from ${pidNames(pids)}, so only the driver's figures were judged there. The agent knows PyTorch, JAX, TensorFlow and CuPy, and cannot attach under python -I, -E or -S, or where a launcher replaces PYTHONPATH instead of adding to it.`;
 }
 
+export function nodeBehindLauncher(launcher: string): string {
+  return `The agent cannot reach a Node that ${launcher} starts, so only the driver's figures were judged. Run the script with node itself, or add --allocations.`;
+}
+
+export const NODE_FORBIDS_AGENT =
+  "The agent cannot be loaded under Node's permission model or into a snapshot, so only the driver's figures were judged. Leave that flag out, or call monitor.track in the job.";
+
 export function processesLeftOut(most: number): string {
   return `Only ${most} processes are listed: the job's own first, then the largest.`;
 }

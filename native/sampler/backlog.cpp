@@ -11,6 +11,8 @@ namespace {
 constexpr size_t kMostListWeight = 400'000;  // About 20 MB.
 constexpr size_t kMostEvents = 10'000;
 constexpr size_t kMostMarks = 100'000;
+// Trackers' records travel as marks of some KiB each, and must leave room for the job's own.
+constexpr size_t kMostAllocationBytes = 16 << 20;
 
 // In entries; a list's own overhead is about two of them.
 size_t WeightOf(const StampedList& stamped) { return stamped.list->entries.size() + 2; }
@@ -103,7 +105,10 @@ void Backlog::AddEvent(Event event) {
 
 // Phases get room of their own, so that a flood of steps cannot push them out.
 void Backlog::AddMark(Mark mark) {
-  if (held_.marks.size() < (mark.kind == "phase" ? 2 : 1) * kMostMarks) {
+  const bool is_allocation = mark.kind == "allocation";
+  if (is_allocation) allocation_bytes_ += mark.name.size();
+  const bool fits = !is_allocation || allocation_bytes_ <= kMostAllocationBytes;
+  if (fits && held_.marks.size() < (mark.kind == "phase" ? 2 : 1) * kMostMarks) {
     held_.marks.push_back(std::move(mark));
   } else {
     held_.dropped_marks++;
@@ -112,6 +117,7 @@ void Backlog::AddMark(Mark mark) {
 
 Backlog::Contents Backlog::Take() {
   list_weight_ = 0;
+  allocation_bytes_ = 0;
   return std::exchange(held_, {});
 }
 

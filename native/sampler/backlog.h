@@ -75,6 +75,7 @@ class Backlog {
   const std::vector<size_t> peak_offsets_;
   Contents held_;
   size_t list_weight_ = 0;
+  size_t allocation_bytes_ = 0;
 };
 
 }  // namespace gpuscope

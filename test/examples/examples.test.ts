@@ -96,3 +96,9 @@ test('the Python helper sends phases, steps and live bytes, here from a stand-in
     { name: 'liveBytes', value: 3 * GiB, device: 1, pid: Number(stdout) },
   ]);
 });
+
+test('the service with three routes is told which leaks, where, and how much a request', async () => {
+  const { stdout } = await node([join(EXAMPLES, 'routes/service.js')]);
+  expect(stdout).toMatch(/leak[^]*\/rerank/i);
+  expect(stdout).toMatch(/256 KiB[^]*service\.js:17/);
+});

@@ -42,6 +42,7 @@ export class JobObserver {
   #writer: RecordingWriter | undefined;
   #source: EventSubscription | undefined;
   #stopPeaks: (() => void) | undefined;
+  #agentWarning: Note | undefined;
   #startMs = 0;
   #endMs = 0;
 
@@ -141,8 +142,15 @@ export class JobObserver {
     this.#stopPeaks?.();
   }
 
+  /** Adds a warning to the report, unless an agent is heard from after all. */
+  warnUnlessAgentHeard(warning: Note | undefined): void {
+    this.#agentWarning = warning;
+  }
+
   async report(ending: Pick<JobEnd, 'exitCode' | 'signal' | 'oom'>, notes: readonly Note[]): Promise<Report> {
     const warnings = [...this.#warnings, ...notes];
+    if (this.#agentWarning && this.#session.analysis.run.allocators.size === 0)
+      warnings.push(this.#agentWarning);
     let orphans: JobEnd['orphans'] = [];
     try {
       if (this.#connection) orphans = await findOrphans(this.#connection, this.#session.analysis.run.job);

@@ -8,6 +8,7 @@ import { endingOf } from './job-ending.js';
 import { jobInputs } from './job-inputs.js';
 import type { CommandLine, JobExit, JobProcess, JobSpec } from './job-process.js';
 import { JobStopper } from './job-stopper.js';
+import { nodeAgentObstacle } from './node-agent.js';
 import { JobObserver, type ObserverHooks } from './observer.js';
 import { RUN_RULES, type RunOptions, type RunResult } from './options.js';
 import { startJob } from './start-job.js';
@@ -111,6 +112,8 @@ export async function runJob(
     await observer.start(jobInputs(command, args, options));
     const paths = observer.createEvents();
     const env = { ...(options.env ?? process.env), GPUSCOPE_EVENTS: paths.events };
+    if (paths.agentEvents !== undefined)
+      observer.warnUnlessAgentHeard(nodeAgentObstacle({ command, args, env }, options.allocations));
     job = await startJob({
       ...withAgents({ command, args, env }, paths.agentEvents, options),
       cwd: options.cwd,

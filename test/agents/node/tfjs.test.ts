@@ -2,8 +2,10 @@ import '@tensorflow/tfjs-backend-cpu';
 import * as tf from '@tensorflow/tfjs-core';
 import { join } from 'node:path';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { Registry } from 'prom-client';
 import { describe, expect, test } from 'vitest';
 import { analyze, checkGates, type Monitor } from '../../../lib/index.js';
+import { registerMetrics } from '../../../lib/output/prometheus/index.js';
 import { matchers } from '../../../lib/testing/index.js';
 import { MiB, monitored, scratchFolder } from '../../profiler/machines.js';
 import { lineOf, onLaptop } from './support.js';
@@ -149,6 +151,22 @@ describe('counting', () => {
     tf.dispose([earlier, view]);
     expect(await retainedBy(() => tf.dispose([tf.clone(earlier), earlier]), make)).toBe(-MiB);
   });
+});
+
+test('findings and metrics hear a tracker too', async () => {
+  const monitor = await onLaptop();
+  const registry = new Registry();
+  const metrics = registerMetrics(monitor, registry);
+  const findings = monitor.findings({ thresholds: { leakSuspectMs: 1000 } });
+  monitor.track(tf, { allocations: true });
+  const kept = [];
+  const timer = setInterval(() => kept.push(tensorOf(MiB)), 50);
+  const { value } = await findings.next();
+  clearInterval(timer);
+  expect(value.finding).toMatchObject({ code: 'leak', evidence: { allocator: 'tfjs' } });
+  await metrics.ready;
+  await expect.poll(() => registry.metrics()).toMatch(/allocator_live_bytes{.*tfjs.*} \d{7}/);
+  tf.dispose(kept);
 });
 
 describe('tag', () => {

@@ -85,15 +85,18 @@ describe('with no edit', () => {
 
   test('only `allocations` reaches a Node behind a launcher, and it gives the peak', async () => {
     const cwd = project({
+      npm: `#!/bin/sh\n"${NODE}" job.cjs; echo "[$NODE_OPTIONS]"`,
       'job.cjs': `${REQUIRE_TF}\ntf.zeros([2 ** 18]).dispose(); console.log(process.title);`,
     });
-    const command = ['sh', '-c', `"${NODE}" job.cjs; echo "[$NODE_OPTIONS]"`];
+    const command = ['./npm', 'start'];
     const env = { NODE_OPTIONS: '--title=mine' };
     const [plain, full] = await Promise.all([
       runIn(cwd, command, { env }),
       runIn(cwd, command, { env, allocations: true }),
     ]);
     expect(plain).toMatchObject({ stdout: 'mine\n[--title=mine]\n', report: { allocations: null } });
+    expect(plain.report.warnings).toMatchObject([{ message: expect.stringContaining('add --allocations') }]);
+    expect(full.report.warnings).toEqual([]);
     expect(full.stdout).toMatch(/^mine\n/);
     expect(full.report.allocations.peak).toMatchObject([{ liveBytes: MiB, frame: { line: 2 } }]);
   });
