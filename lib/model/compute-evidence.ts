@@ -21,17 +21,20 @@ export interface StarvationEvidence {
   /**
    * `host-bound`: no single stall shows, but the card does little while its process keeps a core busy.
    * `reloading`: a server loads the same models over and over, and each load counts as a stall.
+   * `data-wait`: no single stall shows, but an agent timed the job's waits for its loader.
    */
-  pattern: 'periodic' | 'irregular' | 'host-bound' | 'reloading';
+  pattern: 'periodic' | 'irregular' | 'host-bound' | 'reloading' | 'data-wait';
   /** The typical time from one stall to the next; null unless they are periodic, or loads. */
   periodMs: Maybe;
-  /** The share of the time spent in stalls; when host-bound or reloading, 100 less the mean utilisation. */
+  /** The share of the time spent in stalls; for the other patterns, 100 less the mean utilisation. */
   idlePercent: number;
   stalls: number;
   meanUtilizationPercent: number;
   /** The process's CPU while the card waited; 100 is one busy core. */
   cpuPercent: Maybe;
   memoryUsedPercent: Maybe;
+  /** The share of the time that the job spent waiting for its data loader; null unless an agent timed that. */
+  dataWaitPercent: Maybe;
 }
 
 /** What `power-limit` and `thermal-limit` share. Shares and means are over the finding's whole span. */

@@ -38,13 +38,12 @@ export interface LeakEvidence {
 
 /** What a process's allocators said of its memory, together. */
 export interface MeasuredMemory {
-  /** The one that holds most. */
-  allocator: string;
   /** At the latest reading, which in a job with steps is between two, and the most at any time. */
   liveBytes: number;
   peakLiveBytes: number;
   /** What is in their pools and not live; null where they have none. */
   cachedBytes: Maybe;
+  peakReservedBytes: Maybe;
   parameterBytes: Maybe;
   /** How often a cache had to be emptied to meet a request. */
   retries: Maybe;
@@ -61,6 +60,9 @@ export interface MemoryCachedEvidence {
   levelSinceMs: number;
   /** The job's `liveBytes` counter, where there is one: the rest is cache and context. */
   liveBytes: Maybe;
+  /** From an agent: the most that was ever live, and what its allocators' pools hold beyond what is live now. */
+  peakLiveBytes: Maybe;
+  cachedBytes: Maybe;
   basis: 'process' | 'device';
 }
 
@@ -71,6 +73,9 @@ export interface NotReleasedEvidence {
   idleMs: number;
   /** Whether it was seen to work before. */
   worked: boolean;
+  /** From an agent: how much of it is live, and how much is its allocators' cache. */
+  liveBytes: Maybe;
+  cachedBytes: Maybe;
 }
 
 export interface MemoryImbalanceEvidence {
@@ -90,14 +95,29 @@ export interface MemoryPressureEvidence {
    * How it came to be full. At risk: it `grew` there, `spikes` there, is `shared`, the job's `live-bytes`
    * fill it, or it seems to `spill` into system memory. No sign of risk: a `pool` took it in one go and kept it. Either: it got there in one go, but the stay
    * was `brief`; or it is `unknown`, being full from the first reading.
+   * With an agent also: a `leak` filled it, which is a risk; or it is mostly the allocator's `cache`, which is none,
+   * though with `churn` the allocator has had to empty that cache.
    */
-  cause: 'grew' | 'spikes' | 'shared' | 'live-bytes' | 'spill' | 'pool' | 'brief' | 'unknown';
+  cause:
+    | 'leak'
+    | 'cache'
+    | 'churn'
+    | 'grew'
+    | 'spikes'
+    | 'shared'
+    | 'live-bytes'
+    | 'spill'
+    | 'pool'
+    | 'brief'
+    | 'unknown';
   peakBytes: number;
   capacityBytes: number;
   peakPercent: number;
   /** The least headroom seen. */
   freeBytes: number;
   liveBytes: Maybe;
+  /** How often the allocator has had to empty its cache to meet a request; null without an agent. */
+  retries: Maybe;
   /** What was not the job's; null when the job or its share is unknown. */
   othersBytes: Maybe;
   /** Only where Windows' counters show a spill: the most that went to system memory. */

@@ -4,7 +4,7 @@ import type { LeakEvidence } from '../model/memory-evidence.js';
 import type { Maybe } from '../model/metrics.js';
 import { printable } from '../model/printable.js';
 import { formatBytes, formatDuration } from '../model/units.js';
-import { cardName } from './cards.js';
+import { cardList, cardName } from './cards.js';
 import { frameworkAdvice, FRAMEWORKS } from './frameworks.js';
 import { counted, formatByteRate, sentences, type Words } from './phrasing.js';
 import { adviseSite, allocatorKind, nameAllocator } from './sites.js';
@@ -61,7 +61,7 @@ function summarise(facts: LeakFacts, allocator: string): string {
   const place = sentences(
     confidence === 'confirmed' ? 'Leak' : 'Likely leak',
     tag !== null && `under ${printable(tag)}`,
-    devices.length > 0 ? `on GPU ${devices.join()}` : `in ${title}`,
+    devices.length > 0 ? `on ${cardList(devices)}` : `in ${title}`,
     inLiveBytes === false && `outside ${title}'s allocator`,
   );
   return sentences(

@@ -2,12 +2,14 @@ import type { Maybe } from '../model/metrics.js';
 import { printable } from '../model/printable.js';
 import { formatBytes } from '../model/units.js';
 import { cardName } from './cards.js';
-import { frameworkAdvice, likelyFrameworks, type Remedy } from './frameworks.js';
+import { type Framework, frameworkAdvice, FRAMEWORKS, likelyFrameworks, type Remedy } from './frameworks.js';
 import { joinList, sentences } from './phrasing.js';
+import { allocatorKind } from './sites.js';
 
 export interface NamedProcess {
   pid: number;
   name: string | null;
+  allocators?: readonly string[];
 }
 
 /** A process on a card, or the card as a whole. */
@@ -51,9 +53,18 @@ export function nameHolder({ process, card }: NamedHolder): string {
   return `${process ? `${nameProcess(process)} on ` : ''}${cardName(card.index)}`;
 }
 
+/** The frameworks that agents have seen in these processes, or else those that their names suggest. */
+export function frameworksOf(processes: readonly (NamedProcess | null | undefined)[]): Framework[] {
+  const likely = likelyFrameworks(processes.map((process) => process?.name ?? null));
+  const seen = processes.flatMap((process) => process?.allocators?.map(allocatorKind) ?? []);
+  // A name that tells, such as vLLM's, says more than the allocator beneath it.
+  const known = likely.length > 1 ? FRAMEWORKS.filter((framework) => seen.includes(framework)) : [];
+  return known.length > 0 ? known : likely;
+}
+
 /** The settings for a remedy, in the frameworks that these holders may be running. */
 export function adviseHolders(remedy: Remedy, holders: readonly NamedHolder[]): string[] {
-  return frameworkAdvice(remedy, likelyFrameworks(holders.map(({ process }) => process?.name ?? null)));
+  return frameworkAdvice(remedy, frameworksOf(holders.map(({ process }) => process)));
 }
 
 /** The same for one holder. A whole card may be running the framework of any of its processes. */

@@ -17,6 +17,16 @@ export function finding(
       : [nameHolder(largest), ''];
   const rose = `${who} rose by ${upTo}${formatBytes(risenBytes)}`;
   const held = `${upTo}${formatBytes(heldBytes)}${upTo && ' a card'}`;
+  const { peakLiveBytes, cachedBytes } = evidence;
+  if (peakLiveBytes !== null && cachedBytes !== null) {
+    return {
+      summary: `${who} ${upTo ? 'comes to' : 'holds'} ${held}, of which ${formatBytes(Number(liveBytes))} is live and ${formatBytes(cachedBytes)} is the allocator's cache: this is not a leak, and returns when the process exits.`,
+      advice: [
+        `The job has needed at most ${formatBytes(peakLiveBytes)} at once. The allocator keeps freed blocks for reuse, which matters only if something else needs the card.`,
+        ...adviseHolder('limit-pool', largest),
+      ],
+    };
+  }
   return {
     summary:
       liveBytes === null

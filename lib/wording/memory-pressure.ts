@@ -2,13 +2,16 @@ import type { MemoryPressureEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
 import { cardList, cardName, type OpenQuestion } from './cards.js';
 import { adviseHolders, type NamedHolder, nameProcess, pidNames } from './holders.js';
-import { sentences, type Words } from './phrasing.js';
+import { counted, sentences, type Words } from './phrasing.js';
 
 const ENDINGS: Record<MemoryPressureEvidence['cause'], string> = {
   grew: 'it grew there step by step, so the next larger allocation may fail',
   spikes: 'it keeps spiking there, so a slightly larger input may fail',
   shared: 'several processes share it, so any of them may fail on its next allocation',
   'live-bytes': "the job's live tensors fill it, so the next larger allocation may fail",
+  leak: 'a leak filled it, so the next allocation may fail',
+  cache: "the rest is the allocator's cache, which it gives up before it fails",
+  churn: "the rest is the allocator's cache, in blocks that do not fit its requests",
   spill:
     'it reads as fully busy while it does little, as when Windows has moved some of its memory into system memory, which is many times slower',
   pool: 'it got there at once and stayed, which looks like a pool that took the card on purpose',
@@ -20,6 +23,19 @@ function advise(
   { cause, othersBytes, capacityBytes }: MemoryPressureEvidence,
   holders: readonly NamedHolder[],
 ): string[] {
+  if (cause === 'leak') return ['Fix the leak: a smaller batch only puts off the crash.'];
+  if (cause === 'churn') {
+    return [
+      'The job is not short of memory, so leave the batch size alone. But each time that the cache is emptied, the card waits: inputs of fewer different sizes help.',
+      ...adviseHolders('defragment', holders),
+    ];
+  }
+  if (cause === 'cache') {
+    return [
+      'The job is not short of memory. The cache matters only if something else needs the card.',
+      ...adviseHolders('limit-pool', holders),
+    ];
+  }
   if (cause === 'brief') {
     return [
       'If the job ran on, it had little room to spare. If it failed, `gpuscope explain` reads its error.',
@@ -53,6 +69,12 @@ function advise(
   ];
 }
 
+function withMeasures({ cause, liveBytes, retries }: MemoryPressureEvidence, ending: string): string {
+  if (liveBytes === null || (cause !== 'cache' && cause !== 'churn')) return ending;
+  const emptied = retries ? `, so that it had to be emptied ${counted(retries, 'time')}` : '';
+  return `at most ${formatBytes(liveBytes)} was live, and ${ending}${emptied}`;
+}
+
 export function finding(
   evidence: MemoryPressureEvidence,
   device: number,
@@ -64,7 +86,7 @@ export function finding(
   let ending =
     cause === 'shared' && pool && others.length > 0
       ? `${nameProcess(pool)} holds most of it, which leaves ${pidNames(others)} no room`
-      : ENDINGS[cause];
+      : withMeasures(evidence, ENDINGS[cause]);
   if (evidence.spilledBytes)
     ending = `${formatBytes(evidence.spilledBytes)} more has spilled into system memory, which is many times slower`;
   return {

@@ -6,6 +6,7 @@ import { formatBytes, formatDuration } from '../model/units.js';
 import { cardName } from './cards.js';
 import { adviseHolder, nameHolder, nameProcess, type PlacedHolder } from './holders.js';
 import type { Words } from './phrasing.js';
+import { nameAllocator } from './sites.js';
 
 interface IdleFacts extends Pick<FindingOf, 'severity' | 'confidence'> {
   /** For a log with no clock: for how many readings it has been idle. */
@@ -37,8 +38,21 @@ export function finding(evidence: NotReleasedEvidence, holder: PlacedHolder, fac
       ],
     };
   }
+  const { liveBytes, cachedBytes } = evidence;
+  const live = liveBytes === null ? '' : `, of which ${formatBytes(liveBytes)} is live,`;
+  if (cachedBytes !== null && cachedBytes > Number(liveBytes)) {
+    const [allocator] = process?.allocators ?? [];
+    const whose = allocator === undefined ? "its allocator's" : `${nameAllocator(allocator)}'s`;
+    return {
+      summary: `${who} holds ${held}${live} and has been ${idle}: ${formatBytes(cachedBytes)} is ${whose} cache.`,
+      advice: [
+        'The job has freed that memory, but its allocator keeps it for reuse. Empty the cache when the work is done, or end the process.',
+        ...adviseHolder('limit-pool', holder),
+      ],
+    };
+  }
   return {
-    summary: `${who} holds ${held} and has been ${idle}.`,
+    summary: `${who} holds ${held}${live} and has been ${idle}.`,
     advice: [
       'That is as it should be for a server that waits for requests. If the work is done, end the process or restart its notebook kernel: only that frees its context too.',
       ...adviseHolder('release-model', holder),

@@ -1,8 +1,8 @@
 import type { StarvationEvidence } from '../model/compute-evidence.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList, cardsAre, type OpenQuestion } from './cards.js';
-import { type Framework, frameworkAdvice, likelyFrameworks } from './frameworks.js';
-import type { NamedProcess } from './holders.js';
+import { type Framework, frameworkAdvice } from './frameworks.js';
+import { frameworksOf, type NamedProcess } from './holders.js';
 import { joinList, sentences, type Words } from './phrasing.js';
 
 /** Utilisation covers at most the last second, so slower sampling can miss whole cycles. */
@@ -16,6 +16,8 @@ const WITH_LOADERS: readonly Framework[] = ['pytorch', 'tensorflow', 'tfjs', 'ja
 export interface StallFacts {
   mainProcess: NamedProcess | undefined;
   cpuIsBusy: boolean;
+  /** The wait that an agent timed is long enough to be the cause. */
+  waitsForData: boolean;
   /** NaN when the log has no clock. */
   readingMs: number;
   reloads?: { loads: number; modelBytes: number[]; fitTogether: boolean };
@@ -23,30 +25,39 @@ export interface StallFacts {
 
 function summarise(
   devices: number[],
-  { pattern, periodMs, idlePercent, meanUtilizationPercent, cpuPercent }: StarvationEvidence,
-  { mainProcess, cpuIsBusy, readingMs }: StallFacts,
+  { pattern, periodMs, idlePercent, meanUtilizationPercent, cpuPercent, dataWaitPercent }: StarvationEvidence,
+  { mainProcess, cpuIsBusy, readingMs, waitsForData }: StallFacts,
 ): string {
   const mean = `${Math.round(meanUtilizationPercent)}%`;
   const cpu = `PID ${mainProcess?.pid ?? '?'} uses ${Math.round(cpuPercent ?? 0)}% of a CPU core`;
+  const wait = `the job spends ${Math.round(dataWaitPercent ?? 0)}% of its time waiting for its data loader`;
+  if (waitsForData && (pattern === 'host-bound' || pattern === 'data-wait'))
+    return `${cardsAre(devices)} short of data: ${wait}, and utilisation averages ${mean}.`;
   if (pattern === 'host-bound')
     return `${cardsAre(devices)} waiting for the CPU: utilisation averages ${mean} while ${cpu}.`;
   const assumed = Number.isNaN(readingMs) ? ' (at the assumed interval)' : '';
   const stalls =
     periodMs === null ? 'irregular stalls' : `stalls about every ${formatDuration(periodMs)}${assumed}`;
   const idle = `${cardsAre(devices)} idle for ${Math.round(idlePercent)}% of the time, in ${stalls}, with mean utilisation ${mean}`;
+  if (waitsForData) return `${idle}: ${wait}.`;
+  if (dataWaitPercent !== null && !cpuIsBusy) return `${idle}, though ${wait}.`;
   if (cpuIsBusy) return `${idle}, waiting for the CPU: meanwhile ${cpu}.`;
   return `${idle}, which looks like a job waiting for its data, unless it serves requests${periodMs === null ? '' : ' on a timer'}.`;
 }
 
 function advise(
-  { pattern, cpuPercent, memoryUsedPercent }: StarvationEvidence,
-  { mainProcess, cpuIsBusy, readingMs }: StallFacts,
+  { pattern, cpuPercent, memoryUsedPercent, dataWaitPercent }: StarvationEvidence,
+  { mainProcess, cpuIsBusy, readingMs, waitsForData }: StallFacts,
 ): string[] {
+  if (dataWaitPercent !== null && !waitsForData) {
+    return [
+      `More loader workers will not help: the loader takes only ${Math.round(dataWaitPercent)}% of the time.`,
+      'Look at what else the loop does on the host: logging, checkpoints, work on each batch after it is loaded, and many small operations.',
+    ];
+  }
   const isFull = memoryUsedPercent !== null && memoryUsedPercent >= FULL_PERCENT;
   const hasRoom = memoryUsedPercent !== null && !isFull;
-  const frameworks = likelyFrameworks([mainProcess?.name ?? null]).filter(
-    (name) => !isFull || WITH_LOADERS.includes(name),
-  );
+  const frameworks = frameworksOf([mainProcess]).filter((name) => !isFull || WITH_LOADERS.includes(name));
   return sentences(
     'Prepare data in parallel with the card: use more loader workers, and prefetch the next batches.',
     'Make augmentation and decoding cheaper, cache their results, or move them to the GPU.',
@@ -60,6 +71,7 @@ function advise(
       `The process sleeps in the stalls (${Math.round(cpuPercent)}% CPU), so look at its workers, the disk and the network.`,
     ...frameworkAdvice('feed-faster', frameworks),
     !cpuIsBusy &&
+      !waitsForData &&
       'To confirm, feed one cached batch in a loop: if the stalls go, the input pipeline is the cause.',
     pattern === 'periodic' &&
       readingMs > BLIND_INTERVAL_MS &&
@@ -101,6 +113,8 @@ export const UNDECIDED = {
     `The work on ${cards} comes in irregular bursts, as it would for a server between requests or a job short of data. Time how long each step waits for its batch.`,
   even: (cards) =>
     `The work on ${cards} comes in evenly spaced bursts, as it would for a job short of data or a program called on a timer. Watch for longer, or time how long each step waits for its batch.`,
+  someWait: (cards) =>
+    `The job on ${cards} spent part of its time waiting for its data loader, but not steadily or long enough to call it starved. Measure for longer.`,
   server: (cards) =>
     `A model server runs on ${cards}, so its pauses are probably waits for requests. See whether its queue is empty in them.`,
   light: (cards) =>

@@ -25,6 +25,8 @@ export class CardProcess {
   stranger = false;
   /** It was gone before the system could say whose it was, so it is neither. */
   unidentified = false;
+  /** The allocators that an agent has reported in it. */
+  readonly allocators: string[] = [];
   /** These are NaN when unknown. */
   memoryBytes = NaN;
   spilledBytes = NaN;

@@ -3,7 +3,7 @@ import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '..
 import { type Metric, METRICS } from '../../model/metrics.js';
 import { hasSibling } from '../../model/mig.js';
 import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN, SNAPSHOT } from '../../model/note.js';
-import { type Allocator, Allocators } from './allocators.js';
+import { type Allocator, Allocators, holderOf, MOST_ALLOCATORS } from './allocators.js';
 import { Card } from './card.js';
 import { type Counter, Counters, MOST_COUNTERS } from './counters.js';
 import type { Frame } from './frame.js';
@@ -259,6 +259,9 @@ export class RunState {
     const card = device === null ? undefined : this.card(device);
     const allocator = this.allocators.add(record, card, this.jobStart?.spawned === true);
     if (!allocator) return;
+    const names = card && holderOf(allocator, card).process?.allocators;
+    if (names?.includes(allocator.name) === false && names.length < MOST_ALLOCATORS)
+      names.push(allocator.name);
     for (const observer of this.#observers) observer.allocation?.(allocator, record);
     // A counter with no card would be taken to speak for any card, which a CPU back end does not.
     if (record.kind !== 'usage' || device === null) return;

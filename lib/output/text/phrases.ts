@@ -1,6 +1,7 @@
 /** What to call the fields whose own names read badly, by their path in the evidence. */
 export const LABELS = new Map([
   ['basis', 'based on'],
+  ['dataWaitPercent', 'wait for data'],
   ['grownBytes', 'grew by'],
   ['inLiveBytes', 'in live tensors'],
   ['latestMs', 'last grew'],
@@ -9,6 +10,7 @@ export const LABELS = new Map([
   ['onlyTogether.devices', 'slow only with load on GPUs'],
   ['onlyTogether.smClockApartMhz', 'clock otherwise'],
   ['onsetBytes', 'grew from'],
+  ['peakLiveBytes', 'live at the peak'],
   ['risenBytes', 'rose by'],
   ['straggler', 'straggling GPU'],
   ['worked', 'worked before'],

@@ -69,7 +69,7 @@ describe('a leak by step', () => {
     expect(findings).toHaveLength(1);
     expect(finding).toMatchObject({ severity: 'critical', confidence: 'confirmed', devices: [0], pids: [7] });
     expect(finding.summary).toMatch(
-      /^Leak on GPU 0: 8 MiB a step, for 1998 steps\. The card fills in about 4\d seconds\.$/,
+      /^Leak on GPU 0: 8 MiB a step, for 1998 steps\. The card fills in about 50 seconds\.$/,
     );
     expect(findingText(finding, { width: 120 })).toContain(
       '  allocated at  /work/train.py:41, in evaluate\n  held by       meter.outputs, a list of 212 tensors\n',
@@ -207,7 +207,11 @@ describe('what is no leak', () => {
   });
 
   it('raises no alarm while a model loads, and clears it once it works', () => {
-    const loading = (tick) => ({ liveBytes: tick * 40 * MIB, liveCount: tick, reservedBytes: tick * 40 * MIB });
+    const loading = (tick) => ({
+      liveBytes: tick * 40 * MIB,
+      liveCount: tick,
+      reservedBytes: tick * 40 * MIB,
+    });
     const judged = leakIn({
       seconds: 32,
       usage: (tick) => (tick < 300 ? loading(tick) : stepOf(tick - 299, 12 * GIB, 300)),

@@ -87,6 +87,7 @@ export class UndecidedLeaks {
   doubts(holder: Holder): boolean {
     const growth = this.#growth;
     const { card } = holder;
+    if (growth.allocators.isGrowing(holder)) return true;
     if (growth.isLeaking(holder) || growth.of(holder).some((series) => this.#questionOn(series))) return true;
     if (growth.isLeaking(card.rest) || growth.unlistedBytes.has(card) || this.#reloads.on(card)) return true;
     return this.#ended.some((question) => question.holder === holder);

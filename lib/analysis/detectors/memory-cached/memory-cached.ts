@@ -7,6 +7,7 @@ import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { UndecidedLeaks } from '../leak/undecided.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
 import { morePatient } from '../shared/card-findings.js';
+import { measuredMemory } from '../shared/measured-memory.js';
 import { MemoryGrowth } from '../shared/memory-growth.js';
 import { LEAST_READINGS, needing } from '../shared/needs.js';
 import { Caches, type Claim, sharesMemory } from './caches.js';
@@ -28,6 +29,8 @@ class Plateau {
   releasedSinceMs = NaN;
   /** What was last reported as held; NaN unless the finding is open. */
   heldBytes = NaN;
+  /** What an agent then said was live. */
+  liveBytes = NaN;
   /** A holder that gives its memory back is no cache: each time, it must stay level for longer. */
   patience = 1;
 
@@ -110,7 +113,8 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
       if (this.#undecided.doubts(holder) || (hasGrown && Number.isNaN(this.#liveBytes(holder)))) {
         this.#caches.withdraw(holder);
         plateau.heldBytes = NaN;
-      } else if (hasGrown) this.#report(plateau, holder, bytes);
+      } else if (hasGrown || this.#liveBytes(holder) < plateau.liveBytes / 2)
+        this.#report(plateau, holder, bytes);
       return;
     }
     // A slow rise has long pauses between its steps, so it must stay level for longer to have ended.
@@ -143,13 +147,21 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
   }
 
   #report(plateau: Plateau, holder: Holder, heldBytes: number): void {
+    const measured = measuredMemory(this.run, holder);
+    const { peakLiveBytes = null, cachedBytes = null } = measured ?? {};
+    // An allocator that has little beyond what is live has no cache to explain.
+    const spareBytes = cachedBytes ?? heldBytes - Number(peakLiveBytes) - this.thresholds.contextMaxBytes;
+    if (measured && spareBytes < this.thresholds.cachedMinBytes / 2 && !(plateau.heldBytes >= 0)) return;
     plateau.heldBytes = heldBytes;
+    plateau.liveBytes = measured?.liveBytes ?? NaN;
     this.#caches.hold(holder, plateau.roseMs, {
       heldBytes,
       risenBytes: heldBytes - plateau.baseBytes,
       filledCard: false,
       levelSinceMs: plateau.levelSinceMs,
-      liveBytes: toMaybe(this.#liveBytes(holder)),
+      liveBytes: measured?.liveBytes ?? toMaybe(this.#liveBytes(holder)),
+      peakLiveBytes,
+      cachedBytes,
       basis: holder.process ? 'process' : 'device',
     });
   }

@@ -1,4 +1,4 @@
-import type { MemoryPressureEvidence } from '../../../model/memory-evidence.js';
+import type { MeasuredMemory, MemoryPressureEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
 import { type Note, note } from '../../../model/note.js';
 import * as words from '../../../wording/memory-pressure.js';
@@ -8,9 +8,12 @@ import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
 import { morePatient } from '../shared/card-findings.js';
+import { measuredMemory } from '../shared/measured-memory.js';
+import { MemoryGrowth } from '../shared/memory-growth.js';
 import { POOL_SHARE } from '../shared/memory-series.js';
 import { needing } from '../shared/needs.js';
 import { questionNotes } from '../shared/open-questions.js';
+import { LIVE_FULL_SHARE, measuredCause } from './measured-cause.js';
 import { NEW_HIGH_SHARE, RiseShape } from './rise-shape.js';
 import { countedSpillBytes, LEAST_SPILL_BYTES, SpillSigns } from './spill.js';
 
@@ -20,8 +23,6 @@ const EASED_SHARE = 0.05;
 const LARGE_SHARE = 0.1;
 /** It is also shared when others hold this much, which is more than a desktop does. */
 const CROWDING_SHARE = 0.25;
-/** Live tensors above this share of a card fill it, with their context. */
-const LIVE_FULL_SHARE = 0.85;
 /** A card that comes back to the top this often does so as part of its work. */
 const SPIKE_RETURNS = 2;
 /** A full card comes and goes with each step, so it must stay eased for this many times `memoryClearMs`. */
@@ -32,7 +33,7 @@ const PAUSED_WAITS = 20;
 type PressureCause = MemoryPressureEvidence['cause'];
 
 function isAtRisk(cause: PressureCause): boolean {
-  return cause !== 'pool' && cause !== 'brief' && cause !== 'unknown';
+  return !['pool', 'cache', 'churn', 'brief', 'unknown'].includes(cause);
 }
 
 /** A stretch of time for which a card is nearly full. */
@@ -52,6 +53,8 @@ class FullPeriod {
   spilledBytes = 0;
   sawSpillBegin = false;
   liveBytes = NaN;
+  /** The latest that an agent said of the card's main holder. */
+  measured: MeasuredMemory | null = null;
   othersBytes = NaN;
   /** Since when it has been full without a break, and whether that ever lasted as long as a pool would. */
   steadySinceMs: number;
@@ -94,8 +97,10 @@ function othersBytesOn(card: Card, run: RunState): number {
 class PressureRun extends BuiltInRun<'memory-pressure'> {
   readonly lacks = needing('memory');
   readonly #states: CardPressure[] = [];
+  readonly #growth = MemoryGrowth.of(this.run, this.thresholds);
 
   frame(run: RunState): void {
+    this.#growth.advance();
     if (run.frame.rows > 0) for (const card of run.cards) this.#observe(card);
   }
 
@@ -179,17 +184,22 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     const { capacityBytes } = period;
     let large = 0;
     for (const holder of card.holders) if (needsRoom(holder)) large++;
-    const liveBytes = this.run.counters.bytesOf(card.mainHolder, 'liveBytes');
+    const measured = (period.measured = measuredMemory(this.run, card.mainHolder) ?? period.measured);
+    const liveBytes = measured?.peakLiveBytes ?? this.run.counters.bytesOf(card.mainHolder, 'liveBytes');
     if (!(liveBytes <= period.liveBytes) && liveBytes >= 0) period.liveBytes = liveBytes;
 
     let cause: PressureCause = rise.cause(capacityBytes);
     if (cause === 'pool' && !period.lasted) cause = 'brief';
     if (large > 1 || period.othersBytes >= CROWDING_SHARE * capacityBytes) cause = 'shared';
+    else if (measured && this.#hasLeak(card, period)) cause = 'leak';
+    else if (measured?.peakReservedBytes)
+      cause = measuredCause(measured, capacityBytes, period.returns >= SPIKE_RETURNS ? 'spikes' : cause);
     else if (period.liveBytes >= LIVE_FULL_SHARE * capacityBytes) cause = 'live-bytes';
     else if (period.returns >= SPIKE_RETURNS) cause = 'spikes';
     else if (period.liveBytes < POOL_SHARE * capacityBytes) cause = 'pool';
     // A risk that was seen stands, so that the severity cannot flap.
-    if (period.cause && isAtRisk(period.cause) && cause !== 'shared') cause = period.cause;
+    const mayChange = cause === 'shared' || (measured !== null && isAtRisk(cause));
+    if (period.cause && isAtRisk(period.cause) && !mayChange) cause = period.cause;
     if (period.spill.shown || period.spilledBytes >= LEAST_SPILL_BYTES || period.cause === 'spill')
       cause = 'spill';
 
@@ -197,6 +207,14 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     period.cause = cause;
     period.largeHolders = card.holders.filter(needsRoom);
     this.#report(card, period);
+  }
+
+  /** A leak that ends with its process still explains the last moments of a full card. */
+  #hasLeak(card: Card, { startMs }: FullPeriod): boolean {
+    const sinceMs = startMs - this.thresholds.leakSuspectMs;
+    return this.#growth.leaks.some(
+      ({ holder, evidence }) => holder?.card === card && evidence.latestMs >= sinceMs,
+    );
   }
 
   #report({ index, rest }: Card, period?: FullPeriod | null): void {
@@ -209,6 +227,7 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       peakPercent: Math.min(100, (100 * peakBytes) / capacityBytes),
       freeBytes,
       liveBytes: toMaybe(period.liveBytes),
+      retries: period.measured?.retries ?? null,
       othersBytes: toMaybe(period.othersBytes),
       ...(period.spilledBytes >= LEAST_SPILL_BYTES && { spilledBytes: period.spilledBytes }),
     };

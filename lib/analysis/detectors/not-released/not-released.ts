@@ -1,4 +1,5 @@
 import type { JobEnd } from '../../../model/batch.js';
+import type { MeasuredMemory } from '../../../model/memory-evidence.js';
 import { type Note, note } from '../../../model/note.js';
 import * as words from '../../../wording/not-released.js';
 import type { Card } from '../../state/card.js';
@@ -7,6 +8,7 @@ import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
 import { OPEN_SHARE } from '../shared/card-findings.js';
+import { measuredMemory } from '../shared/measured-memory.js';
 import { needing } from '../shared/needs.js';
 import { Baseline } from './baseline.js';
 import { Idleness } from './idleness.js';
@@ -20,6 +22,8 @@ const DRIVER_SHARE = 0.03;
 interface HeldMemory {
   idleness: Idleness;
   heldBytes: number;
+  /** As of the last report: an agent falls silent before its process leaves the card. */
+  measured?: MeasuredMemory | null;
   /** As last reported; null unless the finding is open. */
   verdict: IdleVerdict | null;
 }
@@ -53,7 +57,14 @@ class NotReleasedRun extends BuiltInRun<'not-released'> {
         severity: 'warning',
         devices: [device],
         pids: [pid],
-        evidence: { holder: 'orphan', heldBytes, idleMs: 0, worked: (utilizationPercent ?? 0) > 0 },
+        evidence: {
+          holder: 'orphan',
+          heldBytes,
+          idleMs: 0,
+          worked: (utilizationPercent ?? 0) > 0,
+          liveBytes: null,
+          cachedBytes: null,
+        },
         ...words.outlivedJob(orphan),
       });
     }
@@ -116,10 +127,20 @@ class NotReleasedRun extends BuiltInRun<'not-released'> {
     this.#held.delete(holder);
   }
 
-  #report(holder: Holder, { idleness, verdict, heldBytes }: HeldMemory): void {
+  #report(holder: Holder, held: HeldMemory): void {
+    const { idleness, verdict, heldBytes } = held;
     if (!verdict) return;
+    held.measured = measuredMemory(this.run, holder) ?? held.measured;
+    const { liveBytes = null, cachedBytes = null } = held.measured ?? {};
     const { kind, severity, confidence } = verdict;
-    const evidence = { holder: kind, heldBytes, idleMs: idleness.idleMs, worked: idleness.workMs > 0 };
+    const evidence = {
+      holder: kind,
+      heldBytes,
+      idleMs: idleness.idleMs,
+      worked: idleness.workMs > 0,
+      liveBytes,
+      cachedBytes,
+    };
     const readings = this.run.intervalAssumed ? idleness.readings : null;
     this.context.report(holder.key, {
       severity,

@@ -2,6 +2,7 @@ import type { NotReleasedEvidence } from '../../../model/memory-evidence.js';
 import type { Holder } from '../../state/holder.js';
 import type { CardProcess } from '../../state/process.js';
 import type { RunState } from '../../state/run-state.js';
+import { measuredMemory } from '../shared/measured-memory.js';
 import { LEAST_READINGS } from '../shared/needs.js';
 import type { Thresholds } from '../thresholds.js';
 import type { Idleness } from './idleness.js';
@@ -19,6 +20,9 @@ const FINISHED_FACTOR = 2;
 /** Idleness must be this many times the longest pause so far, or it may only be the next. */
 const PAUSE_FACTOR = 3;
 
+/** Memory is all but freed when under this share of it is live. */
+const LIVE_SHARE = 0.1;
+
 export interface IdleVerdict {
   kind: NotReleasedEvidence['holder'];
   severity: 'info' | 'warning';
@@ -31,6 +35,9 @@ const LIKELY_ORPHAN: IdleVerdict = { kind: 'orphan', severity: 'warning', confid
 export const BUSY_ORPHAN: IdleVerdict = { kind: 'orphan', severity: 'info', confidence: 'suspected' };
 const FINISHED: IdleVerdict = { kind: 'idle', severity: 'warning', confidence: 'suspected' };
 const WAITING: IdleVerdict = { kind: 'idle', severity: 'info', confidence: 'suspected' };
+/** Nearly all of it is cache, with the model gone or still loaded. */
+const ONLY_CACHE: IdleVerdict = { kind: 'idle', severity: 'warning', confidence: 'confirmed' };
+const MOSTLY_CACHE: IdleVerdict = { kind: 'idle', severity: 'info', confidence: 'confirmed' };
 const LEFT_BEHIND: IdleVerdict = { kind: 'unlisted', severity: 'warning', confidence: 'suspected' };
 const UNACCOUNTED: IdleVerdict = { kind: 'unlisted', severity: 'info', confidence: 'suspected' };
 
@@ -64,6 +71,14 @@ export function judge(
     if (run.job.pidsHidden || idleMs < INFERRED_SHARE * waitMs) return null;
     // Beside a listed process it may be that process's managed memory, which the driver does not count.
     return card.holders.some(({ bytes }) => bytes > thresholds.contextMaxBytes) ? UNACCOUNTED : LEFT_BEHIND;
+  }
+  // What an allocator says needs no long wait.
+  const measured = idleMs >= PAUSE_FACTOR * longestPauseMs && !idleness.serves && measuredMemory(run, holder);
+  if (measured && measured.liveBytes < LIVE_SHARE * holder.bytes) {
+    const { liveBytes, cachedBytes, parameterBytes } = measured;
+    if (Number(cachedBytes) >= thresholds.notReleasedMinBytes && liveBytes < (parameterBytes ?? 0))
+      return ONLY_CACHE;
+    if (idleMs < FINISHED_FACTOR * waitMs) return MOSTLY_CACHE;
   }
   // The idleness must outlast the job's earlier pauses, and span enough readings not to have missed its work by chance.
   if (idleMs < Math.max(waitMs, PAUSE_FACTOR * longestPauseMs) || readings <= LEAST_READINGS + 1) return null;

@@ -1,4 +1,6 @@
 import type { MeasuredMemory } from '../../../model/memory-evidence.js';
+import { toMaybe } from '../../../model/metrics.js';
+import type { Allocator } from '../../state/allocators.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 
@@ -8,18 +10,21 @@ export const SILENT_MS = 10_000;
 /** What a holder's allocators say of its memory together; null where no agent has sized any of it. */
 export function measuredMemory({ allocators, timeMs }: RunState, holder: Holder): MeasuredMemory | null {
   if (allocators.size === 0) return null;
-  const sized = allocators.of(holder).filter(({ usage }) => usage && usage.liveBytes !== null && timeMs - usage.timeMs < SILENT_MS);
-  const [largest] = sized.sort((a, b) => b.poolBytes - a.poolBytes);
-  if (!largest) return null;
-  const sum = (of: (allocator: typeof largest) => number | null | undefined): number | null => {
+  const sized = allocators
+    .of(holder)
+    .filter(({ usage }) => usage && usage.liveBytes !== null && timeMs - usage.timeMs < SILENT_MS);
+  if (sized.length === 0) return null;
+  const sum = (of: (allocator: Allocator) => number | null | undefined): number | null => {
     const known = sized.flatMap((allocator) => of(allocator) ?? []);
     return known.length > 0 ? known.reduce((total, value) => total + value) : null;
   };
   return {
-    allocator: largest.name,
     liveBytes: sum(({ usage }) => usage?.liveBytes) ?? 0,
     peakLiveBytes: sum(({ peakLiveBytes }) => peakLiveBytes) ?? 0,
-    cachedBytes: sum(({ usage, poolBytes }) => (usage?.reservedBytes === null ? null : poolBytes - Number(usage?.liveBytes))),
+    cachedBytes: sum(({ usage, poolBytes }) =>
+      usage?.reservedBytes === null ? null : poolBytes - Number(usage?.liveBytes),
+    ),
+    peakReservedBytes: sum(({ peakReservedBytes }) => toMaybe(peakReservedBytes)),
     parameterBytes: sum(({ usage }) => usage?.parameterBytes),
     retries: sum((allocator) => allocator.change('retries')),
   };

@@ -15,6 +15,7 @@ import { questionNotes } from '../shared/open-questions.js';
 import { type ReloadRun, Reloads } from '../shared/reloads.js';
 import type { Thresholds } from '../thresholds.js';
 import { CycleStats } from './cycle-stats.js';
+import { DataWait } from './data-wait.js';
 import { LoadTotals } from './load-totals.js';
 import { LowLoad } from './low-load.js';
 import { type Cycle, StallFinder } from './stall-finder.js';
@@ -52,6 +53,7 @@ class CardStarvation {
   readonly #stalls: StallFinder;
   readonly #lowLoad: LowLoad;
   readonly #workShare: WorkShare;
+  readonly #dataWait: DataWait;
   readonly #reloads: Reloads;
   #reloadsSeenMs = NaN;
   /** The card's totals at each end of the finding's span. */
@@ -77,6 +79,7 @@ class CardStarvation {
     this.#findings = findings;
     this.#lowLoad = new LowLoad(thresholds);
     this.#workShare = new WorkShare(thresholds);
+    this.#dataWait = new DataWait(thresholds);
     this.#reloads = Reloads.of(run, thresholds);
     this.#stalls = new StallFinder(thresholds, {
       add: (cycle) => this.#judgeStalls(cycle),
@@ -89,8 +92,13 @@ class CardStarvation {
     const [question, questionMs = 0] = [...this.#questionMs].sort(([, a], [, b]) => b - a)[0] ?? [];
     if (this.#everRaised) return undefined;
     if (this.#reloads.on(this.#card)) return words.UNDECIDED.reloads;
-    if (questionMs >= UNDECIDED_SHARE * this.#watchedMs) return question;
-    return this.#workShare.isLow ? words.UNDECIDED.underHalf : undefined;
+    const underHalf = this.#workShare.isLow ? words.UNDECIDED.underHalf : undefined;
+    const open = questionMs >= UNDECIDED_SHARE * this.#watchedMs ? question : underHalf;
+    // These ask for the wait to be timed.
+    const { irregular, even } = words.UNDECIDED;
+    const waitPercent = this.#dataWait.percentSince(-Infinity);
+    if (!open || ![irregular, even, underHalf].includes(open) || Number.isNaN(waitPercent)) return open;
+    return waitPercent < this.#thresholds.starvedIdlePercent ? undefined : words.UNDECIDED.someWait;
   }
 
   #leaveOpen(question: OpenQuestion, spanMs: number): void {
@@ -118,6 +126,7 @@ class CardStarvation {
     this.#workShare.add(card.load, card.holders.length === 0 || card.holders.some(({ desktop }) => !desktop));
     if (this.#lowLoad.add(card.load, this.#stalls.totals)) this.#judgeLowLoad();
     this.#judgeReloads(this.#reloads.on(card));
+    if (this.#dataWait.add(this.#run, card, this.#stalls.totals)) this.#judgeDataWait();
   }
 
   /** Whether the card holds more than a desktop would. Unknown memory counts as a job's. */
@@ -191,7 +200,7 @@ class CardStarvation {
     const verdict = this.#findings.on(this.#card.index);
     const wasStartUp =
       verdict && this.#stallsSeenUntilMs < verdict.sinceMs && timeMs - verdict.sinceMs < START_UP_MS;
-    if (wasStartUp && lowLoad.latestPercent >= FULL_EFFORT_PERCENT) {
+    if (wasStartUp && !this.#dataWait.hasLasted && lowLoad.latestPercent >= FULL_EFFORT_PERCENT) {
       this.#findings.withdraw(this.#card.index);
       this.#everRaised = false;
     }
@@ -209,6 +218,12 @@ class CardStarvation {
       const confirmed = lowLoad.utilization.weight >= CYCLES_WITH_CPU * hostBoundMs;
       this.#raise(lowLoad, confirmed, { pattern: 'host-bound', periodMs: null, cpuIsBusy: true });
     }
+  }
+
+  #judgeDataWait(): void {
+    if (this.#card.load.timeMs < this.#stallsSeenUntilMs) return;
+    this.#recoveryMs = Math.max(this.#recoveryMs, this.#thresholds.recoveryMs);
+    this.#raise(this.#dataWait, true, { pattern: 'data-wait', periodMs: null, cpuIsBusy: false });
   }
 
   #judgeReloads(reloads: ReloadRun | undefined): void {
@@ -249,18 +264,22 @@ class CardStarvation {
     const memoryUsedPercent = rounded((100 * bytes) / capacityBytes);
     const facts = { ...cause, mainProcess, readingMs: this.#run.intervalAssumed ? NaN : spanMs };
     const { idlePercent, meanUtilizationPercent } = figuresOf(from, to, cause);
+    const dataWaitPercent = rounded(
+      this.#dataWait.percentSince(this.#findings.on(index)?.sinceMs ?? sinceMs),
+    );
+    const waitsForData = Number(dataWaitPercent) >= this.#thresholds.starvedIdlePercent;
     this.#everRaised = true;
     this.#findings.raise(index, {
       severity: 'warning',
-      confidence: confirmed ? 'confirmed' : 'suspected',
+      confidence: confirmed || waitsForData ? 'confirmed' : 'suspected',
       sinceMs,
       seenMs: timeMs,
       score: idlePercent,
       signature: 100 - meanUtilizationPercent,
       pid: mainProcess?.pid,
       describe: (devices) => {
-        const evidence = { device: index, ...figuresOf(from, to, cause), memoryUsedPercent };
-        return { evidence, ...words.finding(evidence, devices, facts) };
+        const evidence = { device: index, ...figuresOf(from, to, cause), memoryUsedPercent, dataWaitPercent };
+        return { evidence, ...words.finding(evidence, devices, { ...facts, waitsForData }) };
       },
     });
   }

@@ -90,11 +90,6 @@ export class AllocatorGrowth {
     return false;
   }
 
-  /** Whether an agent follows what is live in a holder. */
-  sees(holder: Holder): boolean {
-    return this.#heardOn(holder).length > 0;
-  }
-
   /** Whether what is live in a holder is rising, or has not been seen to stop. */
   isGrowing(holder: Holder): boolean {
     return this.#heardOn(holder).some((leaks) => leaks.open.size > 0 || leaks.question() !== undefined);
@@ -125,7 +120,9 @@ export class AllocatorGrowth {
     if (record.kind === 'sites') leaks.dueMs = -Infinity;
     if (watch.holder === before || !watch.holder) return;
     if (before) this.#byHolder.get(before)?.delete(leaks);
-    const others = [...(this.#byHolder.get(watch.holder) ?? [])].filter((other) => this.#current.has(other.watch.allocator));
+    const others = [...(this.#byHolder.get(watch.holder) ?? [])].filter((other) =>
+      this.#current.has(other.watch.allocator),
+    );
     this.#byHolder.set(watch.holder, new Set([...others, leaks]));
   }
 
