@@ -33,7 +33,11 @@ export function tagRoutes(tags: Tags): void {
     const { url = '' } = request;
     // What a request leaves behind, such as a timer, keeps its tag, and must not keep the request too.
     const held = new WeakRef(request);
-    listenFirst(response, 'close', tags.enterRequest(routeGetter(held, url)));
+    const { enter, end } = tags.request(routeGetter(held, url));
+    enter();
+    // From Node 24, the events of a body that comes later start with no context.
+    listenFirst(request, 'end', enter);
+    listenFirst(response, 'close', end);
   });
 }
 

@@ -11,6 +11,7 @@ const MOST_UNREAD_STACKS = 512;
 /** What is live from one stack, under one tag. */
 export interface SiteTotal extends Omit<SiteUsage, 'heldBy'> {
   readonly key: string;
+  readonly column: number;
   /** What it held when it was first listed. */
   firstBytes: number | undefined;
   /** The most that it has held when listed, and how often that has gone up. */
@@ -149,6 +150,14 @@ export class Sites {
       rises: 0,
       holder: undefined,
     };
-    return this.#byKey.get(key) ?? { key, stack: stack.frames, tag: call?.tag.name ?? null, ...nothing };
+    return (
+      this.#byKey.get(key) ?? {
+        key,
+        stack: stack.frames,
+        column: stack.column,
+        tag: call?.tag.name ?? null,
+        ...nothing,
+      }
+    );
   }
 }

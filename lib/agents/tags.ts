@@ -88,11 +88,10 @@ export class Tags {
     }
   }
 
-  /** Tags whatever follows from here as a request, and returns the function that ends it. A route is listed once it allocates. */
-  enterRequest(route: () => string): () => void {
+  /** A request, whose `enter` tags whatever follows from there. Its route is listed once it allocates. */
+  request(route: () => string): { enter: () => void; end: () => void } {
     const call: Call = { route, tag: undefined, endedMs: undefined, counts: true, usages: new Map() };
-    this.#current.enterWith(call);
-    return () => this.#end(call);
+    return { enter: () => this.#current.enterWith(call), end: () => this.#end(call) };
   }
 
   /** Where the current call's allocations are counted, if there is one. */

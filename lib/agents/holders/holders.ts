@@ -102,8 +102,7 @@ export class HolderWatch {
         };
         this.#waiting = waiting;
         waiting.inspector.onLine(
-          frame.file,
-          frame.line,
+          { ...frame, column: site.column },
           namesDeclaredIn(frame.file),
           (roots) => (waiting.roots = roots),
         );

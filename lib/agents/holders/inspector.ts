@@ -57,7 +57,11 @@ export class Inspector {
    * Calls back with the variables in scope when the job next runs a line. `names` are those to try besides the captured
    * ones. The breakpoint's condition does the reading and is always false: a pause could wait on another session for ever.
    */
-  onLine(file: string, line: number, names: string[], onVariables: (variables: Variables) => void): void {
+  onLine(
+    { file, line, column }: { file: string; line: number; column: number },
+    names: string[],
+    onVariables: (variables: Variables) => void,
+  ): void {
     this.#exchange.reached = (closure, readers) => {
       this.#exchange.reached = () => undefined;
       const locals = Object.entries(readers).flatMap(([name, read]): Variables => {
@@ -74,6 +78,7 @@ export class Inspector {
     this.#post('Debugger.setBreakpointByUrl', {
       url: pathToFileURL(file).href,
       lineNumber: line - 1,
+      columnNumber: column - 1,
       condition: `${EXCHANGE}.reached(() => {}, { ${readers} }), false`,
     });
   }

@@ -1,8 +1,9 @@
 // The trackers in process, on the frameworks that `npm test` does not have, and the manual's recipes as they are printed.
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync, statSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { INDEX_URL, launch } from '../../profiler/jobs.js';
+import { scratchFolder } from '../../profiler/machines.js';
 import { simulateMachine } from '../simulated-machine.js';
 import { installNodeFrameworks, MODELS_FOLDER } from './install.js';
 import { MODELS } from './models/index.js';
@@ -17,8 +18,10 @@ async function evaluate(backend: 'cpu' | 'cuda', source: string) {
   const machine = simulateMachine({ backend });
   onTestFinished(() => machine.close());
   const env = { ...process.env, ...machine.env, ORT_DISABLE_TELEMETRY: '1' };
-  const args = ['--expose-gc', '--input-type=module', '-e', source];
-  const { code, stdout, stderr } = await launch(process.execPath, args, { cwd: import.meta.dirname, env })
+  const cwd = scratchFolder();
+  symlinkSync(join(import.meta.dirname, 'node_modules'), join(cwd, 'node_modules'));
+  writeFileSync(join(cwd, 'job.mjs'), source);
+  const { code, stdout, stderr } = await launch(process.execPath, ['--expose-gc', 'job.mjs'], { cwd, env })
     .done;
   expect(code, stderr).toBe(0);
   return JSON.parse(stdout.trimEnd().split('\n').at(-1));
