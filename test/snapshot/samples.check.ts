@@ -14,6 +14,8 @@ test('a published snapshot from Windows adds up, and most of it has no stack', a
   expect(end[0]).toMatchObject({ frame: null });
   expect(Math.round((100 * end[0].liveBytes) / total(end))).toBe(76);
   expect(peak[0].frame.file).toMatch(/cs336_basics\\model\.py$/);
+  // Its one pass leaves only the logits and the loss.
+  expect(total(allocations.grown)).toBe(total(end) - end[0].liveBytes);
   expect(findings).toEqual([]);
   expect(warnings.map(({ code }) => code)).toEqual(['snapshot', 'snapshot-no-stacks']);
 });

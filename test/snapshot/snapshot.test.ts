@@ -106,6 +106,13 @@ test('with no optimiser, growth is taken between rounds of the loop, and has no 
   expect(allocations.grown).toMatchObject([{ frame: { line: 41 }, bytesPerStep: null }]);
 });
 
+test("a forward pass's layers did not grow, once the backward pass has freed them", async () => {
+  const allocator = new FakeAllocator().reserve(GIB);
+  const activations = Array.from({ length: 12 }, () => allocator.alloc(30 * MIB, FORWARD));
+  for (const address of activations.toReversed()) allocator.free(address);
+  expect((await reportOn(allocator.snapshot())).allocations.grown).toEqual([]);
+});
+
 test('each card has its own ledger, and addresses beyond 2 ** 53 stay apart', async () => {
   const high = new FakeAllocator(0xff00_0000_0000_0000n).reserve(2 * MIB);
   const [first] = [1, 2, 3].map((line) => high.alloc(512, [frame('a.py', line)]));

@@ -76,6 +76,18 @@ function troughs(trace: Trace, edges: number[]): number[] {
   return edges.slice(1).map((edge, at) => extremes(trace, edges[at] ?? 0, edge)[0]);
 }
 
+/** The troughs of a loop, unless most of what rose in it was freed after it, as with the layers of one forward pass. */
+function loopTroughs(trace: Trace): number[] {
+  const moments = troughs(trace, loopStarts(trace)).slice(1);
+  const [first = 0, last = 0] = [moments[0], moments.at(-1)];
+  let [grownBytes, freedBytes] = [0, 0];
+  for (let event = first; event < trace.length; event++) {
+    if (event < last) grownBytes += trace.liveChanges.get(event);
+    else freedBytes -= trace.liveChanges.get(event);
+  }
+  return grownBytes > 0 && freedBytes > grownBytes / 2 ? [] : moments;
+}
+
 function readingMoments(trace: Trace): number[] {
   const [startMs, endMs] = [trace.timeMsAt(0), trace.timeMsAt(trace.length)];
   const edgesMs = Array.from(
@@ -91,7 +103,7 @@ export function chooseMoments(trace: Trace, stepEndsMs: Float64Array): Moments {
   const stepEnds = trace.hasClock ? momentsAt(trace, stepEndsMs) : [];
   const hasSteps = stepEnds.length >= LEAST_ROUNDS;
   const boundaries = thin(hasSteps ? troughs(trace, stepEnds) : [], MOST_BOUNDARIES);
-  const samples = thin(hasSteps ? boundaries : troughs(trace, loopStarts(trace)).slice(1), MOST_SAMPLES);
+  const samples = thin(hasSteps ? boundaries : loopTroughs(trace), MOST_SAMPLES);
   return {
     peak: extremes(trace, 0, trace.length)[1],
     readings: new Set(trace.hasClock ? readingMoments(trace) : [0]),

@@ -1,6 +1,8 @@
+import type { Site } from '../../model/allocations.js';
 import { type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
 import type { OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
+import { describeLedger, namePlace } from '../../wording/ledger.js';
 import { type EvidenceView, sitesOf, viewFinding } from '../text/evidence.js';
 import { sitesFacts } from '../text/sites.js';
 import { findingScope } from '../text/finding.js';
@@ -44,6 +46,12 @@ function evidenceOf({ facts, tables }: EvidenceView): Markup {
   return markup`${pairs.length > 0 && markup`<dl>${pairs}</dl>`}${lists}`;
 }
 
+/** The line and the holder are the answer, so they are never folded away. */
+function linesOf(sites: readonly Site[]): Markup | false {
+  const pairs = sitesFacts(sites).map(({ label, value }) => markup`<dt>${label}</dt><dd>${value}</dd>`);
+  return pairs.length > 0 && markup`<dl class="sites">${pairs}</dl>`;
+}
+
 function adviceOf(advice: readonly string[]): Markup | false {
   const steps = advice.map((step) => markup`<li>${prose(step)}</li>`);
   const rest = steps.length > OPEN_STEPS + 1 ? steps.splice(OPEN_STEPS) : [];
@@ -55,14 +63,13 @@ function adviceOf(advice: readonly string[]): Markup | false {
 
 function findingOf(finding: FindingOf, at: number, isOpen: boolean, originMs: number): Markup {
   const { severity, confidence, code, summary, advice } = finding;
-  const view = viewFinding(finding, originMs);
-  view.facts.unshift(...sitesFacts(sitesOf(finding)));
-  const more = markup`${evidenceOf(view)}${adviceOf(advice)}`;
+  const more = markup`${evidenceOf(viewFinding(finding, originMs))}${adviceOf(advice)}`;
   return markup`<article class="verdict ${severity}" data-finding="${at}">
 <p class="badge"><b>${BADGES[severity]}</b> ${confidence}</p>
 <h3><button type="button" aria-pressed="false" title="Zoom the charts to this">${findingTitle(code)}</button></h3>
 <p class="caption">${findingScope(finding, originMs).join(' · ')}</p>
 <p>${prose(summary)}</p>
+${linesOf(sitesOf(finding))}
 ${isOpen ? more : markup`<details><summary>Evidence and what to do</summary>${more}</details>`}
 </article>`;
 }
@@ -106,8 +113,15 @@ ${notes}
 </section>`;
 }
 
+function ledgersOf({ allocations }: Partial<Report>): Markup | false {
+  const rows = (allocations?.ledgers ?? []).map(
+    (ledger) => markup`<p><b>${namePlace(ledger.device)}</b> <span>${describeLedger(ledger)}</span></p>`,
+  );
+  return rows.length > 0 && markup`<section class="panel ledgers"><h2>Where the memory was at the end</h2>${rows}</section>`;
+}
+
 /** The page's text, which reads without its script. The script fills in the charts. */
-export function bodyOf(report: Report, findings: readonly FindingOf[], title: string | undefined): Markup {
+export function bodyOf(report: Report, findings: readonly FindingOf[], title: string | undefined, hasFlames: boolean): Markup {
   const { severity, headline, detail } = verdictOf(report);
   const tables = reportSections(report, MOST_ROWS).map(
     (each) =>
@@ -121,7 +135,9 @@ export function bodyOf(report: Report, findings: readonly FindingOf[], title: st
 <main>
 ${verdictsOf(report, findings)}
 <div id="data">
+${ledgersOf(report)}
 <section id="charts" class="panel" aria-label="Charts"><noscript>The charts need JavaScript.</noscript></section>
+${hasFlames && markup`<section id="flames" class="panel" aria-label="Flame graphs"><noscript>The flame graphs need JavaScript.</noscript></section>`}
 <div id="figures">${tables}</div>
 </div>
 </main>`;

@@ -1,9 +1,14 @@
+import type { Allocator } from '../../analysis/state/allocators.js';
 import type { Card } from '../../analysis/state/card.js';
 import type { Counter } from '../../analysis/state/counters.js';
+import { ledgerOf } from '../../analysis/state/ledger.js';
 import type { PhaseEdge } from '../../analysis/state/phases.js';
-import type { RunObserver } from '../../analysis/state/run-state.js';
+import type { RunObserver, RunState } from '../../analysis/state/run-state.js';
+import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, BatchDevice, DeviceEvent } from '../../model/batch.js';
+import type { Maybe } from '../../model/metrics.js';
 import { Envelope } from './envelope.js';
+import { ledgerParts } from './ledger-bands.js';
 import { PLOTTED_METRICS, type PlottedMetric } from './page-data.js';
 import { PhaseBars } from './phase-bars.js';
 import { type Stack, stackOf } from './stack.js';
@@ -40,11 +45,19 @@ export class ChartBuckets implements RunObserver {
   readonly times = new Envelope();
   readonly cards = new Map<number, CardBuckets>();
   readonly counters = new Map<string, { counter: Counter; values: Envelope }>();
+  /** By card: the ledger's parts, at the moment in each bucket when most was live. */
+  readonly ledgers = new Map<Maybe, Envelope<number[]>>();
   readonly events: DeviceEvent[] = [];
   readonly phases = new PhaseBars();
   bucketMs = FINEST_BUCKET_MS;
   #originMs: number | undefined;
   #feeds: Feed[] = [];
+  readonly #run: RunState;
+
+  constructor(run: RunState) {
+    this.#run = run;
+    run.observe(this);
+  }
 
   batch({ devices }: Batch): void {
     this.#feeds = devices.map((device) => this.#feedOf(device));
@@ -81,10 +94,23 @@ export class ChartBuckets implements RunObserver {
     for (const [index, card] of this.cards) {
       if (event.device !== null && event.device !== index) continue;
       for (const envelope of [...card.metrics.values(), card.stacks]) envelope.add(key, NaN);
+      this.ledgers.get(index)?.add(key, NaN);
     }
   }
 
+  allocation({ device }: Allocator, record: AllocationRecord): void {
+    if (record.kind !== 'usage' || record.liveBytes === null) return;
+    if (!this.ledgers.has(device)) this.ledgers.set(device, new Envelope());
+    this.#addLedger(device);
+  }
+
+  /** Others' memory changes, and processes leave, with no word from an agent. */
+  frame(): void {
+    for (const device of this.ledgers.keys()) this.#addLedger(device);
+  }
+
   counter(counter: Counter): void {
+    if (counter.fromAgent) return;
     if (!this.counters.has(counter.key) && this.counters.size < MOST_COUNTERS) {
       this.counters.set(counter.key, { counter, values: new Envelope() });
     }
@@ -93,6 +119,11 @@ export class ChartBuckets implements RunObserver {
 
   phase({ ended }: PhaseEdge): void {
     this.phases.add(ended);
+  }
+
+  #addLedger(device: Maybe): void {
+    const parts = ledgerParts(ledgerOf(this.#run, device));
+    this.ledgers.get(device)?.add(this.#keyOf(this.#run.timeMs), parts[0] ?? NaN, parts);
   }
 
   #carryStack(card: CardBuckets): void {
@@ -127,7 +158,7 @@ export class ChartBuckets implements RunObserver {
 
   /** The bucket for a time, having made room for it. */
   #keyOf(timeMs: number): number {
-    const share = MOST_CARD_BUCKETS / (this.cards.size + this.counters.size / 6);
+    const share = MOST_CARD_BUCKETS / (this.cards.size + this.ledgers.size / 4 + this.counters.size / 6);
     while (this.times.size >= Math.max(LEAST_BUCKETS, Math.min(MOST_BUCKETS, share))) this.#halve();
     this.#originMs ??= timeMs;
     const key = Math.floor((timeMs - this.#originMs) / this.bucketMs);
@@ -139,6 +170,7 @@ export class ChartBuckets implements RunObserver {
     this.bucketMs *= 2;
     this.times.halve();
     for (const { values } of this.counters.values()) values.halve();
+    for (const ledger of this.ledgers.values()) ledger.halve();
     for (const { metrics, stacks } of this.cards.values()) {
       for (const envelope of [...metrics.values(), stacks]) envelope.halve();
     }

@@ -3,14 +3,17 @@ import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
 import type { Report } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
+import { namePlace } from '../../wording/ledger.js';
 import { assignRows } from '../span-rows.js';
 import { isClockTime } from '../text/figures.js';
 import { eventTitle } from '../text/verdict.js';
 import { truncate } from '../text/width.js';
 import type { Bucket, Envelope } from './envelope.js';
-import type { PageCard, PageData, PageFinding, PlottedMetric, Series } from './page-data.js';
+import { flamesOf } from './flame-data.js';
+import { LEDGER_BANDS } from './ledger-bands.js';
+import type { NamedSeries, PageCard, PageData, PageFinding, PlottedMetric, Series } from './page-data.js';
 import { bandsOf } from './stack.js';
-import type { CardBuckets, ChartBuckets } from './chart-buckets.js';
+import type { ChartBuckets } from './chart-buckets.js';
 
 const LABEL_WIDTH = 60;
 
@@ -52,20 +55,33 @@ function seriesOf(keys: readonly number[], envelope: Envelope, unit: number): Se
   return { high, low: column((bucket) => bucket.low), mean: column(({ sum, count }) => sum / count) };
 }
 
-function cardOf(index: number, card: CardBuckets, keys: readonly number[], report: Report): PageCard {
+/** Parts that are always empty are left out. One moment alone, as in a snapshot with no clock, is no chart. */
+function ledgerBands(keys: readonly number[], envelope: Envelope<number[]> | undefined): NamedSeries[] {
+  if (!envelope || keys.length < 2) return [];
+  const buckets = bucketsAt(keys, envelope);
+  return LEDGER_BANDS.map((band, part) => ({
+    ...band,
+    high: buckets.map((bucket) => (bucket ? compact((bucket.detail?.[part] ?? 0) / MIB) : null)),
+  })).filter(({ high }, part) => part === 0 || high.some(Boolean));
+}
+
+function cardOf(index: Maybe, chart: ChartBuckets, keys: readonly number[], report: Report): PageCard {
+  const card = chart.cards.get(index ?? NaN);
   const device = report.devices.find((each) => each.index === index);
   const series: PageCard['series'] = {};
-  for (const [metric, envelope] of card.metrics) {
+  for (const [metric, envelope] of card?.metrics ?? []) {
     series[metric] = seriesOf(keys, envelope, metric === 'memoryUsedBytes' ? MIB : 1);
   }
   if (series.utilizationPercent) series.utilizationPercent.runMean = device?.meanUtilizationPercent;
   if (series.powerWatts) series.powerWatts.runMean = device?.meanPowerWatts;
   const leakingPids = report.findings
-    .filter((finding) => finding.code === 'leak' && finding.devices.includes(index))
+    .filter((finding) => finding.code === 'leak' && finding.devices.includes(index ?? NaN))
     .flatMap((finding) => finding.pids);
-  const stacks = bucketsAt(keys, card.stacks).map((bucket) => bucket?.detail);
+  const stacks = card ? bucketsAt(keys, card.stacks).map((bucket) => bucket?.detail) : [];
   return {
     index,
+    title: namePlace(index),
+    ledger: ledgerBands(keys, chart.ledgers.get(index)),
     name: device?.name ? label(device.name) : null,
     capacityMib: device?.memoryTotalBytes ? device.memoryTotalBytes / MIB : null,
     series,
@@ -76,7 +92,7 @@ function cardOf(index: number, card: CardBuckets, keys: readonly number[], repor
   };
 }
 
-function findingOf(finding: Finding, { startMs, durationMs }: Report): PageFinding {
+function findingOf(finding: Finding, { startMs, durationMs }: Report, hasLedger: (device: Maybe) => boolean): PageFinding {
   const { device, straggler, heaviestDevice } = finding.evidence as Record<string, unknown>;
   const chief = device ?? straggler ?? heaviestDevice;
   const span = {
@@ -86,16 +102,18 @@ function findingOf(finding: Finding, { startMs, durationMs }: Report): PageFindi
     endMs: finding.endMs === null ? durationMs : finding.endMs - startMs,
   };
   if (finding.code !== 'leak') return { ...span, leak: null };
-  const { onsetBytes, bytesPerSecond, latestMs, secondsToOom } = finding.evidence;
+  const { onsetBytes, bytesPerSecond, latestMs, secondsToOom, basis } = finding.evidence;
   // A user's own leak detector need not give a fit.
   if (!Number.isFinite(onsetBytes + bytesPerSecond + latestMs)) return { ...span, leak: null };
+  const devices = span.devices.length > 0 ? span.devices : [null];
   const leak = {
     onsetMib: onsetBytes / MIB,
     mibPerMs: bytesPerSecond / MIB / 1000,
     latestMs: latestMs - startMs,
     fullMs: secondsToOom === null ? null : latestMs - startMs + secondsToOom * 1000,
+    isLive: basis === 'counter' && hasLedger(devices[0] ?? null),
   };
-  return { ...span, leak };
+  return leak.isLive ? { ...span, devices, metric: 'ledger', leak } : { ...span, leak };
 }
 
 function countersOf(chart: ChartBuckets, keys: readonly number[]): PageData['counters'] {
@@ -123,10 +141,10 @@ export function chartData(chart: ChartBuckets, report: Report, findings: readonl
     clockMs: isClockTime(report.startMs) ? report.startMs : null,
     durationMs: report.durationMs,
     timeMs: times.map(({ low, high }) => sinceStart((low + high) / 2)),
-    thinnedToMs: times.some(({ low, high }) => low < high) ? chart.bucketMs : null,
-    cards: [...chart.cards]
-      .sort(([a], [b]) => a - b)
-      .map(([index, card]) => cardOf(index, card, keys, report)),
+    thinnedToMs: chart.bucketMs >= 1 && times.some(({ low, high }) => low < high) ? chart.bucketMs : null,
+    cards: [...new Set([...chart.cards.keys(), ...chart.ledgers.keys()])]
+      .sort((a, b) => (a ?? Infinity) - (b ?? Infinity))
+      .map((index) => cardOf(index, chart, keys, report)),
     counters: countersOf(chart, keys),
     omittedCounters: Math.max(0, report.counters.length - chart.counters.size),
     phases: assignRows(phases, { nest: false }),
@@ -136,6 +154,7 @@ export function chartData(chart: ChartBuckets, report: Report, findings: readonl
       device: event.device,
       title: label(eventTitle(event)),
     })),
-    findings: findings.map((finding) => findingOf(finding, report)),
+    findings: findings.map((finding) => findingOf(finding, report, (device) => chart.ledgers.has(device))),
+    flames: flamesOf(report),
   };
 }

@@ -35,7 +35,7 @@ function hashSource(text: string): string {
 /** Writes the report as one HTML file that needs no network. All of its text comes from `finish`. */
 export class HtmlExporter implements Exporter {
   readonly #run = new RunState();
-  readonly #buckets = new ChartBuckets();
+  readonly #buckets = new ChartBuckets(this.#run);
   // Read now, so that a broken install is known before the run and not after it.
   readonly #script = readAsset('report-page.js');
   readonly #style = readAsset('report-page.css');
@@ -44,7 +44,6 @@ export class HtmlExporter implements Exporter {
   /** `title` says what was profiled, such as a file's name. */
   constructor(title?: string) {
     this.#title = title;
-    this.#run.observe(this.#buckets);
   }
 
   push(batch: Batch): string {
@@ -55,7 +54,8 @@ export class HtmlExporter implements Exporter {
   finish(report: Report): string {
     this.#run.finish();
     const findings = report.findings.slice(0, MOST_FINDINGS);
-    const data = JSON.stringify(chartData(this.#buckets, report, findings)).replaceAll('<', '\\u003c');
+    const page = chartData(this.#buckets, report, findings);
+    const data = JSON.stringify(page).replaceAll('<', '\\u003c');
     const policy = `default-src 'none'; script-src ${hashSource(this.#script)}; style-src ${hashSource(this.#style)}; img-src data:; base-uri 'none'; form-action 'none'`;
     const title = [verdictOf(report).headline, this.#title, report.simulated && 'simulated', 'gpuscope'];
     return markup`<!doctype html>
@@ -69,7 +69,7 @@ export class HtmlExporter implements Exporter {
 <style>${new Markup(this.#style)}</style>
 </head>
 <body>
-${bodyOf(report, findings, this.#title)}
+${bodyOf(report, findings, this.#title, page.flames.length > 0)}
 <script type="application/json" id="${PAGE_DATA_ID}">${new Markup(data)}</script>
 <script>${new Markup(this.#script)}</script>
 </body>

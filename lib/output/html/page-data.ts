@@ -25,17 +25,27 @@ export interface Series {
   runMean?: Maybe;
 }
 
+/** That of a ledger's live band. */
+export const LIVE_STYLE = 0;
+
 export interface NamedSeries extends Series {
   label: string;
+  /** Which colour and hatching a band has, where that is not its place in the stack. */
+  style?: number;
 }
 
 export interface PageCard {
-  index: number;
+  /** Null for the allocators that are on no card. */
+  index: Maybe;
+  /** Such as `GPU 0`. */
+  title: string;
   name: string | null;
   capacityMib: Maybe;
   series: Partial<Record<PlottedMetric, Series>>;
   /** Memory by process, from the bottom of the stack. */
   bands: NamedSeries[];
+  /** The ledger's parts, with live memory first; empty where no allocator was seen. */
+  ledger: NamedSeries[];
 }
 
 export interface PageLeak {
@@ -44,16 +54,34 @@ export interface PageLeak {
   latestMs: number;
   /** When the card fills; null when the headroom is unknown. */
   fullMs: Maybe;
+  /** Whether the fit is to an allocator's live bytes, and so belongs on the ledger. */
+  isLive: boolean;
 }
 
 export interface PageFinding {
   /** The one that the evidence is about comes first. */
-  devices: number[];
-  /** The metric whose chart shows it best. */
-  metric: PlottedMetric;
+  devices: Maybe[];
+  /** The chart that shows it best. */
+  metric: PlottedMetric | 'ledger';
   startMs: number;
   endMs: number;
   leak: PageLeak | null;
+}
+
+export interface FlameFrame {
+  /** A group is an allocator or a tag. */
+  kind: 'own' | 'library' | 'group' | 'unknown';
+  label: string;
+  /** The file in full; empty for what is no frame of a stack. */
+  path: string;
+}
+
+export interface PageFlame {
+  id: 'peak' | 'end' | 'grown';
+  title: string;
+  frames: FlameFrame[];
+  /** Their frames are places in `frames`, outermost first. */
+  sites: { frames: number[]; bytes: number; heldBy: string | null }[];
 }
 
 export interface PageData {
@@ -71,4 +99,5 @@ export interface PageData {
   events: { timeMs: number; device: Maybe; title: string }[];
   /** In the order of the page's verdicts. */
   findings: PageFinding[];
+  flames: PageFlame[];
 }

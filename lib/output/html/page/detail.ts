@@ -1,5 +1,5 @@
 import { type Format, rounded } from '../../text/figures.js';
-import type { PlottedMetric } from '../page-data.js';
+import type { PageFinding, Series } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import { type ChartSpec, mountChart } from './chart.js';
 import { element } from './dom.js';
@@ -29,7 +29,7 @@ const LEAST_SHARE_FOR_CAPACITY = 0.3;
 
 interface Panel extends Omit<ChartSpec, 'frame'> {
   title: string;
-  metric?: PlottedMetric;
+  metric?: PageFinding['metric'];
   /** Legend entries beyond those of the lines and bands. */
   extras?: HTMLElement[];
 }
@@ -50,20 +50,20 @@ function quantityPanel(view: View, quantity: Quantity): Panel {
 }
 
 /** A slow leak on a large card is a flat line until the axis closes in on it. */
-function magnifiedRange(view: View): [number, number] | null {
-  const line = mainLine(MEMORY, view.card);
-  const summary =
-    view.magnifiesMemory && line && summarise(line.series, view.data.timeMs, visibleSlice(view));
+function magnifiedRange(view: View, series: Series | undefined): [number, number] | null {
+  const summary = view.magnifiesMemory && series && summarise(series, view.data.timeMs, visibleSlice(view));
   if (!summary) return null;
   const marginMib = Math.max(LEAST_MARGIN_MIB, (summary.high - summary.low) / 10);
   return [Math.max(0, summary.low - marginMib), summary.high + marginMib];
 }
 
-function memoryPanel(view: View): Panel {
+/** The card's memory by process, or its ledger. */
+function memoryPanel(view: View, isLedger: boolean): Panel {
   const { card } = view;
+  const magnified = isLedger ? card.ledger[0] : mainLine(MEMORY, card)?.series;
   const capacityMib = card.capacityMib ?? 0;
   const peakMib = topOf(MEMORY, view.data.cards);
-  const leaks = overlays.leaksOf(view, card);
+  const leaks = overlays.leaksOf(view, card, isLedger);
   const showsCapacity = () =>
     peakMib >= capacityMib * LEAST_SHARE_FOR_CAPACITY ||
     view.toMs >= (view.finding?.leak?.fullMs ?? Infinity);
@@ -73,16 +73,17 @@ function memoryPanel(view: View): Panel {
   };
   return {
     ...quantityPanel(view, MEMORY),
-    bands: card.bands,
+    heightPx: 130,
+    ...(isLedger ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger } : { bands: card.bands }),
     range: () =>
-      magnifiedRange(view) ?? [
+      magnifiedRange(view, magnified) ?? [
         0,
         (showsCapacity() ? Math.max(peakMib, capacityMib) : peakMib + projectedMib()) * 1.12,
       ],
     overlays: [
       overlays.findingOverlay(view, card),
       ...(capacityMib > 0 ? [overlays.capacityOverlay(capacityMib)] : []),
-      overlays.leakOverlay(view, card),
+      overlays.leakOverlay(view, card, isLedger),
       overlays.eventOverlay(view, card),
     ],
     extras: leaks.length > 0 ? [element('li', '', swatch(overlays.FIT_PEN), 'fitted leak')] : [],
@@ -151,21 +152,23 @@ function legendOf(
     return entry(line.label && swatch(line.pen), line.label, () => lineText(view, line, format) + spread());
   });
   const bandEntries = bands.map((band, at) =>
-    entry(swatch(at), band.label, () => bandText(view, bands, band, format)),
+    entry(swatch(band.style ?? at), band.label, () => bandText(view, bands, band, format)),
   );
   return element('ul', 'legend', ...lineEntries, ...bandEntries, ...extras);
 }
 
 /** Fills `host` with the chosen card's charts, until `signal` aborts. */
 export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal): void {
-  const { index, name, capacityMib } = view.card;
+  const { title, name, capacityMib, ledger, series } = view.card;
   const ofCard = [
-    memoryPanel(view),
+    ...(ledger.length > 0 ? [memoryPanel(view, true)] : []),
+    memoryPanel(view, false),
     ...[UTILISATION, POWER, CLOCKS, TEMPERATURE].map((each) => quantityPanel(view, each)),
   ];
   const isKnown = (panel: Panel) => panel.lines.length + (panel.bands?.length ?? 0) > 0;
   const known = ofCard.filter(isKnown);
   const missing = ofCard.filter((panel) => !isKnown(panel)).map((panel) => panel.title.toLowerCase());
+  const wasRead = ledger.length === 0 || Object.keys(series).length > 0;
   const panels = [...phasePanels(view, signal), ...known, ...counterPanels(view)];
   const facts = [name, mebibytes(capacityMib)].filter(Boolean).join(' · ');
 
@@ -173,7 +176,7 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
   // Were the page to shrink while the charts are swapped, it would scroll.
   host.style.minHeight = `${host.offsetHeight}px`;
   host.replaceChildren(
-    element('h2', '', `GPU ${index} `, element('span', 'caption', facts)),
+    element('h2', '', `${title} `, element('span', 'caption', facts)),
     ...plots.map(({ panel, plot }) =>
       element(
         'figure',
@@ -182,7 +185,7 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
         plot,
       ),
     ),
-    missing.length > 0 ? element('p', 'caption', `No readings of ${missing.join(', ')}.`) : '',
+    missing.length > 0 && wasRead ? element('p', 'caption', `No readings of ${missing.join(', ')}.`) : '',
   );
   for (const { panel, plot } of plots) {
     if (panel.metric) plot.dataset.metric = panel.metric;

@@ -1,6 +1,6 @@
 import type uPlot from 'uplot';
 import type { Maybe } from '../../../model/metrics.js';
-import type { NamedSeries, Series } from '../page-data.js';
+import { LIVE_STYLE, type NamedSeries, type Series } from '../page-data.js';
 import { bandColourName, bandFill, colour, type Pen, tint } from './canvas.js';
 import { type Slice, summarise } from './readings.js';
 
@@ -46,10 +46,11 @@ function strokeOf({ colour: name, dash, widthPx = 1.25 }: Pen): uPlot.Series {
 }
 
 /** The point of a bin at which the bands together are highest: their own peaks may not coincide. */
-export function fullestPoint(bands: readonly Series[], [first, end]: Slice): number {
+export function fullestPoint(bands: readonly NamedSeries[], [first, end]: Slice): number {
   let [fullest, most] = [-1, -1];
   for (let at = first; at < end; at++) {
-    const total = bands.reduce((sum, band) => sum + (band.high[at] ?? NaN), 0);
+    // A ledger's live band counts twice, or its peak would be lost within a pool of constant size.
+    const total = bands.reduce((sum, band) => sum + (band.high[at] ?? NaN), bands[0]?.style === LIVE_STYLE ? (bands[0].high[at] ?? 0) : 0);
     if (total > most) [fullest, most] = [at, total];
   }
   return fullest;
@@ -58,8 +59,8 @@ export function fullestPoint(bands: readonly Series[], [first, end]: Slice): num
 /** From the top of the stack down, each painted over the one before. */
 function bandLayers(bands: readonly NamedSeries[]): Layer[] {
   return bands
-    .map((_, top): Layer => ({
-      style: { fill: bandFill(top), ...strokeOf({ colour: bandColourName(top), widthPx: 1 }) },
+    .map(({ style }, top): Layer => ({
+      style: { fill: bandFill(style ?? top), ...strokeOf({ colour: bandColourName(style ?? top), widthPx: 1 }) },
       values: (bins) =>
         bins.map((bin) => {
           const at = fullestPoint(bands, bin);

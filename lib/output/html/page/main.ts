@@ -1,12 +1,14 @@
-import { PAGE_DATA_ID, type PageData } from '../page-data.js';
+import { PAGE_DATA_ID, type PageCard, type PageData } from '../page-data.js';
 import { bindKeys, bindVerdicts, help, toolbar } from './controls.js';
 import { mountDetail } from './detail.js';
 import { element } from './dom.js';
+import { mountFlames } from './flame.js';
 import { mountOverview } from './overview.js';
 import { View } from './view.js';
 import 'uplot/dist/uPlot.min.css';
 import './page.css';
 import './charts.css';
+import './flame.css';
 
 /** Mounts now, and gives a function that replaces what was mounted. */
 function remountable(mount: (signal: AbortSignal) => void): () => void {
@@ -21,8 +23,10 @@ function remountable(mount: (signal: AbortSignal) => void): () => void {
 }
 
 function showCharts(host: HTMLElement, data: PageData): void {
-  const card = data.cards.find(({ index }) => index === data.findings[0]?.devices[0]) ?? data.cards[0];
-  if (!card || data.timeMs.length === 0) {
+  const card =
+    data.cards.find(({ index }) => index === data.findings[0]?.devices[0]) ?? data.cards.find(({ ledger }) => ledger.length > 0) ?? data.cards[0];
+  const hasSeries = ({ series, bands, ledger }: PageCard) => [Object.keys(series), bands, ledger].flat().length > 0;
+  if (!card || data.timeMs.length === 0 || (data.timeMs.length === 1 && !data.cards.some(hasSeries))) {
     host.replaceChildren(element('p', 'caption', 'There are no readings to draw.'));
     return;
   }
@@ -42,6 +46,10 @@ function showCharts(host: HTMLElement, data: PageData): void {
   bindVerdicts(view, host);
 }
 
-const host = document.getElementById('charts');
+const [charts, flames] = ['charts', 'flames'].map((id) => document.getElementById(id));
 const json = document.getElementById(PAGE_DATA_ID)?.textContent;
-if (host && json) showCharts(host, JSON.parse(json) as PageData);
+if (charts && json) {
+  const data = JSON.parse(json) as PageData;
+  showCharts(charts, data);
+  if (flames) mountFlames(flames, data.flames);
+}

@@ -98,14 +98,15 @@ function drawLeak(
   plot.ctx.fill();
 }
 
-export function leaksOf(view: View, card: PageCard): PageFinding[] {
-  return view.data.findings.filter(({ leak, devices }) => leak && devices.includes(card.index));
+/** Those that belong on the ledger, or the others. */
+export function leaksOf(view: View, card: PageCard, isLive: boolean): PageFinding[] {
+  return view.data.findings.filter(({ leak, devices }) => leak?.isLive === isLive && devices.includes(card.index));
 }
 
 /** Each leak's fitted line, and the chosen one's course to the card's capacity. */
-export function leakOverlay(view: View, card: PageCard): Overlay {
+export function leakOverlay(view: View, card: PageCard, isLive: boolean): Overlay {
   return (plot) => {
-    for (const finding of leaksOf(view, card)) {
+    for (const finding of leaksOf(view, card, isLive)) {
       const capacityMib = finding === view.finding ? card.capacityMib : null;
       if (finding.leak) drawLeak(plot, view, finding.startMs, finding.leak, capacityMib);
     }

@@ -16,7 +16,7 @@ export function mountOverview(host: HTMLElement, view: View, signal: AbortSignal
 
   // Charts are mounted once every row is in place, so that the page is laid out once.
   const mounts = cards.flatMap((card) => {
-    const choice = button('', () => view.chooseCard(card), `GPU ${card.index}`);
+    const choice = button('', () => view.chooseCard(card), card.index === null ? 'No card' : card.title);
     const row = host.appendChild(element('div', 'card-row', choice));
     row.addEventListener('click', () => view.chooseCard(card), { capture: true });
     const mark = () => choice.setAttribute('aria-pressed', String(card === view.card));

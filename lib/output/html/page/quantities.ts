@@ -73,8 +73,9 @@ export function linesOf(quantity: Quantity, card: PageCard): Line[] {
   });
 }
 
-/** What a card's processes hold together, for a log that has no figure for the card itself. */
-function stackTotal({ bands }: PageCard): Line[] {
+/** What a card's processes or allocators hold together, for a source that has no figure for the card itself. */
+function stackTotal(card: PageCard): Line[] {
+  const bands = card.bands.length > 0 ? card.bands : card.ledger;
   const high = bands[0]?.high.map((value, at) =>
     value === null ? null : bands.reduce((sum, band) => sum + (band.high[at] ?? 0), 0),
   );

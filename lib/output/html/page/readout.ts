@@ -1,5 +1,5 @@
 import type { Format } from '../../text/figures.js';
-import type { Series } from '../page-data.js';
+import type { NamedSeries, Series } from '../page-data.js';
 import { element } from './dom.js';
 import { fullestPoint, type Line } from './layers.js';
 import { sliceAt, summarise, visibleSlice } from './readings.js';
@@ -44,7 +44,7 @@ export function spreadText(view: View, series: Series, format: Format): string {
 }
 
 /** A band's share of the stack as it is drawn at the cursor. */
-export function bandText(view: View, bands: readonly Series[], band: Series, format: Format): string {
+export function bandText(view: View, bands: readonly NamedSeries[], band: Series, format: Format): string {
   if (view.cursorMs === null) return lineText(view, { series: band, follows: 'high' }, format);
   return format(band.high[fullestPoint(bands, sliceAt(view, view.cursorMs, band))] ?? null) ?? UNKNOWN;
 }

@@ -1,0 +1,72 @@
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import type { Browser, Page } from 'playwright-core';
+import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { HtmlExporter } from '../../lib/output/html/exporter.js';
+import { launchChromium } from '../../scripts/chromium.js';
+import { AWKWARD_NAME } from '../output/fixtures.js';
+import { exportRun } from '../output/runs.js';
+
+const folder = mkdtempSync(join(tmpdir(), 'gpuscope-page-'));
+let browser: Browser;
+
+beforeAll(async () => {
+  browser = await launchChromium();
+});
+afterAll(async () => {
+  await browser?.close();
+  rmSync(folder, { recursive: true });
+});
+
+/** Opens a report from a file. The test fails on any error, breach of the policy, or request. */
+export async function open(batches, fields = {}, options = {}): Promise<Page> {
+  const path = join(mkdtempSync(join(folder, 'page-')), 'report.html');
+  writeFileSync(path, exportRun(new HtmlExporter(AWKWARD_NAME), batches, fields));
+  const url = pathToFileURL(path).href;
+  const page = await browser.newPage({ viewport: { width: 1400, height: 1200 }, offline: true, ...options });
+  const complaints: string[] = [];
+  page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
+  page.on('pageerror', (error) => complaints.push(String(error)));
+  page.on('request', (request) => request.url() !== url && complaints.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    expect(complaints).toEqual([]);
+  });
+  await page.goto(url);
+  return page;
+}
+
+export const chart = (page: Page, title: string) =>
+  page.locator('figure', { has: page.locator(`h3:text-is("${title}")`) });
+export const legend = async (page: Page, title: string) =>
+  (await chart(page, title).locator('.legend').innerText()).replace(/\s+/g, ' ');
+export const place = (page: Page) => page.locator('#place').innerText();
+
+export async function pointAt(page: Page, title: string, share: number) {
+  const { x, y, width, height } = await chart(page, title).locator('.u-over').boundingBox();
+  await page.mouse.move(x + width * share, y + height / 2);
+}
+
+/** Where a theme colour is drawn on a chart, as shares of the plot from its bottom left. */
+export function pixelsOf(page: Page, title: string, colourName: string) {
+  return chart(page, title).evaluate((figure, name) => {
+    const hex = getComputedStyle(figure).getPropertyValue(`--${name}`).trim();
+    const wanted = [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
+    const { offsetLeft, offsetTop, offsetWidth, offsetHeight } = figure.querySelector('.u-over');
+    const canvas = figure.querySelector('.plot canvas');
+    const { data } = canvas.getContext('2d').getImageData(offsetLeft, offsetTop, offsetWidth, offsetHeight);
+    const found = [];
+    for (let at = 0; at < data.length / 4; at++) {
+      if (
+        data[4 * at + 3] < 128 ||
+        wanted.some((value, channel) => Math.abs(data[4 * at + channel] - value) > 12)
+      )
+        continue;
+      found.push({ x: (at % offsetWidth) / offsetWidth, y: 1 - Math.floor(at / offsetWidth) / offsetHeight });
+    }
+    return found;
+  }, colourName);
+}
+
