@@ -11,6 +11,7 @@ import { nodeAgent } from './speed/node-agent.js';
 import { jobSpike, profiles, requests } from './speed/profiles.js';
 import { pythonAgent } from './speed/python-agent.js';
 import { slowCard } from './speed/slow-card.js';
+import { snapshots } from './speed/snapshots.js';
 import { spikes } from './speed/spikes.js';
 import { ticks } from './speed/ticks.js';
 
@@ -27,6 +28,7 @@ const SECTIONS = new Map<string, Section>(
     footprint,
     scaling,
     analysis,
+    snapshots,
     pythonAgent,
     nodeAgent,
   }),

@@ -51,7 +51,7 @@ export function profileLive(monitor: Monitor, options: LiveProfileOptions): Prom
     const analysis = analyzeInto(
       extend(monitor.batches({ pids, signal })),
       { pids },
-      () => (timer ??= startClock()),
+      { onBatch: () => (timer ??= startClock()) },
     );
     const view = quiet
       ? once(signal, 'abort')

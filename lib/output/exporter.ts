@@ -1,3 +1,4 @@
+import type { RunState } from '../analysis/state/run-state.js';
 import type { Batch } from '../model/batch.js';
 import type { Report } from '../model/report.js';
 
@@ -6,6 +7,8 @@ import type { Report } from '../model/report.js';
  * file's text, which may be empty.
  */
 export interface Exporter<Ending = string> {
+  /** Before the first batch: the state that the analysis walks, for an exporter that observes it. */
+  follow?(run: RunState): void;
   push(batch: Batch): string;
   finish(report: Report): Ending;
 }

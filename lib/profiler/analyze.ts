@@ -1,5 +1,6 @@
 import { ANALYSIS_RULES, type AnalysisOptions } from '../analysis/analysis.js';
 import { openReport } from '../analysis/report/stored-report.js';
+import type { RunState } from '../analysis/state/run-state.js';
 import type { ReplayOptions } from '../files/replay.js';
 import { LiveStream } from '../live/live-stream.js';
 import type { Batch } from '../model/batch.js';
@@ -67,18 +68,26 @@ async function* untilAborted(
   }
 }
 
-/** `analyze`, showing each batch to `onBatch` on the way, so that one pass serves several outputs. `needsSamples` refuses a stored report. */
+/** What lets one pass serve several outputs. */
+export interface AnalyzeHooks {
+  /** Before the first batch. */
+  onState?: (run: RunState) => void;
+  onBatch?: (batch: Batch) => unknown;
+  /** Refuses a stored report. */
+  needsSamples?: boolean;
+}
+
 export async function analyzeInto(
   source: AnalyzeSource,
   options: AnalyzeOptions,
-  onBatch?: (batch: Batch) => unknown,
-  needsSamples = false,
+  { onState, onBatch, needsSamples = false }: AnalyzeHooks = {},
 ): Promise<Report> {
   // The readers load on first use: a live monitor never needs them.
   const { readSource, refuseReport, REPLAY_RULES } = await import('../files/replay.js');
   checkValue('The source of analyze', source, aSource);
   checkOptions('analyze', options, { ...REPLAY_RULES, ...ANALYSIS_RULES });
   const session = new Session(options);
+  onState?.(session.analysis.run);
   const { signal } = options;
   const ending = { isCut: false };
   let stored: Report | undefined;

@@ -1,3 +1,4 @@
+import type { RunState } from '../analysis/state/run-state.js';
 import type { DestinationOptions } from '../files/writing/destination.js';
 import { IS_EARLIER_OUTPUT } from '../files/writing/earlier-output.js';
 import { OutputFile } from '../files/writing/output-file.js';
@@ -32,9 +33,13 @@ export class ExportFiles {
     }
   }
 
-  push(batch: Batch): void {
+  readonly follow = (run: RunState): void => {
+    for (const { exporter } of this.#outputs) exporter.follow?.(run);
+  };
+
+  readonly push = (batch: Batch): void => {
     for (const { exporter, file } of this.#outputs) file.write(exporter.push(batch));
-  }
+  };
 
   /** Completes every file that it can, and gives what went wrong with the others. */
   finish(report: Report): string[] {

@@ -45,11 +45,12 @@ async function exportText(
     }
     text += piece;
   };
-  append(
-    exporter.finish(
-      await analyzeInto(source, options, (batch) => append(exporter.push(batch)), format !== 'html'),
-    ),
-  );
+  const report = await analyzeInto(source, options, {
+    onState: (run) => exporter.follow?.(run),
+    onBatch: (batch) => append(exporter.push(batch)),
+    needsSamples: format !== 'html',
+  });
+  append(exporter.finish(report));
   return text;
 }
 

@@ -50,9 +50,13 @@ it('draws allocators that are on no card by themselves, and goes to them for the
 
 it('draws what grew and the peak as flame graphs, as wide as their bytes, with library frames on request', async () => {
   const page = await openRun(agentRun());
-  expect(await page.locator('#flames h3').allInnerTexts()).toEqual(['What grew 1.88 GiB', 'Live at the peak 4.88 GiB']);
+  expect(await page.locator('#flames h3').allInnerTexts()).toEqual([
+    'What grew 1.88 GiB',
+    'Live at the peak 4.88 GiB',
+  ]);
   expect(await page.locator('.grown .flame-details').innerText()).toContain('held by evaluate.outputs');
-  const widthOf = async (name) => (await page.locator('.peak').getByRole('button', { name }).boundingBox()).width;
+  const widthOf = async (name) =>
+    (await page.locator('.peak').getByRole('button', { name }).boundingBox()).width;
   expect((await widthOf('model.py:20')) / (await widthOf(/^all,/))).toBeCloseTo(1 / 4.875, 2);
   expect(await framesOf(page, 'peak')).toEqual([
     'all',
@@ -74,18 +78,26 @@ it('walks and zooms a flame graph from the keyboard, as one stop for Tab', async
     for (const key of keys) await page.keyboard.press(key);
     return focused(page);
   };
-  expect(await after('Tab', 'Tab')).toMatch(/^train\.py:41, in evaluate, 1\.88 GiB, held by evaluate\.outputs/);
+  expect(await after('Tab', 'Tab')).toMatch(
+    /^train\.py:41, in evaluate, 1\.88 GiB, held by evaluate\.outputs/,
+  );
   expect(await after('ArrowRight', 'ArrowRight', 'Enter')).toBe('model.py:20, in forward, 1 GiB');
   expect(await framesOf(page, 'peak')).toHaveLength(4);
   expect(await after('ArrowUp', 'ArrowDown', 'ArrowDown')).toMatch(/linear\.py:125/);
   expect(await after('Escape', 'ArrowUp', 'ArrowUp', 'ArrowRight')).toBe('train.py:10, 1.5 GiB');
-  expect(await page.locator('.peak .flame-details').innerText()).toMatch(/^train\.py:10 1\.5 GiB \(31%\)\s+\/work\/train\.py$/);
+  expect(await page.locator('.peak .flame-details').innerText()).toMatch(
+    /^train\.py:10 1\.5 GiB \(31%\)\s+\/work\/train\.py$/,
+  );
 });
 
 it.each(['light', 'dark'])('keeps names as text, and fits a phone, in the %s theme', async (colorScheme) => {
   const page = await openRun(agentRun(AWKWARD_NAME), { colorScheme, viewport: { width: 375, height: 700 } });
-  expect(await page.locator('.grown .flame-details').textContent()).toContain(`held by ${printable(AWKWARD_NAME)}`);
-  expect(await page.evaluate(() => [window.ran, document.images.length, document.documentElement.scrollWidth])).toEqual([undefined, 0, 375]);
+  expect(await page.locator('.grown .flame-details').textContent()).toContain(
+    `held by ${printable(AWKWARD_NAME)}`,
+  );
+  expect(
+    await page.evaluate(() => [window.ran, document.images.length, document.documentElement.scrollWidth]),
+  ).toEqual([undefined, 0, 375]);
 });
 
 it("draws a snapshot's history, and with no history only its flame graph", async () => {

@@ -69,4 +69,3 @@ export function pixelsOf(page: Page, title: string, colourName: string) {
     return found;
   }, colourName);
 }
-

@@ -12,6 +12,7 @@ export function exportRun(
   fields: Partial<Report> = {},
 ): string {
   const analysis = new Analysis({ detectors: [] });
+  exporter.follow?.(analysis.run);
   let text = '';
   for (const each of batches) {
     analysis.push(each);

@@ -1,4 +1,4 @@
-// Arguments: analyze, or split for only splitting lines and parsing their numbers; a log's path.
+// Arguments: analyze, or split for only splitting lines and parsing their numbers; a log's or a snapshot's path.
 import { createReadStream } from 'node:fs';
 import { answer, cpuUs } from './measure.js';
 
@@ -15,10 +15,15 @@ async function split() {
   return total;
 }
 
+/**
+ * A snapshot's steps, or a log's rows.
+ * @param {import('gpuscope').Report} report
+ */
+function sizeOf({ job, devices }) {
+  return job?.steps ?? devices.reduce((rows, { samples }) => rows + samples, 0);
+}
+
 const { analyze } = await import('gpuscope');
 const startUs = cpuUs();
-const checksum =
-  work === 'split'
-    ? await split()
-    : (await analyze(path)).devices.reduce((rows, { samples }) => rows + samples, 0);
+const checksum = work === 'split' ? await split() : sizeOf(await analyze(path));
 answer({ cpuMs: (cpuUs() - startUs) / 1000, peakBytes: process.resourceUsage().maxRSS * 1024, checksum });

@@ -38,9 +38,8 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
     await untilStopped(async (signal) => {
       const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
       const needsSamples = (flags.csv ?? flags.trace) !== undefined;
-      const report = await analyzeInto(input, options, (batch) => files.push(batch), needsSamples).finally(
-        () => progress.clear(),
-      );
+      const outputs = { onState: files.follow, onBatch: files.push, needsSamples };
+      const report = await analyzeInto(input, options, outputs).finally(() => progress.clear());
       const problems = files.finish(report);
       for (const problem of problems) tell(`${problem} [WRITE_FAILED]`);
       printResult(report, flags.json, toText);

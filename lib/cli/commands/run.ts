@@ -78,7 +78,8 @@ async function runAndExport(
         signals.jobEnded();
         onExit(exit);
       },
-      onBatch: (batch) => files.push(batch),
+      onState: files.follow,
+      onBatch: files.push,
     });
     const unrecorded = result.report.warnings.filter(({ code }) => code === 'recording-failed');
     return {

@@ -117,11 +117,19 @@ function ledgersOf({ allocations }: Partial<Report>): Markup | false {
   const rows = (allocations?.ledgers ?? []).map(
     (ledger) => markup`<p><b>${namePlace(ledger.device)}</b> <span>${describeLedger(ledger)}</span></p>`,
   );
-  return rows.length > 0 && markup`<section class="panel ledgers"><h2>Where the memory was at the end</h2>${rows}</section>`;
+  return (
+    rows.length > 0 &&
+    markup`<section class="panel ledgers"><h2>Where the memory was at the end</h2>${rows}</section>`
+  );
 }
 
 /** The page's text, which reads without its script. The script fills in the charts. */
-export function bodyOf(report: Report, findings: readonly FindingOf[], title: string | undefined, hasFlames: boolean): Markup {
+export function bodyOf(
+  report: Report,
+  findings: readonly FindingOf[],
+  title: string | undefined,
+  hasFlames: boolean,
+): Markup {
   const { severity, headline, detail } = verdictOf(report);
   const tables = reportSections(report, MOST_ROWS).map(
     (each) =>

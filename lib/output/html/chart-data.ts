@@ -92,7 +92,11 @@ function cardOf(index: Maybe, chart: ChartBuckets, keys: readonly number[], repo
   };
 }
 
-function findingOf(finding: Finding, { startMs, durationMs }: Report, hasLedger: (device: Maybe) => boolean): PageFinding {
+function findingOf(
+  finding: Finding,
+  { startMs, durationMs }: Report,
+  hasLedger: (device: Maybe) => boolean,
+): PageFinding {
   const { device, straggler, heaviestDevice } = finding.evidence as Record<string, unknown>;
   const chief = device ?? straggler ?? heaviestDevice;
   const span = {

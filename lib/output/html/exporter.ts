@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
-import { RunState } from '../../analysis/state/run-state.js';
-import type { Batch } from '../../model/batch.js';
+import type { RunState } from '../../analysis/state/run-state.js';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
 import { packageFile } from '../../model/package-files.js';
 import type { Report } from '../../model/report.js';
@@ -34,8 +33,7 @@ function hashSource(text: string): string {
 
 /** Writes the report as one HTML file that needs no network. All of its text comes from `finish`. */
 export class HtmlExporter implements Exporter {
-  readonly #run = new RunState();
-  readonly #buckets = new ChartBuckets(this.#run);
+  #buckets: ChartBuckets | undefined;
   // Read now, so that a broken install is known before the run and not after it.
   readonly #script = readAsset('report-page.js');
   readonly #style = readAsset('report-page.css');
@@ -46,13 +44,16 @@ export class HtmlExporter implements Exporter {
     this.#title = title;
   }
 
-  push(batch: Batch): string {
-    this.#run.push(batch);
+  follow(run: RunState): void {
+    this.#buckets = new ChartBuckets(run);
+  }
+
+  push(): string {
     return '';
   }
 
   finish(report: Report): string {
-    this.#run.finish();
+    if (!this.#buckets) throw new Error('The page has followed no run.');
     const findings = report.findings.slice(0, MOST_FINDINGS);
     const page = chartData(this.#buckets, report, findings);
     const data = JSON.stringify(page).replaceAll('<', '\\u003c');

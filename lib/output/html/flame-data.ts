@@ -61,7 +61,8 @@ function flameOf<Row extends Site>(
     heldBy: site.heldBy && printable(site.heldBy),
   }));
   const restBytes = sites.slice(MOST_SITES).reduce((sum, site) => sum + bytesOf(site), 0);
-  if (restBytes > 0) shown.push({ frames: [frames.numberOf('unknown', 'smaller sites')], bytes: restBytes, heldBy: null });
+  if (restBytes > 0)
+    shown.push({ frames: [frames.numberOf('unknown', 'smaller sites')], bytes: restBytes, heldBy: null });
   return [{ id, title, frames: frames.all, sites: shown.filter(({ bytes }) => bytes > 0) }];
 }
 

@@ -74,7 +74,9 @@ function memoryPanel(view: View, isLedger: boolean): Panel {
   return {
     ...quantityPanel(view, MEMORY),
     heightPx: 130,
-    ...(isLedger ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger } : { bands: card.bands }),
+    ...(isLedger
+      ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger }
+      : { bands: card.bands }),
     range: () =>
       magnifiedRange(view, magnified) ?? [
         0,

@@ -25,7 +25,12 @@ class FlameGraph {
   constructor(flame: PageFlame) {
     this.#flame = flame;
     this.#current = this.#zoomed = this.#root = treeOf(flame, false);
-    const title = element('h3', '', `${flame.title} `, element('span', 'caption', bytes(this.#root.bytes) ?? ''));
+    const title = element(
+      'h3',
+      '',
+      `${flame.title} `,
+      element('span', 'caption', bytes(this.#root.bytes) ?? ''),
+    );
     this.figure = element('figure', flame.id, element('figcaption', '', title), this.#graph, this.#details);
     this.#graph.setAttribute('role', 'application');
     this.#graph.setAttribute('aria-label', `${flame.title}, as a flame graph`);
@@ -54,12 +59,22 @@ class FlameGraph {
 
   #buttonOf({ node, depth, left, width }: FlameBox): HTMLButtonElement {
     const size = bytes(node.bytes) ?? '';
-    const label = element('span', '', element('span', 'name', node.label), ' ', element('span', 'size', size));
+    const label = element(
+      'span',
+      '',
+      element('span', 'name', node.label),
+      ' ',
+      element('span', 'size', size),
+    );
     const made = button(node.kind, () => this.#zoom(node === this.#zoomed ? this.#root : node, node), label);
     const holder = holderOf(node);
     made.setAttribute('aria-label', `${node.label}, ${size}${holder === null ? '' : `, held by ${holder}`}`);
     made.tabIndex = -1;
-    Object.assign(made.style, { top: `${ROW_PX * depth}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+    Object.assign(made.style, {
+      top: `${ROW_PX * depth}px`,
+      left: `${100 * left}%`,
+      width: `${100 * width}%`,
+    });
     made.addEventListener('mouseenter', () => this.#describe(node));
     made.addEventListener('focus', () => this.#choose(node));
     return made;

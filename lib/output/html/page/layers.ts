@@ -50,7 +50,10 @@ export function fullestPoint(bands: readonly NamedSeries[], [first, end]: Slice)
   let [fullest, most] = [-1, -1];
   for (let at = first; at < end; at++) {
     // A ledger's live band counts twice, or its peak would be lost within a pool of constant size.
-    const total = bands.reduce((sum, band) => sum + (band.high[at] ?? NaN), bands[0]?.style === LIVE_STYLE ? (bands[0].high[at] ?? 0) : 0);
+    const total = bands.reduce(
+      (sum, band) => sum + (band.high[at] ?? NaN),
+      bands[0]?.style === LIVE_STYLE ? (bands[0].high[at] ?? 0) : 0,
+    );
     if (total > most) [fullest, most] = [at, total];
   }
   return fullest;
@@ -60,7 +63,10 @@ export function fullestPoint(bands: readonly NamedSeries[], [first, end]: Slice)
 function bandLayers(bands: readonly NamedSeries[]): Layer[] {
   return bands
     .map(({ style }, top): Layer => ({
-      style: { fill: bandFill(style ?? top), ...strokeOf({ colour: bandColourName(style ?? top), widthPx: 1 }) },
+      style: {
+        fill: bandFill(style ?? top),
+        ...strokeOf({ colour: bandColourName(style ?? top), widthPx: 1 }),
+      },
       values: (bins) =>
         bins.map((bin) => {
           const at = fullestPoint(bands, bin);

@@ -24,8 +24,11 @@ function remountable(mount: (signal: AbortSignal) => void): () => void {
 
 function showCharts(host: HTMLElement, data: PageData): void {
   const card =
-    data.cards.find(({ index }) => index === data.findings[0]?.devices[0]) ?? data.cards.find(({ ledger }) => ledger.length > 0) ?? data.cards[0];
-  const hasSeries = ({ series, bands, ledger }: PageCard) => [Object.keys(series), bands, ledger].flat().length > 0;
+    data.cards.find(({ index }) => index === data.findings[0]?.devices[0]) ??
+    data.cards.find(({ ledger }) => ledger.length > 0) ??
+    data.cards[0];
+  const hasSeries = ({ series, bands, ledger }: PageCard) =>
+    [Object.keys(series), bands, ledger].flat().length > 0;
   if (!card || data.timeMs.length === 0 || (data.timeMs.length === 1 && !data.cards.some(hasSeries))) {
     host.replaceChildren(element('p', 'caption', 'There are no readings to draw.'));
     return;

@@ -100,7 +100,9 @@ function drawLeak(
 
 /** Those that belong on the ledger, or the others. */
 export function leaksOf(view: View, card: PageCard, isLive: boolean): PageFinding[] {
-  return view.data.findings.filter(({ leak, devices }) => leak?.isLive === isLive && devices.includes(card.index));
+  return view.data.findings.filter(
+    ({ leak, devices }) => leak?.isLive === isLive && devices.includes(card.index),
+  );
 }
 
 /** Each leak's fitted line, and the chosen one's course to the card's capacity. */
