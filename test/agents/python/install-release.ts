@@ -4,10 +4,10 @@ import { fetchFromConda, USER_CACHE } from '../../../scripts/conda.js';
 /** Other frameworks and older releases, from conda-forge. Together they take about 20 GiB, so CI leaves them out. */
 const RELEASES = {
   'pytorch-2.3': ['pytorch=2.3.1=cuda120*', 'python=3.10', 'numpy<2'],
-  'pytorch-1.11': ['pytorch=1.11.0=cuda112*', 'python=3.8', 'mkl<2024.1', 'numpy'],
   'python-2.7': ['python=2.7'],
   'python-3.6': ['python=3.6'],
-  cupy: ['cupy-core', 'cuda-version=12.9', 'cuda-cudart', 'python=3.12'],
+  // Later releases link CUDA's runtime statically, where the stand-in cannot replace it.
+  cupy: ['cupy=12', 'cudatoolkit=11.8', 'python=3.10', 'numpy<2'],
   jax: ['jax', 'jaxlib=*=cpu*', 'python=3.12'],
   tensorflow: ['tensorflow=*=cpu*', 'python=3.12'],
 };

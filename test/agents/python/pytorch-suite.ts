@@ -130,6 +130,10 @@ function describeLeaks(run: () => Scenarios): void {
     expect(run().scenario('stops_growing').facts.lists).toBeLessThan(12);
   });
 
+  test('says so where PyTorch cannot record stacks', () => {
+    expect(run().scenario('as_before_2_1').problems).toEqual(['PyTorch before 2.1 records no stacks']);
+  });
+
   test("leaves the job's own history to it, and says so", () => {
     for (const name of ['own_history', 'own_history_later']) {
       const { facts } = run().scenario(name);

@@ -169,6 +169,12 @@ def stops_growing():
 
 
 @scenario
+def as_before_2_1():
+    del torch._C._cuda_record_memory_history
+    return len([block() for _ in training(until_sent("agent", 1, lambda status: "problem" in status))])
+
+
+@scenario
 def own_history():
     torch.cuda.init()
     torch.cuda.memory._record_memory_history("all", stacks="python")

@@ -6,7 +6,6 @@ import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from inspect import signature
 from typing import Any
 
 
@@ -29,10 +28,15 @@ class History:
         self._is_jobs = False
         self.is_on = False
 
-    def is_taken(self) -> bool:
-        """A snapshot of a job's own history can stall it for seconds, and its settings are not ours to change."""
-        is_enabled = getattr(self._torch._C, "_cuda_isHistoryEnabled", bool)
-        return self._is_jobs or (not self.is_on and bool(is_enabled()))
+    def obstacle(self) -> str | None:
+        """Why it cannot be started, if so."""
+        extension = self._torch._C
+        if not hasattr(extension, "_cuda_record_memory_history"):
+            return "PyTorch before 2.1 records no stacks"
+        # A snapshot of a job's own history can stall it for seconds, and its settings are not ours to change.
+        if self._is_jobs or (not self.is_on and getattr(extension, "_cuda_isHistoryEnabled", bool)()):
+            return "the job records PyTorch's memory history itself, so no stacks were taken"
+        return None
 
     def yield_to_job(self) -> None:
         """Call it before anything changes the recording."""
@@ -44,10 +48,7 @@ class History:
         """Keeps the stack of each new block, and the last so many of each card's events."""
         record = self._torch.cuda.memory._record_memory_history
         with self._switching():
-            if "record_context" in signature(record).parameters:
-                # Before PyTorch 2.1.
-                record(True, trace_alloc_max_entries=events or 1, trace_alloc_record_context=events > 0)
-            elif events:
+            if events:
                 record("all", context="alloc", stacks="python", max_entries=events)
             else:
                 record("state", context="state", stacks="python")
@@ -57,7 +58,7 @@ class History:
         if self.is_on:
             self.is_on = False
             with self._switching():
-                self._torch.cuda.memory._record_memory_history(False)
+                self._torch.cuda.memory._record_memory_history(None)
 
     def snapshot(self) -> dict[str, Any]:
         with self._inductor_hidden(), no_collections():

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _PEAK_RESETS = ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats")
 _COUNT_RESETS = ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats")
-_HISTORY_SWITCHES = ("_cuda_record_memory_history", "_cuda_record_memory_history_legacy", "_cuda_recordMemoryHistory")
+_HISTORY_SWITCHES = ("_cuda_record_memory_history", "_cuda_record_memory_history_legacy")
 # DataParallel calls its replicas from threads that start in this file.
 _REPLICA_FILE = os.path.join("parallel", "parallel_apply.py")
 

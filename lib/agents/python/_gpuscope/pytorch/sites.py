@@ -63,9 +63,7 @@ def live_blocks(segment: dict[str, Any]) -> list[Block]:
     address = segment["address"]
     for block in segment["blocks"]:
         if block["state"] == "active_allocated":
-            # Before PyTorch 2.1, frames were in the block's history.
-            frames = block.get("frames") or (block.get("history") or [{}])[0].get("frames", ())
-            blocks.append((address, block["size"], frames))
+            blocks.append((address, block["size"], block.get("frames", ())))
         address += block["size"]
     return blocks
 

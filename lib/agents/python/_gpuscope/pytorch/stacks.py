@@ -48,8 +48,9 @@ class Stacks:
             self._record()
 
     def _record(self) -> None:
-        if self._history.is_taken():
-            report_problem(FRAMEWORK, "the job records PyTorch's memory history itself, so no stacks were taken")
+        obstacle = self._history.obstacle()
+        if obstacle:
+            report_problem(FRAMEWORK, obstacle)
         elif not self._history.is_on:
             self._history.start(_PEAK_EVENTS if FROM_THE_START else 0)
 

@@ -15,8 +15,7 @@ class Tensors:
         self.type: type = torch.Tensor
         self._base = torch.Tensor.__mro__[-2]
         self._no_overrides = torch._C.DisableTorchFunction()
-        self._has_dispatch = torch._C._dispatch_keys
-        self._python_key = torch._C.DispatchKey.Python
+        self._extension = torch._C
         self._plain_types = (torch.Tensor, torch.nn.Parameter)
         self.attributes = Attributes()
 
@@ -34,7 +33,7 @@ class Tensors:
     def address(self, tensor: object) -> int | None:
         """None unless it has memory of its own on a card. A fake, wrapped or sparse tensor has none."""
         is_plain = type(tensor) is self._plain_types[0] or type(tensor) is self._plain_types[1]
-        if not is_plain and self._has_dispatch(tensor).has(self._python_key):
+        if not is_plain and self._extension._dispatch_keys(tensor).has(self._extension.DispatchKey.Python):
             return None
         try:
             return int(self._base.data_ptr(tensor)) if self.get(tensor, "is_cuda") else None
