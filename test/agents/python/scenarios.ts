@@ -13,9 +13,7 @@ interface Result {
 export async function runScenarios(python: string, modules: string[], { agent = true, env = {} } = {}) {
   const machine = simulateMachine({ backend: 'cuda', hardware: { cards: 2, memoryBytes: 80 * GIB } });
   const args = ['-B', join(PROGRAMS, 'scenarios.py'), ...modules];
-  // Otherwise an older PyTorch starts CUDA as it imports its compiler, and forked children cannot.
-  const forkable = { PYTORCH_NVML_BASED_CUDA_CHECK: '1' };
-  const settings = { ...forkable, ...machine.env, STANDIN_KERNEL_US: '0', OMP_NUM_THREADS: '1', ...env };
+  const settings = { ...machine.env, STANDIN_KERNEL_US: '0', OMP_NUM_THREADS: '1', ...env };
   let ending: Ending;
   let all: Message[] = [];
   try {

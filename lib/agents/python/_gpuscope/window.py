@@ -9,6 +9,8 @@ _LISTS = 8
 _SHORTEST_S = 3.0
 # Reached only by a job that leaks as seldom as once an epoch.
 _LONGEST_S = 600.0
+# While memory gains an urgent amount this quickly, stacks stay on for the failure that is coming.
+_FAST_S = 3.0
 # The first rest is this many windows long. Each later one is twice the last, up to an hour.
 _REST_WINDOWS = 3
 _LONGEST_REST_S = 3600.0
@@ -23,7 +25,7 @@ class StackWindow:
         self._urgent_bytes = urgent_bytes
         self._most_seen_bytes = 0
         self._windows = 0
-        self._rest_until_s = 0.0
+        self._rest_until_s = self._filling_until_s = 0.0
         self._opened_s = self._listed_s = 0.0
         self._listed_bytes = 0
         self._spacing = self._readings = self._lists = 0
@@ -52,6 +54,9 @@ class StackWindow:
         return self._lists == 0 or is_filling or is_due or waited_s >= _LONGEST_S / _LISTS
 
     def listed(self, live_bytes: int, now_s: float) -> None:
+        is_fast = (live_bytes - self._listed_bytes) * _FAST_S >= self._urgent_bytes * (now_s - self._listed_s)
+        if is_fast and live_bytes > self._listed_bytes:
+            self._filling_until_s = now_s + _FAST_S
         self._lists += 1
         self._readings = 0
         self._listed_s = now_s
@@ -59,7 +64,8 @@ class StackWindow:
 
     def is_spent(self, now_s: float) -> bool:
         open_s = now_s - self._opened_s
-        return (self._lists >= _LISTS and open_s >= _SHORTEST_S) or open_s >= _LONGEST_S
+        is_done = self._lists >= _LISTS and open_s >= _SHORTEST_S and now_s >= self._filling_until_s
+        return is_done or open_s >= _LONGEST_S
 
     def close(self, now_s: float) -> None:
         self.is_open = False

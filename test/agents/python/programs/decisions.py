@@ -7,7 +7,7 @@ import unittest
 
 from _gpuscope.protocol import MOST_LINE_BYTES, MOST_SITES
 from _gpuscope.pytorch.listing import Lister
-from _gpuscope.pytorch.sites import Site, to_messages
+from _gpuscope.pytorch.sites import Site, SiteTable, to_messages
 from _gpuscope.pytorch.steps import Steps
 from _gpuscope.rise import Rise, RiseWatch
 from _gpuscope.window import StackWindow
@@ -103,6 +103,19 @@ class Counting(unittest.TestCase):
         steps, encoder, decoder = Steps(), 1, 2
         boundaries = [[steps.module_called(key) for key in [encoder] + [decoder] * 30] for _ in range(6)]
         self.assertEqual(boundaries[-1], [True] + [False] * 30)
+
+
+class Grouping(unittest.TestCase):
+    def test_a_site_has_the_users_frames_and_one_of_a_package(self):
+        def frames(*files):
+            return [{"filename": file, "line": 1, "name": "f"} for file in files]
+
+        bert, trainer = "/env/site-packages/models/bert.py", "/env/site-packages/models/trainer.py"
+        table = SiteTable()
+        table.add([(0, 512, frames("<frozen a>", bert, trainer, "train.py")), (512, 512, frames(bert, "train.py"))])
+        table.add([(1024, 512, frames("hook.py", bert, "train.py")), (1536, 512, frames(bert, trainer))])
+        sizes = {tuple(file for file, _, _ in stack): site.live_bytes for stack, site in table.sites.items()}
+        self.assertEqual(sizes, {(bert, "train.py"): 1024, ("hook.py", "train.py"): 512, (bert, trainer): 512})
 
 
 class FakeCard:

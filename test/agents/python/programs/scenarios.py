@@ -9,6 +9,7 @@ import multiprocessing
 import os
 import sys
 import traceback
+from unittest.mock import patch
 
 import torch
 
@@ -22,8 +23,10 @@ def run(scenario, pipe):
 
 
 def main():
-    # An optimiser imports the compiler, which takes seconds.
-    torch.optim.SGD([torch.zeros(1)], lr=1)
+    # An optimiser imports the compiler, which takes seconds. An older one counts the cards as it loads, after
+    # which a forked child could not use them.
+    with patch("torch._C._cuda_getDeviceCount", return_value=2):
+        torch.optim.SGD([torch.zeros(1)], lr=1)
     context = multiprocessing.get_context("fork")
     running = {}
     for argument in sys.argv[1:]:

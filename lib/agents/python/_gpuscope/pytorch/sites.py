@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 
-from ..frames import is_agents, is_users
+from ..frames import is_agents, is_third_party, is_users
 from ..protocol import MOST_LINE_BYTES, MOST_SITES, MOST_STACK_FRAMES
 
 if TYPE_CHECKING:
@@ -33,10 +34,16 @@ class Site:
 
 
 def _stack_of(frames: Sequence[dict[str, Any]]) -> Stack:
-    """Only the user's own frames, where there are any: one call of a model allocates by hundreds of paths."""
+    """One call of a model allocates by hundreds of paths, so this keeps only the frames that a user would look at.
+
+    Those are the user's own, and the innermost of a package that they called, or else all that there are.
+    """
     stack = [(frame["filename"], frame["line"], frame["name"]) for frame in frames]
+    called = takewhile(lambda frame: not is_users(frame[0]), stack)
+    in_package = [frame for frame in called if is_third_party(frame[0])][:1]
     own = [frame for frame in stack if is_users(frame[0])]
-    return tuple((own or [frame for frame in stack if not is_agents(frame[0])])[:MOST_STACK_FRAMES])
+    kept = in_package + own if own else [frame for frame in stack if not is_agents(frame[0])]
+    return tuple(kept[:MOST_STACK_FRAMES])
 
 
 class SiteTable:

@@ -36,7 +36,7 @@ class Stacks:
         self._history = history
         self._lister = Lister(torch, history, lists_peaks=FROM_THE_START)
         self._watches: dict[tuple[int, bool], RiseWatch] = {}
-        self._has_steps = self._rose_by_step = False
+        self._has_steps = self._rose_by_step = self._has_failed = False
         self._window: StackWindow | None = None
         self._listing: Iterator[None] | None = None
         self._allowance_s = _ALLOWANCE_S
@@ -86,6 +86,7 @@ class Stacks:
         is_due = is_due or (FROM_THE_START and now_s - self._sampled_s >= _SAMPLE_INTERVAL_S)
         if is_due and self._begin("sample", cards, steps):
             self._sampled_s = now_s
+            self._has_failed = False
             window.listed(live_bytes, now_s)
         self.carry_on(cards, steps)
 
@@ -111,16 +112,16 @@ class Stacks:
         self._work(float("inf"))
         if moment == "end" and FROM_THE_START:
             self._record()
-            self._allowance_s = _ALLOWANCE_S
-        # A job may catch a failure at every step.
-        if self._begin(moment, cards, steps, overdraft_s=_ALLOWANCE_S):
+        # A job may catch a failure at every step, so only the first since the last sample is sure of a list.
+        if self._begin(moment, cards, steps, at_any_cost=moment == "end" or not self._has_failed):
+            self._has_failed = True
             self._work(float("inf"))
 
-    def _begin(self, moment: str | None, cards: Sequence[Card], steps: int | None, overdraft_s: float = 0) -> bool:
+    def _begin(self, moment: str | None, cards: Sequence[Card], steps: int | None, at_any_cost: bool = False) -> bool:
         now_s = time.monotonic()
         self._allowance_s = min(_ALLOWANCE_S, self._allowance_s + (now_s - self._allowance_at_s) * _LIST_SHARE)
         self._allowance_at_s = now_s
-        if self._listing or not self._history.is_on or self._allowance_s + overdraft_s <= 0:
+        if self._listing or not self._history.is_on or (self._allowance_s <= 0 and not at_any_cost):
             return False
         self._listing = self._lister.run(moment, cards, steps)
         return True
