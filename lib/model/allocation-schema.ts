@@ -85,6 +85,7 @@ export const RECORD_BODIES = {
     liveBytes: amount,
     steps: maybeAmount,
     sampledOneIn: v.nullish(amount, 1),
+    stacksSinceMs: v.optional(amount),
     sites: firstOf(MOST_SITES, site),
   }),
   scaling: shape<StepScaling>({

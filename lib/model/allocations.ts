@@ -94,6 +94,8 @@ export interface AllocatorSites {
   steps: Maybe;
   /** Stacks were taken for one allocation in this many, and the sites' figures are scaled up to match. */
   sampledOneIn: number;
+  /** When stacks were last turned on. What a site gained while they were off is not among its bytes. */
+  stacksSinceMs?: number;
   sites: SiteUsage[];
 }
 

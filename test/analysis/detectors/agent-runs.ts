@@ -23,7 +23,16 @@ export function siteAt(line, liveBytes, count, more = {}) {
  * A run of one job with an agent, as a batch. `usage(tick)` is read ten times a second, and may give null for no
  * reading; `sites(tick)` once a second. `card` is false for none; otherwise its process holds the pool and a context.
  */
-export function agentRun({ seconds, usage, sites, card = {}, allocator = 'pytorch', jobEnd = {}, marks }) {
+export function agentRun({
+  seconds,
+  usage,
+  sites,
+  card = {},
+  allocator = 'pytorch',
+  jobEnd = {},
+  marks,
+  stacksSinceMs,
+}) {
   const readings = Array.from({ length: seconds * 10 }, (_, tick) => usage(tick));
   const origin = (tick) => ({
     timeMs: START_MS + tick * 100 + 50,
@@ -38,7 +47,7 @@ export function agentRun({ seconds, usage, sites, card = {}, allocator = 'pytorc
     const common = { kind: 'sites', moment: 'sample', sampledOneIn: 1, liveBytes: liveBytes ?? 0, steps };
     return [
       { ...origin(tick), kind: 'usage', ...UNKNOWN_USAGE, ...reading },
-      ...(list ? [{ ...origin(tick), ...common, sites: list }] : []),
+      ...(list ? [{ ...origin(tick), ...common, sites: list, stacksSinceMs: stacksSinceMs?.(tick) }] : []),
     ];
   });
   let poolBytes = 0;

@@ -67,7 +67,12 @@ class _WatchedLoader:
 
     def exec_module(self, module: ModuleType) -> None:
         self._spec.loader = module.__loader__ = self._loader
-        self._loader.exec_module(module)  # type: ignore[union-attr]
+        try:
+            self._loader.exec_module(module)  # type: ignore[union-attr]
+        except BaseException as error:
+            # From Python 3.11, this keeps our frame out of the traceback.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            raise
         _handle(self._spec.name, module)
 
 

@@ -124,7 +124,7 @@ class FakeCard:
 
 
 class EverNewStacks:
-    lines = 0
+    lines = since_ms = 0
 
     def snapshot(self):
         self.lines += 2000

@@ -7,9 +7,9 @@ import time
 import cupy
 
 time.sleep(0.3)
-with cupy.cuda.Device(1):
-    kept = cupy.empty(5 * 2**20, dtype=cupy.uint8)
-    cupy.empty(3 * 2**20, dtype=cupy.uint8)
+cupy.cuda.Device(1).use()
+kept = cupy.empty(5 * 2**20, dtype=cupy.uint8)
+cupy.empty(3 * 2**20, dtype=cupy.uint8)
 time.sleep(0.3)
 
 contexts = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -27,6 +28,7 @@ class History:
         self._is_switching = False
         self._is_jobs = False
         self.is_on = False
+        self.since_ms = 0
 
     def obstacle(self) -> str | None:
         """Why it cannot be started, if so."""
@@ -53,6 +55,7 @@ class History:
             else:
                 record("state", context="state", stacks="python")
         self.is_on = True
+        self.since_ms = round(time.time() * 1000)
 
     def stop(self) -> None:
         if self.is_on:

@@ -64,7 +64,7 @@ class Lister:
 
         With no moment, it lists only a new peak.
         """
-        time_s = time.time()
+        time_s, since_ms = time.time(), self._history.since_ms
         peaks = {card.index: card.peak_live_bytes for card in cards}
         new_peaks = {card.index for card in cards if self.has_new_peak(card) or (self._lists_peaks and moment == "end")}
         snapshot = self._history.snapshot()
@@ -72,8 +72,8 @@ class Lister:
 
         def send_sites(card: Card, moment: str, sites: list[Site], live_bytes: int) -> None:
             messages = to_messages(site for site in sites if site.stack or site.held_by)
-            fields = {"moment": moment, "liveBytes": live_bytes, "steps": steps, "sampledOneIn": 1, "sites": messages}
-            send(card.origin, "sites", fields, time_s)
+            fields = {"moment": moment, "liveBytes": live_bytes, "steps": steps, "stacksSinceMs": since_ms}
+            send(card.origin, "sites", {**fields, "sampledOneIn": 1, "sites": messages}, time_s)
 
         self.stacked_blocks = 0
         for card in cards:

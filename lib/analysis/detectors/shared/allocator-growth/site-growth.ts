@@ -16,6 +16,7 @@ interface Holding {
   steps: number;
   bytes: number;
   count: number;
+  stacksSinceMs?: number;
 }
 
 interface FollowedSite {
@@ -53,6 +54,20 @@ function byLine(sites: readonly GrowingSite[]): GrowingSite[] {
   return [...lines.values()].sort(fastestFirst);
 }
 
+function gainBetween(from: Holding, to: Holding) {
+  return { bytes: to.bytes - from.bytes, ms: to.timeMs - from.timeMs, steps: to.steps - from.steps };
+}
+
+/** Leaves out the stretches in which stacks were off, where a site seems to stand still. */
+function gainWithStacksOn(records: readonly Holding[]) {
+  const gains = records.flatMap((to, at) => {
+    const from = records[at - 1];
+    return from && from.stacksSinceMs === to.stacksSinceMs ? gainBetween(from, to) : [];
+  });
+  if (gains.length === 0) return undefined;
+  return gains.reduce((a, b) => ({ bytes: a.bytes + b.bytes, ms: a.ms + b.ms, steps: a.steps + b.steps }));
+}
+
 function fastestFirst(a: GrowingSite, b: GrowingSite): number {
   return Number(b.bytesPerSecond) - Number(a.bytesPerSecond) || b.count - a.count;
 }
@@ -85,6 +100,7 @@ export class SiteGrowth {
         steps: stepsOf(tag),
         bytes: Math.max(bytes, best?.bytes ?? 0),
         count: Math.max(count, best?.count ?? 0),
+        stacksSinceMs: list.stacksSinceMs,
       });
     }
     this.#last = { list, stepsOf };
@@ -126,14 +142,13 @@ export class SiteGrowth {
     // One that was full before half of the time was up is a buffer, not the leak.
     if (last.timeMs < (Math.max(fromMs, before.timeMs) + Math.min(toMs, list.timeMs)) / 2) return undefined;
     // From one record to another, which is right for a site that grows only now and then too.
-    const first = (since.length > 1 && since[0]) || before;
-    const per = (amount: number) =>
-      amount > 0 && last.bytes > 0 ? (last.bytes - first.bytes) / amount : null;
+    const gain = gainWithStacksOn(since) ?? gainBetween(since.at(-2) ?? before, last);
+    const per = (amount: number) => (amount > 0 && last.bytes > 0 ? gain.bytes / amount : null);
     const site = {
       ...siteOf(list, usage),
       grownBytes: last.bytes - before.bytes,
-      bytesPerSecond: per((last.timeMs - first.timeMs) / 1000),
-      bytesPerStep: per(last.steps - first.steps),
+      bytesPerSecond: per(gain.ms / 1000),
+      bytesPerStep: per(gain.steps),
     };
     const additions = since.filter(({ count }, at) => count > (since[at - 1] ?? before).count).length;
     return { site, isRepeated: additions > 1 };
