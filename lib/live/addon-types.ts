@@ -103,6 +103,7 @@ export interface RawStreamConfig {
   latestOnly: boolean;
   processIntervalMs?: number;
   processBudgetPercent?: number;
+  listSpacingMs?: number;
   bufferTicks?: number;
   exactStart?: boolean;
   deliverEveryMs?: number;

@@ -16,6 +16,8 @@ export interface FeedTuning {
   deliverEveryMs?: number;
   /** How long marks, events and lists wait for a row to travel with. */
   patienceMs?: number;
+  /** Under churn, a card's list is wanted only this often. An isolated change is still followed at once. */
+  listSpacingMs?: number;
   /** Watches for Xid and ECC errors even when `metrics` is given. */
   faults?: boolean;
   /** Makes the first lists match the first row, as a baseline needs. */

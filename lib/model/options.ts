@@ -120,6 +120,9 @@ export function checkValue(name: string, value: unknown, expected: Rule): void {
   throw new GpuscopeError('BAD_OPTION', describeIssue(name, issue));
 }
 
+/** Building one costs more than checking with it, and a service may call `profile` on each request. */
+const builtRules = new WeakMap<object, Rule>();
+
 /** Throws `BAD_OPTION` for an unknown, invalid or missing option of `caller`. */
 export function checkOptions(
   caller: string,
@@ -128,7 +131,9 @@ export function checkOptions(
   required?: readonly string[],
 ): void {
   checkValue(`The options of ${caller}`, options, anObject);
-  checkValue(caller, options, optionsOf(rules, required));
+  const rule = (required ? undefined : builtRules.get(rules)) ?? optionsOf(rules, required);
+  if (!required) builtRules.set(rules, rule);
+  checkValue(caller, options, rule);
 }
 
 /** The options that `rules` covers, for handing on to the function that they belong to. */

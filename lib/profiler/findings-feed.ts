@@ -9,6 +9,8 @@ export interface FindingsOptions<Code extends string = string> extends StreamOpt
 
 // Detectors judge by the second, so smaller batches would only cost more.
 const DELIVER_EVERY_MS = 1000;
+// Nor do they need more lists than this: a real driver's budget gives eight cards one a second.
+const LIST_SPACING_MS = 500;
 
 /** Runs the detectors whether or not anyone reads, so that a slow consumer misses no open or close. */
 export class FindingsFeed implements Feed<FindingEvent> {
@@ -27,7 +29,12 @@ export class FindingsFeed implements Feed<FindingEvent> {
     this.#batches = new BatchFeed(
       connection,
       { ...options, metrics: options.metrics ?? this.#analysis.metrics },
-      { faults: true, deliverEveryMs: DELIVER_EVERY_MS, patienceMs: 2 * DELIVER_EVERY_MS },
+      {
+        faults: true,
+        listSpacingMs: options.intervalMs === undefined ? LIST_SPACING_MS : 0,
+        deliverEveryMs: DELIVER_EVERY_MS,
+        patienceMs: 2 * DELIVER_EVERY_MS,
+      },
     );
     this.#stopPump = this.#batches.pump(
       (batch) => this.#queue(this.#analysis.push(batch)),

@@ -187,8 +187,8 @@ export class LiveScope implements RunningScope<string> {
     this.#closings.clear();
     await this.#edge(closings, true);
     this.#stopPeaks?.();
-    const times = { startMs: this.#startMs, endMs: this.#connection.nowMs() };
-    const jobEnd = { ...times, exitCode: null, signal: null, oom: this.#oom, orphans: [] };
+    const [startMs, endMs] = [this.#startMs, this.#connection.nowMs()];
+    const jobEnd = { startMs, endMs, exitCode: null, signal: null, oom: this.#oom, orphans: [] };
     const report = await this.#session.finish(jobEnd).finally(this.#release);
     await this.#options.onReport?.(report);
     if (this.#settleFailure) throw this.#settleFailure.error;

@@ -18,7 +18,8 @@ bool HasIsolatedChange(const Card& card, int64_t tick_interval_ns) {
 }  // namespace
 
 // One card at a time, so that an urgent one never queues behind a round of the others.
-int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_ns, std::vector<Job>& jobs) {
+int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t spacing_ns, int64_t now_ns,
+                                          std::vector<Job>& jobs) {
   int64_t wake_ns = kNeverNs;
   std::optional<size_t> chosen;
   std::pair<bool, double> best_claim;
@@ -35,7 +36,8 @@ int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_
       return machine_.budget.EarliestStartNs(record.TypicalCostNs(), express, now_ns);
     };
     const int64_t express_ns = HasIsolatedChange(card, tick_interval_ns) ? earliest_ns(true) : kNeverNs;
-    const int64_t start_ns = std::min(express_ns, earliest_ns(false));
+    const int64_t spaced_ns = spacing_ns > 0 ? NextOnGridNs(record.started_ns, spacing_ns) : now_ns;
+    const int64_t start_ns = std::min(express_ns, std::max(spaced_ns, earliest_ns(false)));
     if (start_ns > now_ns) {
       wake_ns = std::min(wake_ns, start_ns);
       continue;
@@ -58,6 +60,7 @@ int64_t ProcessSchedule::PlanWithinBudget(int64_t tick_interval_ns, int64_t now_
 int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
   int64_t forced_interval_ns = kNeverNs;
   int64_t tick_interval_ns = kNeverNs;
+  int64_t spacing_ns = kNeverNs;
   // Where streams disagree, the one that asks for most is served.
   for (const auto& [id, stream] : machine_.streams) {
     const StreamConfig& config = stream.config;
@@ -66,6 +69,7 @@ int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
       forced_interval_ns = std::min(forced_interval_ns, config.process_interval_ns);
     } else {
       tick_interval_ns = std::min(tick_interval_ns, config.interval_ns);
+      spacing_ns = std::min(spacing_ns, config.list_spacing_ns);
     }
   }
   const int64_t forced_due_ns =
@@ -77,7 +81,7 @@ int64_t ProcessSchedule::Plan(int64_t now_ns, std::vector<Job>& jobs) {
   }
   if (tick_interval_ns == kNeverNs) return forced_due_ns;
   machine_.UpdateBudgetShare();
-  return std::min(forced_due_ns, PlanWithinBudget(tick_interval_ns, now_ns, jobs));
+  return std::min(forced_due_ns, PlanWithinBudget(tick_interval_ns, spacing_ns, now_ns, jobs));
 }
 
 }  // namespace gpuscope

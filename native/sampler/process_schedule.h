@@ -13,7 +13,8 @@ class ProcessSchedule : public Schedule {
   int64_t Plan(int64_t now_ns, std::vector<Job>& jobs) override;
 
  private:
-  int64_t PlanWithinBudget(int64_t tick_interval_ns, int64_t now_ns, std::vector<Job>& jobs);
+  int64_t PlanWithinBudget(int64_t tick_interval_ns, int64_t spacing_ns, int64_t now_ns,
+                           std::vector<Job>& jobs);
 
   Machine& machine_;
   int64_t forced_ns_ = 0;

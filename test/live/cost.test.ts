@@ -53,6 +53,17 @@ describe('a snapshot', () => {
   });
 });
 
+test("findings read a churning card's list twice a second", async () => {
+  const memoryBytes = { shape: 'ramp', from: GIB, perSecond: MIB };
+  const { machine, monitor } = await start({ cards: [{ processes: [{ memoryBytes }] }] });
+  const lists = () => machine.callCount({ calls: 'nvmlDeviceGetComputeRunningProcesses_v2' });
+  const beganMs = machine.elapsedMs;
+  monitor.findings({ ref: false });
+  await expect.poll(lists, { interval: 10 }).toBeGreaterThan(5);
+  // The first row and the first change each have a list of their own.
+  expect(lists()).toBeLessThan(4 + (machine.elapsedMs - beganMs) / 500);
+});
+
 test('a card with slow memory calls is named, holds no other back, and rejoins when it recovers', async () => {
   const { machine, monitor } = await start({ cards: [{}, { baseMemoryBytes: GIB }, {}] });
   const fault = machine.inject({ effect: 'delay', calls: 'memory', device: 1, delayMs: 60 });

@@ -134,10 +134,10 @@ export class Figures implements RunObserver {
     const usages = cards.map(({ meter, jobPeak }) => {
       const { total } = meter;
       const listed = this.#usage('the run', durationMs, meter, total);
-      const usage = reported({ ...listed, ...this.#jobUsage(meter, total, listed) });
+      const usage = reported(Object.assign({}, listed, this.#jobUsage(meter, total, listed)));
       const samples = this.#hasRows ? total.rows : total.readLists;
       return {
-        device: { ...meter.info, ...usage, samples },
+        device: Object.assign({}, meter.info, usage, { samples }),
         memory: jobPeak.coverage(reported(listed), total),
       };
     });
@@ -211,14 +211,14 @@ export class Figures implements RunObserver {
       const tally = tallies.get(index);
       if (!tally) return [];
       const listed = this.#usage(label, durationMs, meter, tally);
-      return { index, ...listed, ...this.#jobUsage(meter, tally, listed) };
+      return Object.assign({ index }, listed, this.#jobUsage(meter, tally, listed));
     });
     this.#phases.add(order, { name, startMs, durationMs, devices });
   }
 
   #usage(label: string, durationMs: number, meter: CardMeter, tally: Tally): Usage {
     const { sensors, info } = meter;
-    const usage = tally.usage({ ...sensors, listsOnly: !this.#hasRows });
+    const usage = tally.usage(Object.assign({ listsOnly: !this.#hasRows }, sensors));
     this.#sensorWarnings.addDoubt(info.index, tally.energy(sensors).doubt);
     const stuckMs = this.#run.card(info.index)?.stuck.totalMs ?? 0;
     if (tally === meter.total && stuckMs >= Math.max(STUCK_AFTER_MS, STUCK_SHARE * durationMs))

@@ -59,15 +59,15 @@ export class Tally {
   usage(options: EnergySensors & { listsOnly: boolean }): Usage {
     const { power } = this;
     const { joules, source } = this.energy(options);
-    return {
-      ...(options.listsOnly ? this.listedMemory : this.memory).usage(),
+    // V8 adds fields after a spread many times slower, and a profile of each request does this for each card.
+    return Object.assign((options.listsOnly ? this.listedMemory : this.memory).usage(), {
       subject: this.#subject(),
       meanUtilizationPercent: tidy(this.utilization.mean()),
       meanPowerWatts: tidy(power.mean()),
       peakPowerWatts: tidy(power.count > 0 ? Math.max(power.peak, power.mean()) : NaN),
       energyJoules: tidy(joules),
       energySource: source,
-    };
+    });
   }
 
   /** A few lucky readings among many failed ones would pass for a small job. */

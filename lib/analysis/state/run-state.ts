@@ -210,7 +210,7 @@ export class RunState {
       this.#reach(firstMs);
       end = first + 1;
       while (end < to && !this.#isInNextFrame(timeMs[end] ?? NaN)) end++;
-      for (const { readings, column } of this.#feeds) readings.add(column, first, end);
+      this.#feed(first, end);
       this.frame.rows += end - first;
       if (!Number.isFinite(this.#spanFromMs)) this.#spanFromMs = firstMs;
       const lastMs = timeMs[end - 1] ?? NaN;
@@ -219,6 +219,11 @@ export class RunState {
     }
     if (to > from) for (const observer of this.#observers) observer.rows?.(timeMs, from, to);
     return to;
+  }
+
+  // Apart, so that V8 optimises this loop alone and not the whole of a frame's work with it.
+  #feed(from: number, to: number): void {
+    for (const { readings, column } of this.#feeds) readings.add(column, from, to);
   }
 
   #addEvent(event: DeviceEvent): void {
