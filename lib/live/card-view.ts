@@ -66,7 +66,7 @@ function viewOf(card: RawCard, info: DeviceInfo, cudaReason: string): CardView {
     }),
   ) as Record<Metric, string>;
   const specific: Record<string, string> = {
-    cudaIndex: cudaReason,
+    cudaIndex: info.migInstances ? 'CUDA sees only its MIG instances' : cudaReason,
     memoryTotalBytes: reasons.memoryUsedBytes,
     powerSource: reasons.powerWatts,
   };

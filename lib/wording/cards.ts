@@ -1,5 +1,5 @@
-import { deviceLabel } from '../model/mig.js';
-import { joinList } from './phrasing.js';
+import { deviceLabel, isInstance } from '../model/mig.js';
+import { counted, joinList } from './phrasing.js';
 
 function ranges(indices: readonly number[]): string[] {
   const runs: number[][] = [];
@@ -26,6 +26,14 @@ export function indexRanges(indices: readonly number[]): string {
 /** `GPU 0`, `GPUs 0 and 1`, `GPUs 0-3 and 6`. */
 export function cardList(indices: readonly number[]): string {
   return `${new Set(indices).size === 1 ? 'GPU' : 'GPUs'} ${joinList(ranges(indices))}`;
+}
+
+/** `2 cards`, or `1 card and 7 MIG instances`. */
+export function deviceCount(devices: readonly { index: number }[]): string {
+  const instances = devices.filter(({ index }) => isInstance(index)).length;
+  const cards = counted(devices.length - instances, 'card');
+  if (instances === 0) return cards;
+  return `${instances < devices.length ? `${cards} and ` : ''}${counted(instances, 'MIG instance')}`;
 }
 
 /** The cards as a sentence's subject: `GPU 0 is`, `GPUs 0 and 1 are`. */

@@ -45,7 +45,7 @@ export function forSource(
 ): string {
   if (cards.length === 0 || !cards.every((card) => card?.sampled)) return message;
   const cure = cards.every((card) => card?.info.mig)
-    ? 'A MIG instance gives only its memory and its processes. Its card, if that is among the devices, gives power, heat and faults.'
+    ? 'A MIG instance gives no utilisation, and only its card gives power, heat and faults.'
     : 'Measure for at least a few seconds; `gpuscope doctor` says what the driver does not give, and why.';
   return message.replace(LOG_ADVICE, ` ${cure}`);
 }

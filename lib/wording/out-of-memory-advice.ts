@@ -3,6 +3,7 @@ import type { DeviceInfo } from '../model/device.js';
 import type { Maybe } from '../model/metrics.js';
 import type { OomCause, OomExplanation } from '../model/oom.js';
 import { formatBytes } from '../model/units.js';
+import { cardName } from './cards.js';
 import { type Framework, frameworkAdvice, isFramework, type Remedy } from './frameworks.js';
 import { pidNames } from './holders.js';
 import { sentences } from './phrasing.js';
@@ -168,7 +169,7 @@ export function otherCardAdvice(
   freeBytes: number,
   fits: boolean,
 ): string[] {
-  const room = `GPU ${index} has ${formatBytes(freeBytes)} free`;
+  const room = `${cardName(index)} has ${formatBytes(freeBytes)} free`;
   if (fits) {
     const choice = uuid ?? `${index} CUDA_DEVICE_ORDER=PCI_BUS_ID`;
     return [`${room}: run there with CUDA_VISIBLE_DEVICES=${choice}.`];

@@ -1,8 +1,10 @@
 // Why a program ran out of memory, in words.
 import { isDesktop } from '../model/desktop.js';
 import type { Maybe } from '../model/metrics.js';
+import { deviceLabel } from '../model/mig.js';
 import type { OomBackend, OomServerStage, OomStage } from '../model/oom.js';
 import { formatBytes, formatDuration } from '../model/units.js';
+import { cardName } from './cards.js';
 import { DESKTOP_ADVICE, MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
 import { type OomFacts, settingsFor } from './out-of-memory-advice.js';
 import { joinList, sentences } from './phrasing.js';
@@ -49,7 +51,8 @@ export const WARNING_ONLY =
 function cardName(facts: OomFacts): string {
   const { gpu, device, backend } = facts;
   const printed = gpu === null ? null : `${deviceLabel(facts)} ${gpu}`;
-  if (device !== null) return printed && gpu !== device ? `GPU ${device} (${printed})` : `GPU ${device}`;
+  if (device !== null)
+    return printed && gpu !== device ? `${cardName(device)} (${printed})` : cardName(device);
   return printed ?? (backend === 'cuda' ? 'The GPU' : `The ${deviceLabel(facts)}`);
 }
 

@@ -90,7 +90,7 @@ function processSection(processes: readonly ProcessReport[], mostRows: number): 
     .slice(0, mostRows);
   const jobIsKnown = rows.some((row) => row.subject);
   const columns: Column<ProcessReport>[] = [
-    { title: 'GPU', cell: (row) => String(row.device) },
+    { title: 'GPU', cell: (row) => deviceLabel(row.device) },
     { title: 'PID', cell: (row) => String(row.pid) },
     { title: 'Name', align: 'left', cell: (row) => row.name },
     { title: 'Job', cell: (row) => (jobIsKnown ? (row.subject ? 'yes' : 'no') : null) },

@@ -4,6 +4,7 @@ import { INTERVAL_ASSUMED, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.j
 import type { OomCause, OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
+import { deviceCount } from '../../wording/cards.js';
 import { counted } from '../../wording/phrasing.js';
 import { snapshotHeadline, snapshotRanOut } from '../../wording/snapshot.js';
 import { clockTime, isClockTime, moment } from './figures.js';
@@ -86,7 +87,7 @@ export function verdictOf(report: Report): ReportHeadline {
     : job?.exitCode && `The job failed with exit code ${job.exitCode}`;
   const detail = [
     failure && (report.oom || alarms.length > 0) ? `${failure}. ` : '',
-    `${counted(report.devices.length, 'card')} over ${moment(report.durationMs, 0)}`,
+    `${deviceCount(report.devices)} over ${moment(report.durationMs, 0)}`,
     report.warnings.some(({ code }) => code === INTERVAL_ASSUMED) ? ' (assumed)' : '',
     isClockTime(report.startMs) ? ` from ${clockTime(report.startMs)}.` : '.',
     informational > 0 ? ` ${counted(informational, 'finding')} for information.` : '',

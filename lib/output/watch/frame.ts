@@ -1,5 +1,6 @@
 import type { DeviceSnapshot } from '../../model/device.js';
 import { printable } from '../../model/printable.js';
+import { deviceCount } from '../../wording/cards.js';
 import { counted } from '../../wording/phrasing.js';
 import { palette, type Style } from '../text/style.js';
 import { displayWidth, truncate } from '../text/width.js';
@@ -31,7 +32,7 @@ function topLine(
 ): string {
   const [first] = cards;
   const label = simulated ? 'SIMULATED  ' : '';
-  const what = name === null ? counted(cards.length, 'card') : `${cards.length} × ${name}`;
+  const what = name === null ? deviceCount(cards) : `${cards.length} × ${name}`;
   const driver = first?.driverVersion ? `, driver ${printable(first.driverVersion)}` : '';
   const room = width - 'gpuscope  '.length - label.length - QUIT_HINT.length;
   const about = truncate(what + driver, room - 2);
