@@ -8,11 +8,12 @@ import { scratchFolder } from '../live/support.js';
 import { agentRun } from './allocations.js';
 
 test('go tool pprof opens a profile without complaint, and finds its lines and labels', async () => {
-  const go = join(fetchFromConda('go', 'go-nocgo', { cache: USER_CACHE }), 'bin/go');
+  // Later releases compile pprof on first use, which takes minutes.
+  const go = join(fetchFromConda('go-1.23', 'go-nocgo=1.23', { cache: USER_CACHE }), 'bin/go');
   const path = join(scratchFolder(), 'gpu.pb.gz');
   writeFileSync(path, await toPprof(agentRun()));
   const pprof = (...flags: string[]) => {
-    const env = { ...process.env, GOTOOLCHAIN: 'local', CGO_ENABLED: '0' };
+    const env = { ...process.env, GOTOOLCHAIN: 'local' };
     const { status, stdout, stderr } = spawnSync(go, ['tool', 'pprof', '-unit=MB', ...flags, path], {
       encoding: 'utf8',
       env,

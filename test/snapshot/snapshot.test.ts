@@ -42,6 +42,12 @@ test("a real snapshot gives PyTorch's own figures, and the line that grew", asyn
   expect(linesOf(allocations.peak)[0]).toEqual([23, 116]);
 });
 
+test('a leak is found in a snapshot, with its line, and fails its gate', async () => {
+  const report = await analyze(FIXTURE);
+  expect(report.findings).toMatchObject([{ code: 'leak', evidence: { bytesPerStep: 4 * MIB, secondsToOom: null, sites: [{ frame: { line: 23 } }] } }]);
+  expect(checkGates(report, { failOn: ['leak'] })).toMatchObject([{ reason: 'found' }]);
+});
+
 test('the command knows a snapshot by its content: under any name, compressed or not, and on standard input', async () => {
   const { path, sh } = shellFolder();
   writeFileSync(path('a.txt'), pickle(training(8, MIB).snapshot()));

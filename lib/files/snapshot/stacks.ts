@@ -21,9 +21,10 @@ interface Frame {
   /** A stack keeps only its frames of the first of these kinds that it has. */
   kind: 'python' | 'autograd' | 'native' | 'plumbing';
   frame: StackFrame;
+  isOwn: boolean;
 }
 
-function classify(frame: StackFrame): Omit<Frame, 'number'> {
+function classify(frame: StackFrame): Pick<Frame, 'kind' | 'frame'> {
   if (!NATIVE_FILE.test(frame.file)) return { kind: 'python', frame };
   const [, node] = AUTOGRAD_NODE.exec(frame.name ?? '') ?? [];
   if (node) return { kind: 'autograd', frame: { file: '<autograd>', line: 0, name: node } };
@@ -33,9 +34,8 @@ function classify(frame: StackFrame): Omit<Frame, 'number'> {
 /** Cuts a stack to the limit, keeping the user's own frames, and then the innermost of the others. */
 function shorten(frames: Frame[]): Frame[] {
   if (frames.length <= MOST_STACK_FRAMES) return frames;
-  const isOwn = frames.map(({ frame }) => isUserFrame(frame));
-  let room = MOST_STACK_FRAMES - isOwn.filter(Boolean).length;
-  return frames.filter((_, at) => isOwn[at] === true || room-- > 0).slice(0, MOST_STACK_FRAMES);
+  let room = MOST_STACK_FRAMES - frames.filter(({ isOwn }) => isOwn).length;
+  return frames.filter(({ isOwn }) => isOwn || room-- > 0).slice(0, MOST_STACK_FRAMES);
 }
 
 function remember<Result>(results: Map<Value, Result>, value: Value, result: Result): Result {
@@ -87,10 +87,8 @@ export class Stacks {
     const key = `${filename} ${line} ${name}`;
     const known = this.#frameByKey.get(key);
     if (known || this.#frameByKey.size >= MOST_FRAMES) return known ?? null;
-    const frame = {
-      number: this.#frameByKey.size,
-      ...classify({ file, line, name: values.text(name) ?? null }),
-    };
+    const found = classify({ file, line, name: values.text(name) ?? null });
+    const frame = { ...found, number: this.#frameByKey.size, isOwn: isUserFrame(found.frame) };
     this.#frameByKey.set(key, frame);
     return frame;
   }
