@@ -94,5 +94,5 @@ it('compares allocators that are on no card, and does not take a snapshot for th
     /Off the cards\n.*\n +Peak live +4.88 GiB +4.88 GiB +same/,
   );
   const { warnings } = compare(before, await reportOn(training(5, 0).snapshot()));
-  expect(warnings.map(({ code }) => code)).toContain('undecided');
+  expect(warnings.at(-1).message).toMatch(/left leak undecided.*A snapshot/);
 });

@@ -155,7 +155,7 @@ function runWarnings(before: Report, after: Report): Note[] {
         ? undefined
         : after.warnings.find((warning) => warning.code === SNAPSHOT));
     if (!doubt) continue;
-    const message = words.maybeNotGone(doubt);
+    const message = words.maybeNotGone({ ...doubt, code });
     notes.push(note('undecided', message, doubt.devices, doubt.pids));
   }
   return notes;
