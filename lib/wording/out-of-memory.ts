@@ -1,7 +1,6 @@
 // Why a program ran out of memory, in words.
 import { isDesktop } from '../model/desktop.js';
 import type { Maybe } from '../model/metrics.js';
-import { deviceLabel } from '../model/mig.js';
 import type { OomBackend, OomServerStage, OomStage } from '../model/oom.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardName } from './cards.js';
@@ -48,7 +47,7 @@ export function deviceLabel({ backend = 'cuda' }: { backend?: OomBackend }): str
 export const WARNING_ONLY =
   'This message is a warning, and the program usually carries on: look for a later error.';
 
-function cardName(facts: OomFacts): string {
+function failedCardName(facts: OomFacts): string {
   const { gpu, device, backend } = facts;
   const printed = gpu === null ? null : `${deviceLabel(facts)} ${gpu}`;
   if (device !== null)
@@ -60,7 +59,7 @@ export function summary(facts: OomFacts, reason: string): string {
   const stage = facts.serverStage ?? facts.stage;
   const request =
     facts.requestedBytes === null ? '' : ` on a request for ${formatBytes(facts.requestedBytes)}`;
-  return `${cardName(facts)} ran out of memory${request}${stage ? STAGE_PHRASES[stage] : ''}: ${reason}.`;
+  return `${failedCardName(facts)} ran out of memory${request}${stage ? STAGE_PHRASES[stage] : ''}: ${reason}.`;
 }
 
 function ofCard(bytes: number, capacityBytes: number): string {
