@@ -11,7 +11,7 @@ import {
   times,
 } from './harness.js';
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const LONGEST_PAUSE_MS = 250;
 const VARIETY = 1_000_000;
 
@@ -43,7 +43,7 @@ export const nodeAgent: Section = async function* () {
     bareLeaking: () => underRun('leaking', { agent: false }),
     automatic: () => underRun('leaking', {}, true),
   });
-  const ratio = (ours: Figures, bare = cost.bare) => ours('callUs') / bare('callUs');
+  const ratio = (ours: Figures, bare = cost.bare) => ours('relativeCost') / bare('relativeCost');
   const [counters, automatic] = [ratio(cost.counters), ratio(cost.automatic, cost.bareLeaking)];
   yield { work: 'A small tfjs network, bare: CPU a call', result: micros(cost.bare('callUs')) };
   yield {
@@ -75,6 +75,14 @@ export const nodeAgent: Section = async function* () {
     result: `${digits(automaticMs)} / ${digits(everyMs)} ms (bare: ${digits(bareMs)} ms)`,
     target: `at most ${LONGEST_PAUSE_MS} ms`,
     met: Math.max(automaticMs, everyMs) <= LONGEST_PAUSE_MS,
+  };
+
+  const search = await interleave(3, { ours: () => underRun('holder', {}, true) });
+  yield {
+    work: "… and while a leak's holder is looked for, once",
+    result: `${digits(search.ours('longestMs'))} ms`,
+    target: `at most ${LONGEST_PAUSE_MS} ms`,
+    met: search.ours('longestMs') <= LONGEST_PAUSE_MS,
   };
 
   const grownMb = (count: number) =>

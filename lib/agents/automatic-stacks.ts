@@ -9,8 +9,15 @@ const LONGEST_ON_MS = 3_600_000;
 /** Each time that stacks have been on, the wait for the next grows by this much. */
 const REST_STEP_MS = 30_000;
 const LONGEST_REST_MS = 600_000;
-/** A stack takes some 30 µs, so this many use about a tenth of a core. */
-const MOST_STACKS_PER_SECOND = 3000;
+/** A stack takes some 40 µs, so this many add about a tenth to the job's CPU time. */
+const MOST_STACKS_PER_CPU_SECOND = 2500;
+/** A job that is mostly idle can have this many all the same, for 1% of a core. */
+const FREE_STACKS_PER_SECOND = 250;
+
+function processCpuMs(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
 
 /** Decides when an allocator takes stacks by itself: for a bounded time, once its floor keeps rising. */
 export class AutomaticStacks {
@@ -19,7 +26,7 @@ export class AutomaticStacks {
   /** The floors that nothing has been lower than since, and when each was reached. */
   #floors: { bytes: number; timeMs: number }[] = [];
   #lowBytes = Infinity;
-  #period = { startMs: NaN, allocations: 0 };
+  #period = { startMs: NaN, cpuMs: NaN, allocations: 0 };
   #untilMs = -Infinity;
   #timesOn = 0;
 
@@ -28,11 +35,15 @@ export class AutomaticStacks {
     this.#lowBytes = Math.min(this.#lowBytes, lowBytes);
     const elapsedMs = nowMs - this.#period.startMs;
     if (elapsedMs < FLOOR_EVERY_MS) return;
-    const perSecond = (1000 * (allocations - this.#period.allocations)) / elapsedMs || 0;
+    const cpuMs = processCpuMs();
+    const affordable = Math.max(
+      (FREE_STACKS_PER_SECOND * elapsedMs) / 1000,
+      (MOST_STACKS_PER_CPU_SECOND * (cpuMs - this.#period.cpuMs)) / 1000,
+    );
+    const oneIn = Math.ceil((allocations - this.#period.allocations) / affordable) || 1;
     this.#addFloor(this.#lowBytes, nowMs);
     this.#lowBytes = Infinity;
-    this.#period = { startMs: nowMs, allocations };
-    const oneIn = Math.max(1, Math.ceil(perSecond / MOST_STACKS_PER_SECOND));
+    this.#period = { startMs: nowMs, cpuMs, allocations };
     if (nowMs < this.#untilMs) this.oneIn &&= oneIn;
     else if (this.oneIn > 0) this.#rest(nowMs);
     else if (this.#floors.length > RISES_TO_START) this.#start(nowMs, oneIn);

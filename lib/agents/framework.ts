@@ -1,6 +1,7 @@
 import { messageOf } from '../model/errors.js';
 import type { Maybe } from '../model/metrics.js';
 import { Allocator, type AllocatorHost } from './allocator.js';
+import { hiddenField } from './hidden-field.js';
 import type { MessageBody } from './message.js';
 import type { Allocation } from './sites.js';
 import type { Tags } from './tags.js';
@@ -41,7 +42,7 @@ export class Framework implements AllocatorHost {
   /** Brings its allocators up to date with what no hook sees. */
   refresh: () => void = () => undefined;
   /** Each allocation, by the framework's own object for it. */
-  allocations = new WeakMap<object, Allocation>();
+  allocations = hiddenField<Allocation>();
   /** False once it has been stopped, or has failed. A hook that could not be taken off then does nothing. */
   active = true;
   readonly #hooks: { owner: object; key: string; undo: () => void }[] = [];

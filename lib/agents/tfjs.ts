@@ -2,6 +2,7 @@
 import type { Maybe } from '../model/metrics.js';
 import type { Allocator } from './allocator.js';
 import type { Adapter, Framework } from './framework.js';
+import { hiddenField } from './hidden-field.js';
 import { captureStack } from './stacks.js';
 
 interface Tensor {
@@ -147,7 +148,7 @@ function hookEngine(engine: Engine, framework: Framework): void {
     return function () {
       original.call(this);
       framework.allocators.clear();
-      framework.allocations = new WeakMap();
+      framework.allocations = hiddenField();
       buffers = new Buffers(engine, framework);
     };
   });

@@ -11,8 +11,9 @@ import { findHolder } from './search.js';
 const FEWEST_ALLOCATIONS = 8;
 const FEWEST_RISES = 4;
 const MOST_SEARCHES = 3;
-/** V8 walks the heap as its debugger starts, which past this would pause the job for too long. */
-const LARGEST_HEAP_BYTES = 128 * MIB;
+/** As its debugger starts, V8 walks the heap and goes over all loaded code. Past either of these, that is too long a pause. */
+const LARGEST_HEAP_BYTES = 40 * MIB;
+const MOST_LIVE_ALLOCATIONS = 10_000;
 const LONGEST_WAIT_MS = 10_000;
 const LARGEST_SOURCE_BYTES = MIB;
 const MOST_NAMES = 200;
@@ -86,14 +87,15 @@ export class HolderWatch {
   #begin(nowMs: number, frameworks: Iterable<Framework>): void {
     if (this.#searches >= MOST_SEARCHES) return;
     for (const framework of frameworks) {
-      for (const { sites } of framework.allocators.values()) {
+      for (const { sites, liveCount } of framework.allocators.values()) {
         const site = sites.fastest;
         if (!site || site.count < FEWEST_ALLOCATIONS || site.rises < FEWEST_RISES) continue;
         const frame = site.stack.find(isUserFrame);
         if (!frame || site.holder || this.#searched.has(site)) continue;
+        if (liveCount > MOST_LIVE_ALLOCATIONS || getHeapStatistics().used_heap_size > LARGEST_HEAP_BYTES)
+          return;
         this.#searched.add(site);
         this.#searches++;
-        if (getHeapStatistics().used_heap_size > LARGEST_HEAP_BYTES) return;
         const waiting: Waiting = {
           framework,
           site,

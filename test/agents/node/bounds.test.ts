@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { Allocator } from '../../../lib/agents/allocator.js';
 import { AutomaticStacks } from '../../../lib/agents/automatic-stacks.js';
 import { routeOfPath } from '../../../lib/agents/routes.js';
@@ -71,6 +71,11 @@ test("a reading at a step's boundary leaves out inputs that grow but are freed",
 });
 
 test('sampled stacks give a fair total', () => {
+  let cpuUs = 0;
+  const spy = vi
+    .spyOn(process, 'cpuUsage')
+    .mockImplementation(() => ({ user: (cpuUs += 300_000), system: 0 }));
+  onTestFinished(() => spy.mockRestore());
   const allocator = allocatorOf(false);
   for (let tick = 0; tick < 40; tick++) {
     for (let count = 0; count < 3000; count++) {
