@@ -60,8 +60,8 @@ export function phaseMark(name: string, span: number | null): UnstampedMark {
 }
 
 /** Shows the stream that several profiles share which row is a baseline. */
-export function startMark(scope: number): UnstampedMark {
-  return { kind: 'start', name: '', value: null, device: null, pid: null, scope };
+export function startMark(scope: number, number: number): UnstampedMark {
+  return { kind: 'start', name: '', value: number, device: null, pid: null, scope };
 }
 
 /** A tracker's record travels as a mark, which stamps it, keeps it in order and takes it to a recorder's thread. */

@@ -34,6 +34,21 @@ test('a thousand profiles share their detectors and their readings, and each get
   expect(codes(reports[999].findings)).toEqual(['hot']);
 });
 
+test('nested profiles never share, waves of requests come to, and one that is alone never does', async () => {
+  const { monitor } = await monitored();
+  const shares = async (work = () => undefined) =>
+    codes((await monitor.profile(work)).report.warnings).includes('analysis-shared');
+  await shares(() =>
+    shares(async () => {
+      for (let turn = 0; turn < 12; turn++) expect(await shares()).toBe(false);
+    }),
+  );
+  const wave = () => Promise.all(Array.from({ length: 8 }, () => shares()));
+  expect(await wave()).not.toContain(true);
+  await expect.poll(wave, { interval: 1 }).toEqual([false, ...Array(7).fill(true)]);
+  expect(await shares()).toBe(false);
+});
+
 test('one that shares keeps its own baseline, peak, phases and counters', async () => {
   const options = { intervalMs: 2 };
   const { machine, monitor, card } = await crowded(options);

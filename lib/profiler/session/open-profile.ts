@@ -3,25 +3,16 @@ import type { Connection } from '../../live/connection.js';
 import { newChannel } from '../../live/marks.js';
 import { pickOptions } from '../../model/options.js';
 import { SAMPLING_RULES, type SamplingOptions } from '../../model/sampling.js';
+import { ProfileGroup } from './profile-group.js';
 import { RecordedSubscription } from './recorded-subscription.js';
 import { jobStartOn, type ProfileSession, Session } from './session.js';
 import { SharedProfile } from './shared-profile.js';
 import { SharedSession } from './shared-session.js';
 import { Subscription } from './subscription.js';
 
-/** This many overlapping profiles have a stream and detectors each, which is enough for any nesting. The rest share. */
-const MOST_PRIVATE = 8;
-
 type Options = SamplingOptions & AnalysisOptions & { recordTo?: string; overwrite?: boolean };
 
-/** The open profiles that have the same options. */
-interface Group {
-  privateCount: number;
-  sharedCount: number;
-  shared?: SharedSession | undefined;
-}
-
-const groupsByConnection = new WeakMap<Connection, Map<string, Group>>();
+const groupsByConnection = new WeakMap<Connection, Map<string, ProfileGroup>>();
 const detectorIds = new WeakMap<object, number>();
 let lastDetectorId = 0;
 
@@ -61,32 +52,19 @@ export function openProfile(
   // A recording must give its profile's report, so that needs detectors of its own.
   if (options.recordTo !== undefined) return { session: privateProfile(connection, sampling, options) };
 
-  const groups = groupsByConnection.get(connection) ?? new Map<string, Group>();
+  const groups = groupsByConnection.get(connection) ?? new Map<string, ProfileGroup>();
   groupsByConnection.set(connection, groups);
   const key = JSON.stringify([
     { ...sampling, signal: undefined },
     options.thresholds,
     options.detectors?.map(idOf),
   ]);
-  const group = groups.get(key) ?? { privateCount: 0, sharedCount: 0 };
-  const count = group.privateCount < MOST_PRIVATE ? 'privateCount' : 'sharedCount';
-  if (group.shared?.subscription.ended) group.shared = undefined;
-  const session =
-    count === 'privateCount'
-      ? privateProfile(connection, sampling, options)
-      : new SharedProfile(
-          connection,
-          (group.shared ??= new SharedSession(connection, sampling, options)),
-          options,
-        );
-  group[count]++;
+  const group = groups.get(key) ?? new ProfileGroup(() => groups.delete(key));
   groups.set(key, group);
-  const release = () => {
-    group[count]--;
-    if (group.sharedCount > 0) return;
-    group.shared?.subscription.stop();
-    group.shared = undefined;
-    if (group.privateCount === 0) groups.delete(key);
-  };
-  return { session, release };
+  return group.join(
+    connection.nowMs(),
+    () => privateProfile(connection, sampling, options),
+    () => new SharedSession(connection, sampling, options),
+    (shared) => new SharedProfile(connection, shared, options),
+  );
 }

@@ -5,10 +5,9 @@ import type { Note } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 import type { SamplingOptions } from '../../model/sampling.js';
 import { Excerpt } from './excerpt.js';
-import type { Moment } from './history.js';
 import { ABORTED, endedEarly, onInterruption } from './interruption.js';
 import type { ProfileSession } from './session.js';
-import { type Follower, MOST_ITEMS_BEHIND, type SharedSession } from './shared-session.js';
+import { type Follower, MOST_ITEMS_BEHIND, type Place, type SharedSession } from './shared-session.js';
 
 let lastScope = 0;
 
@@ -19,8 +18,8 @@ export class SharedProfile implements ProfileSession, Follower {
   readonly #shared: SharedSession;
   readonly #options: AnalysisOptions;
   readonly #stopListening: () => void;
-  /** Its baseline, and once it has an analysis, the last moment that this has had. Unset when it has ended. */
-  #moment: Moment | undefined;
+  /** Its baseline, and once it has an analysis, the last moment that this has had. Empty when it has ended. */
+  #place: Place = {};
   #analysis: Analysis | undefined;
   #marks: Mark[] = [];
   #interruption: Note | null = null;
@@ -39,13 +38,14 @@ export class SharedProfile implements ProfileSession, Follower {
   }
 
   get itemsBehind(): number {
-    return (this.#shared.history.latest?.itemCount ?? 0) - (this.#moment?.itemCount ?? 0);
+    const { moment } = this.#place;
+    return moment ? (this.#shared.history.latest?.itemCount ?? 0) - moment.itemCount : 0;
   }
 
   async started(): Promise<void> {
     const baseline = await this.#shared.readBaseline();
-    if (!baseline || this.#interruption) return;
-    this.#moment = baseline;
+    if (this.#interruption) return;
+    this.#place = baseline;
     this.#shared.followers.set(this.scope, this);
   }
 
@@ -58,14 +58,14 @@ export class SharedProfile implements ProfileSession, Follower {
   /** Analyses everything up to the history's latest row. */
   catchUp(): void {
     const { history, spacingMs, jobStart } = this.#shared;
-    const [from, latest] = [this.#moment, history.latest];
+    const [from, latest] = [this.#place.moment, history.latest];
     if (!from || !latest) return;
     const excerpt = new Excerpt(history);
     const isFirst = !this.#analysis;
     if (isFirst) excerpt.open(from);
     const due = this.#marks.findLastIndex(({ timeMs }) => timeMs <= latest.timeMs) + 1;
     excerpt.follow(from, spacingMs, this.#marks.splice(0, due));
-    this.#moment = latest;
+    this.#place = { moment: latest };
     this.#ownAnalysis().push({ ...excerpt.batch(), ...(isFirst && { jobStart }) });
   }
 
@@ -80,8 +80,10 @@ export class SharedProfile implements ProfileSession, Follower {
       return analysis.report();
     };
     const isPlain = !this.#analysis && this.#marks.length === 0 && !jobEnd.oom && !interruption;
-    const report = isPlain && this.#moment ? this.#shared.reportFrom(this.#moment, make) : make();
-    this.#moment = this.#analysis = undefined;
+    const { moment } = this.#place;
+    const report = isPlain && moment ? this.#shared.reportFrom(moment, make) : make();
+    this.#place = {};
+    this.#analysis = undefined;
     return Promise.resolve(report);
   }
 
@@ -103,6 +105,6 @@ export class SharedProfile implements ProfileSession, Follower {
     this.#shared.subscription.flush();
     this.#leave();
     this.catchUp();
-    this.#moment = undefined;
+    this.#place = {};
   }
 }

@@ -18,6 +18,11 @@ const MOST_CATCHING_UP = 16;
 /** The scope of the marks that show baselines, which no profile has. */
 const START = -1;
 
+/** A place in the history. It stays empty if sampling ends first, or a full buffer drops its row. */
+export interface Place {
+  moment?: Moment | undefined;
+}
+
 /** What a shared session needs of each of its profiles. */
 export interface Follower {
   readonly itemsBehind: number;
@@ -41,10 +46,12 @@ export class SharedSession {
   readonly followers = new Map<number, Follower>();
   readonly #connection: Connection;
   #takenTicket = 0;
-  #baseline: Moment | undefined;
+  /** Those whose rows have not come yet, by number. */
+  readonly #baselines = new Map<number | null, Place>();
+  #lastBaseline = 0;
   /** The reading for a baseline that is being taken, and the one that later profiles wait for. */
-  #starting: Promise<Moment | undefined> = Promise.resolve(undefined);
-  #nextStart: Promise<Moment | undefined> | undefined;
+  #starting: Promise<unknown> = Promise.resolve();
+  #nextStart: Promise<Place> | undefined;
   /** The reports that end at the history's latest row, by the row at which they begin. */
   #reports = new WeakMap<Moment, string>();
 
@@ -57,17 +64,19 @@ export class SharedSession {
     this.subscription = new Subscription(connection, { ...sampling, signal: undefined }, tuning, this.#push);
   }
 
-  /** Takes a fresh reading, which all who wait for one share. It gives nothing if sampling has ended. */
-  readBaseline(): Promise<Moment | undefined> {
-    return (this.#nextStart ??= this.#starting =
-      this.#starting.then(async () => {
-        this.#nextStart = undefined;
-        if (!this.subscription.ended) await this.#connection.markEdge(this.channel, [startMark(START)]);
-        this.subscription.flush();
-        const baseline = this.#baseline;
-        this.#baseline = undefined;
-        return baseline;
-      }));
+  /** Takes a fresh reading, which all who wait for one share. Its row is filled in with the batch that brings it. */
+  readBaseline(): Promise<Place> {
+    const next = (this.#nextStart ??= this.#starting.then(async () => {
+      this.#nextStart = undefined;
+      const baseline: Place = {};
+      if (this.subscription.ended) return baseline;
+      this.#baselines.set(++this.#lastBaseline, baseline);
+      await this.#connection.markEdge(this.channel, [startMark(START, this.#lastBaseline)]);
+      return baseline;
+    }));
+    // It must not keep the baseline, and with that the whole history.
+    this.#starting = next.then(() => undefined);
+    return next;
   }
 
   /** Takes in every edge that has been read. Later ticks can wait, so that profiles which end together end on one row. */
@@ -100,8 +109,11 @@ export class SharedSession {
     this.analysis.push(batch);
     const moments = this.history.add(batch);
     this.#reports = new WeakMap();
-    const [start] = marksByScope.get(START) ?? [];
-    if (start) this.#baseline = moments.find(({ timeMs }) => timeMs === start.timeMs);
+    for (const start of marksByScope.get(START) ?? []) {
+      const baseline = this.#baselines.get(start.value);
+      if (baseline) baseline.moment = moments.find(({ timeMs }) => timeMs === start.timeMs);
+      this.#baselines.delete(start.value);
+    }
     for (const [scope = START, marks] of marksByScope) this.followers.get(scope)?.addMarks(marks as Mark[]);
     this.#catchUp();
   };
