@@ -28,7 +28,7 @@ export class Wakeups {
     const beganMs = Date.now();
     this.wake();
     if (Date.now() - beganMs < LONG_WAKE_MS) return;
-    const yielding = (this.#yielding = { missed: false });
+    const yielding: { missed: boolean } = (this.#yielding = { missed: false });
     setImmediate(() => {
       this.#yielding = undefined;
       if (yielding.missed) this.wake();

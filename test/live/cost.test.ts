@@ -1,7 +1,9 @@
 // What the sampler asks of the driver, by counts of calls.
-import { describe, expect, test } from 'vitest';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
+import { Wakeups } from '../../lib/live/wakeups.js';
 import { checkUp } from '../../lib/profiler/checkup.js';
-import { columnOf, GIB, MIB, readUntil, start } from './support.js';
+import { blockUntil, columnOf, GIB, MIB, readUntil, start } from './support.js';
 
 describe('a snapshot', () => {
   const card = { baseMemoryBytes: 7 * MIB, processes: [{ name: 'job', memoryBytes: GIB }] };
@@ -62,6 +64,20 @@ test("findings read a churning card's list twice a second", async () => {
   await expect.poll(lists, { interval: 10 }).toBeGreaterThan(5);
   // The first row and the first change each have a list of their own.
   expect(lists()).toBeLessThan(4 + (machine.elapsedMs - beganMs) / 500);
+});
+
+test('after a long wake-up the event loop gets a turn, and no wake-up is lost', async () => {
+  let wakeFromSampler;
+  const wakeups = new Wakeups((onWake) => void (wakeFromSampler = onWake));
+  const listener = vi.fn(() => {
+    const endMs = Date.now() + 25;
+    blockUntil(() => Date.now() > endMs);
+  });
+  wakeups.listen(listener);
+  for (let turn = 0; turn < 5; turn++) wakeFromSampler();
+  expect(listener).toHaveBeenCalledTimes(1);
+  await nextTurn();
+  expect(listener).toHaveBeenCalledTimes(2);
 });
 
 test('a card with slow memory calls is named, holds no other back, and rejoins when it recovers', async () => {

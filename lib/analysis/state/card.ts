@@ -146,7 +146,8 @@ export class Card implements Record<Metric, Readings> {
     this.unavailable = device.unavailable;
     for (const fact of DEVICE_FACTS) {
       const value = device[fact];
-      if (value != null && value !== this.info[fact]) Object.assign(this.info, { [fact]: value });
+      if (value != null && value !== this.info[fact])
+        (this.info as Record<typeof fact, unknown>)[fact] = value;
     }
     const { memoryUsedBytes = [], peakMemoryBytes = memoryUsedBytes } = device;
     for (let row = 0; row < memoryUsedBytes.length && !this.rose; row++) {
