@@ -3,78 +3,72 @@ import { spawn } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
+import { GIB } from '../../lib/model/units.js';
 import { pythonPathWithAgent } from '../../lib/profiler/run/python-agent.js';
 import { installPyTorch, PYTHON } from '../../test/frameworks/pytorch/install.js';
 import { simulateMachine } from '../../test/frameworks/simulated-machine.js';
-import { clientPath, digits, median, type Row, times } from './harness.js';
+import { clientPath, digits, median, type Row } from './harness.js';
 
 interface Step {
   cpuMs: number;
   hadStacks: boolean;
 }
 
-interface Contender {
-  flags: string[];
-  env?: Record<string, string>;
+const ROUNDS = 3;
+const TRAINING = '--steps=60';
+const INFERENCE = '--steps=3000 --layers=1 --infer';
+const CROWDED = '--steps=400 --layers=1 --leak --live-tensors=50000';
+
+function startPython(env: Record<string, string>) {
+  const child = spawn(PYTHON, [clientPath('pytorch_job.py')], {
+    env: { ...process.env, STANDIN_KERNEL_US: '0', PYTHONHASHSEED: '0', ...env },
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  const lines = createInterface(child.stdout)[Symbol.asyncIterator]();
+  return {
+    async ask(line: string): Promise<string> {
+      child.stdin.write(`${line}\n`);
+      return String((await lines.next()).value);
+    },
+    end: () => child.stdin.end(),
+  };
 }
 
-const ROUNDS = 3;
+type Job = [python: ReturnType<typeof startPython>, flags: string];
 
-/** Starts them, lets all run at once when all are ready, and gives each one's steps. */
-async function race(contenders: Contender[]): Promise<Step[][]> {
-  const machine = simulateMachine({ backend: 'cuda', hardware: { memoryBytes: 24 * 2 ** 30 } });
-  const common = { ...process.env, ...machine.env, STANDIN_KERNEL_US: '0', PYTHONHASHSEED: '0' };
-  const jobs = contenders.map(({ flags, env }) => {
-    const child = spawn(PYTHON, [clientPath('pytorch_job.py'), ...flags], {
-      env: { ...common, ...env },
-      stdio: ['pipe', 'pipe', 'inherit'],
-    });
-    return { child, lines: createInterface(child.stdout)[Symbol.asyncIterator]() };
-  });
-  try {
-    await Promise.all(jobs.map(({ lines }) => lines.next()));
-    for (const { child } of jobs) child.stdin.end('\n');
-    return await Promise.all(
-      jobs.map(async ({ lines }) => JSON.parse(String((await lines.next()).value)) as Step[]),
-    );
-  } finally {
-    await machine.close();
-  }
+/** Lets all run at once when all are ready, and gives each one's steps. */
+async function race(...jobs: Job[]): Promise<Step[][]> {
+  await Promise.all(jobs.map(([python, flags]) => python.ask(flags)));
+  return Promise.all(jobs.map(async ([python]) => JSON.parse(await python.ask('')) as Step[]));
 }
 
 const totalMs = (steps: Step[]) => steps.reduce((sum, { cpuMs }) => sum + cpuMs, 0);
 
-/** The median ratio of a contender's CPU time to a bare job's, over the steps that `counts` picks from the first. */
-async function compare(
-  contender: Contender,
-  bareFlags: string[],
-  counts: (step: Step) => boolean = () => true,
-) {
+/** The median ratio of a job's CPU time to a bare one's, over the steps that `counts` picks from the first. */
+async function compare(job: Job, bareJob: Job, counts: (step: Step) => boolean = () => true) {
   const ratios: number[] = [];
   let stepMs = 0;
   for (let round = 0; round < ROUNDS; round++) {
-    const [steps = [], bareSteps = []] = await race([contender, { flags: bareFlags }]);
-    const counted = steps.map(counts);
-    const [ours = [], bare = []] = [steps, bareSteps].map((all) => all.filter((_, index) => counted[index]));
-    ratios.push(totalMs(ours) / totalMs(bare));
+    const both = await race(job, bareJob);
+    const counted = both[0]?.map(counts) ?? [];
+    const [steps = [], bare = []] = both.map((all) => all.filter((_, index) => counted[index]));
+    ratios.push(totalMs(steps) / totalMs(bare));
     stepMs = totalMs(bare) / bare.length;
   }
   const range = `${Math.min(...ratios).toFixed(3)} to ${Math.max(...ratios).toFixed(3)}`;
   const ratio = median(ratios);
-  return { ratio, result: `${ratio.toFixed(3)}× the bare job's ${digits(stepMs)} ms a step (${range})` };
+  return { ratio, result: `${ratio.toFixed(3)}× (${range}) of ${digits(stepMs)} ms a step` };
 }
 
 export async function* pythonAgent(scratchFolder: string): AsyncGenerator<Row> {
   installPyTorch();
   const events = join(scratchFolder, 'agent-events');
-  const agent = { PYTHONPATH: pythonPathWithAgent(undefined), GPUSCOPE_AGENT_EVENTS: events };
-  const allocations = { ...agent, GPUSCOPE_ALLOCATIONS: '1' };
-  const training = ['--steps=80'];
-  const inference = ['--steps=4000', '--layers=1', '--infer'];
-  const leaking = [...training, '--leak'];
+  const { env, close } = simulateMachine({ backend: 'cuda', hardware: { memoryBytes: 24 * GIB } });
+  const [bare, twin] = [startPython(env), startPython(env)];
+  const watched = startPython({ ...env, PYTHONPATH: pythonPathWithAgent(''), GPUSCOPE_AGENT_EVENTS: events });
 
   /** An agent that failed would cost nothing. */
-  async function checked<Result>(expected: string, work: () => Promise<Result>): Promise<Result> {
+  async function sending<Result>(expected: string, work: () => Promise<Result>): Promise<Result> {
     writeFileSync(events, '');
     const result = await work();
     const sent = readFileSync(events, 'utf8');
@@ -82,35 +76,37 @@ export async function* pythonAgent(scratchFolder: string): AsyncGenerator<Row> {
     return result;
   }
 
-  yield {
-    work: 'PyTorch, two bare jobs: CPU',
-    result: (await compare({ flags: training }, training)).result,
-  };
-  for (const [name, flags] of Object.entries({ training, 'inference by one small layer': inference })) {
-    const { ratio, result } = await checked('"atBoundary":true', () => compare({ flags, env: agent }, flags));
-    yield { work: `… with the default agent, ${name}`, result, target: 'at most 1.01×', met: ratio <= 1.01 };
-  }
-  const { ratio, result } = await checked('"heldBy":"kept', () =>
-    compare({ flags: leaking, env: agent }, leaking, (step) => step.hadStacks),
-  );
-  yield { work: '… while it has turned stacks on', result, target: 'at most 1.15×', met: ratio <= 1.15 };
-  const always = await checked('"moment":"peak"', () =>
-    compare({ flags: training, env: allocations }, training),
-  );
-  yield { work: '… with `--allocations`', result: always.result };
-  const theirs = await compare({ flags: [...training, '--history'] }, training);
-  yield { work: "… with PyTorch's own `_record_memory_history()`, and no snapshot", result: theirs.result };
+  try {
+    const noise = await compare([twin, TRAINING], [bare, TRAINING]);
+    yield { work: 'PyTorch training: CPU of one bare job against another', result: noise.result };
+    for (const [name, flags] of [
+      ['', TRAINING],
+      [', and inference by one small layer', INFERENCE],
+    ] as const) {
+      const { ratio, result } = await sending('"atBoundary":true', () => compare([watched, flags], [bare, flags]));
+      yield { work: `… with the default agent${name}`, result, target: 'at most 1.01×', met: ratio <= 1.01 };
+    }
+    const leaking = `${TRAINING} --leak`;
+    const { ratio, result } = await sending('"heldBy":"kept', () =>
+      compare([watched, leaking], [bare, leaking], (step) => step.hadStacks),
+    );
+    yield { work: '… while it has turned stacks on', result, target: 'at most 1.15×', met: ratio <= 1.15 };
+    const always = await sending('"moment":"peak"', () =>
+      compare([watched, `${TRAINING} --allocations`], [bare, TRAINING]),
+    );
+    yield { work: '… with `--allocations`', result: always.result };
+    const theirs = await compare([twin, `${TRAINING} --history`], [bare, TRAINING]);
+    yield { work: "… with PyTorch's own `_record_memory_history()`, and no snapshot", result: theirs.result };
 
-  const crowded = ['--steps=1500', '--layers=1', '--leak', '--live-tensors=50000'];
-  for (const [name, env] of Object.entries({ 'the default agent': agent, '`--allocations`': allocations })) {
-    const [steps = []] = await checked('"heldBy":"kept', () => race([{ flags: crowded, env }]));
-    const stepsMs = steps.map(({ cpuMs }) => cpuMs);
-    const pauseMs = Math.max(...stepsMs) - median(stepsMs);
-    yield {
-      work: `PyTorch with 50,000 live tensors and a leak: the longest pause under ${name}`,
-      result: `${digits(pauseMs)} ms of CPU; ${times(totalMs(steps) / (median(stepsMs) * steps.length))} the median step in all`,
-      target: '250 ms',
-      met: pauseMs <= 250,
-    };
+    for (const flag of ['', '--allocations']) {
+      const [steps = []] = await sending('"heldBy":"kept', () => race([watched, `${CROWDED} ${flag}`]));
+      const stepsMs = steps.map(({ cpuMs }) => cpuMs);
+      const pauseMs = Math.max(...stepsMs) - median(stepsMs);
+      const work = `The longest pause, with a leak among 50,000 live tensors${flag && `, and \`${flag}\``}`;
+      yield { work, result: `${digits(pauseMs)} ms of CPU`, target: '250 ms', met: pauseMs <= 250 };
+    }
+  } finally {
+    for (const python of [bare, twin, watched]) python.end();
+    await close();
   }
 }

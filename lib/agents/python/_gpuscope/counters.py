@@ -115,9 +115,13 @@ def attach_cupy(cupy: Any) -> None:
 
     def read() -> Readings:
         # The pool's own methods read the calling thread's card, and choosing another would make a context on it.
-        # It makes a pool for each card on first use, and keeps them where only the collector can see.
-        per_card = next((item for item in gc.get_referents(pool) if type(item) in (tuple, list)), ())
-        for index, card in enumerate(per_card):
+        # It keeps a pool for each card where only the collector can see: in a dict, or since CuPy 14 in a tuple
+        # that is None until its first use.
+        fields = [item for item in gc.get_referents(pool) if item is None or isinstance(item, (dict, tuple))]
+        if not fields:
+            raise NotImplementedError("this release keeps its pools in a new way")
+        per_card = fields[0] or ()
+        for index, card in list(per_card.items() if isinstance(per_card, dict) else enumerate(per_card)):
             yield index, {"liveBytes": card.used_bytes(), "reservedBytes": card.total_bytes()}
 
     _Poller("cupy", cupy, read)

@@ -7,8 +7,10 @@ import atexit
 import os
 import signal
 import sys
-import time
 from collections.abc import Callable
+
+# Taken now, since a job's tests may replace time.sleep and count its calls.
+from time import sleep
 
 from .protocol import USAGE_INTERVAL_S
 
@@ -37,7 +39,7 @@ class Timer:
         if hasattr(signal, "pthread_sigmask"):
             signal.pthread_sigmask(signal.SIG_BLOCK, range(1, signal.SIGSYS + 1))
         while True:
-            time.sleep(USAGE_INTERVAL_S)
+            sleep(USAGE_INTERVAL_S)
             with self._ticking:
                 if self._stopped:
                     return

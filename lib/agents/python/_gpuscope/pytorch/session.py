@@ -18,6 +18,8 @@ from .weights import Weights
 
 # A reading costs about 25 µs, so that this keeps a job with very short steps within half a percent.
 _SHORTEST_READING_GAP_S = 0.005
+# The first boundaries are all read and sent, since a job may be over, or its card full, within a second.
+_EAGER_BOUNDARIES = 64
 # The timer speaks when boundaries have not for this long.
 _LONGEST_SILENCE_S = 0.5
 # Its readings stand in for boundaries once those are this late, or three steps late.
@@ -38,7 +40,7 @@ class Session:
         self._is_busy = False
         self._sent_s = self._read_s = self._weigh_at_s = self._timer_leads_at_s = 0.0
         self._boundary_sent_s = 0.0
-        self._weighed_steps = 0
+        self._weighed_steps = self._step_points = 0
 
         stacks = Stacks(torch, history)
         self._observe = guarded(FRAMEWORK, "recording stacks", stacks.observe)
@@ -84,14 +86,16 @@ class Session:
         for listener in self.boundary_listeners if is_boundary else ():
             listener(list(self._cards.used.values()))
         now_s = time.monotonic()
-        if now_s - self._read_s < _SHORTEST_READING_GAP_S:
+        self._step_points += 1
+        is_eager = self._step_points <= _EAGER_BOUNDARIES
+        if now_s - self._read_s < _SHORTEST_READING_GAP_S and not is_eager:
             return
 
         def read() -> None:
             step_s = now_s - self._read_s if self._read_s else 0
             self._timer_leads_at_s = now_s + max(_BOUNDARIES_LATE_S, 3 * step_s)
             self._read_s = now_s
-            is_due = now_s - self._boundary_sent_s >= USAGE_INTERVAL_S
+            is_due = is_eager or now_s - self._boundary_sent_s >= USAGE_INTERVAL_S
             cards = self._cards.read(find_new=is_due)
             if is_due:
                 self._boundary_sent_s = now_s
