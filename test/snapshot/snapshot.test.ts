@@ -44,7 +44,12 @@ test("a real snapshot gives PyTorch's own figures, and the line that grew", asyn
 
 test('a leak is found in a snapshot, with its line, and fails its gate', async () => {
   const report = await analyze(FIXTURE);
-  expect(report.findings).toMatchObject([{ code: 'leak', evidence: { bytesPerStep: 4 * MIB, secondsToOom: null, sites: [{ frame: { line: 23 } }] } }]);
+  expect(report.findings).toMatchObject([
+    {
+      code: 'leak',
+      evidence: { bytesPerStep: 4 * MIB, secondsToOom: null, sites: [{ frame: { line: 23 } }] },
+    },
+  ]);
   expect(checkGates(report, { failOn: ['leak'] })).toMatchObject([{ reason: 'found' }]);
 });
 
