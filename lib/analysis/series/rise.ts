@@ -21,12 +21,18 @@ export interface Rise<P extends Point> {
   addedCount: number;
 }
 
+/** One more object may only be the step's own. */
+export const LEAST_ADDED_COUNT = 2;
+
 /** Each window is this much of the one before, so that an onset is found to within about a part. */
 const WINDOW_SHARE = 0.8;
 /** No part may rise by this many times less than is usual, nor the first by this many times more: that is start-up. */
 const UNEVENNESS = 4;
 /** The rate leaves out the parts that are this many times faster or slower than is usual. */
 const RATE_SPREAD = 1.5;
+/** Noise climbs evenly now and then. A rise to no new height needs this many readings a part, or the few if its objects grow in number too. */
+const MANY_READINGS = 16;
+const FEW_READINGS = 3;
 /** This share of a series is taken for its warm-up, when asking whether the rest is level. */
 const WARM_UP_SHARE = 0.1;
 /** Enough parts to see the pause between rises that come a few times in a run. */
@@ -51,8 +57,12 @@ function riseIn<P extends Point>(
   const usualSize = middleOf(legs.map(({ size }) => size));
   const isEven = ({ size }: { size: number }, index: number): boolean =>
     size > 0 && size >= usualSize / UNEVENNESS && (index > 0 || size <= usualSize * UNEVENNESS);
+  if (!legs.every(isEven) || usualSize * legs.length < limits.leastRise(first.low.size)) return null;
   const to = history.lastRise();
-  if (!to || !legs.every(isEven) || to.position < last.fromPosition) return null;
+  const addedCount = last.lowCount - first.lowCount;
+  // The number of objects is far less noisy than their size, so it shows sooner that a rise has stopped.
+  const hasStopped = addedCount >= LEAST_ADDED_COUNT && last.highCount <= last.lowCount;
+  if (!to || to.position < last.fromPosition || hasStopped) return null;
 
   const usualRate = middleOf(legs.map(({ size, work }) => size / work));
   let [grown, worked] = [0, 0];
@@ -61,11 +71,19 @@ function riseIn<P extends Point>(
     grown += size;
     worked += work;
   }
-  const addedCount = last.lowCount - first.lowCount;
   return { from: first.low, lastLow: last.low, to, rate: grown / worked, addedCount };
 }
 
-/** The longest rise that begins at or after a position, and has climbed clear of the readings with which it began. */
+/** Whether a rise is more than the scatter of its readings could make. */
+function standsOut<P extends Point>(history: History<P>, parts: Stretch<P>[], { from, lastLow, rate }: Rise<P>): boolean {
+  const scatter = middleOf(parts.map(({ sum, readings, low }) => sum / readings - low.size));
+  if (rate * (lastLow.position - from.position) <= scatter) return false;
+  const addsObjects = parts.every(({ lowCount }, index) => lowCount > (parts[index - 1]?.lowCount ?? -1));
+  const readings = middleOf(parts.map((part) => part.readings));
+  return readings >= (addsObjects ? FEW_READINGS : MANY_READINGS) || lastLow.size > history.highBefore(from.position);
+}
+
+/** The longest rise that begins at or after a position, and stands out from the noise. */
 export function findRise<P extends Point>(
   history: History<P>,
   limits: RiseLimits,
@@ -77,13 +95,12 @@ export function findRise<P extends Point>(
   let length = latest.position - Math.max(sincePosition, history.startPosition);
   for (; length > 0; length *= WINDOW_SHARE) {
     const parts = history.parts(latest.position - length, limits.parts);
-    const [first] = parts;
     const lowest = Math.min(...parts.map(({ low }) => low.size));
     const readings = parts.reduce((sum, part) => sum + part.readings, 0);
     // No shorter window can pass either.
-    if (!first || readings < limits.parts || latest.size - lowest < limits.leastRise(lowest)) break;
+    if (readings < limits.parts || latest.size - lowest < limits.leastRise(lowest)) break;
     const rise = riseIn(history, parts, limits);
-    if (rise && rise.lastLow.size > first.sum / first.readings && isWanted(rise)) return rise;
+    if (rise && standsOut(history, parts, rise) && isWanted(rise)) return rise;
   }
   return null;
 }

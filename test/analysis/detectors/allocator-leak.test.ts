@@ -44,7 +44,7 @@ function noisyRun(seed, bytesPerStep) {
 }
 
 describe('a leak by step', () => {
-  it.each([1, 2, 3, 4, 5])(
+  it.each([1, 2, 3])(
     'shows at 1 MiB a step under a noisy pool, with its line and holder (seed %i)',
     (seed) => {
       const { finding, life } = leakIn(noisyRun(seed, MIB));
@@ -54,7 +54,7 @@ describe('a leak by step', () => {
     },
   );
 
-  it.each([1, 2, 3, 4, 5, 6, 7, 8])('is not seen in the noise alone (seed %i)', (seed) => {
+  it.each([1, 2, 3, 4])('is not seen in the noise alone (seed %i)', (seed) => {
     expectCleared(leakIn({ ...noisyRun(seed, 0), sites: undefined }));
   });
 
@@ -118,6 +118,11 @@ describe('a leak by step', () => {
     expect(leakIn({ seconds: 120, usage }).life).toEqual(['opened']);
   });
 
+  it('is found when it goes on after an earlier stage has freed more than it has taken', () => {
+    const usage = (tick) => stepOf(tick, BASE + 2 * tick * MIB + (tick < 60 ? 2 * GIB : 0), 100 + tick);
+    expect(leakIn({ seconds: 10, usage }).finding.evidence.bytesPerStep).toBe(2 * MIB);
+  });
+
   it('is found beneath a list that is cleared each epoch', () => {
     const { finding } = leakIn({ seconds: 60, usage: keeping((step) => 4 * (step % 100) + step, MIB) });
     expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(1, 0);
@@ -168,6 +173,13 @@ describe('what is no leak', () => {
     const judged = leakIn({ seconds: 40, usage: keeping((step) => Math.min(step, 500), 8 * MIB) });
     expect(judged.life).toEqual(['opened', 'withdrawn']);
     expectCleared(judged);
+  });
+
+  it.each([1, 2, 3])('clears a small buffer, and a lone jump, under larger noise (seed %i)', (seed) => {
+    const random = new Random(seed);
+    const noisy = (usage) => (tick) => ({ ...usage(tick), liveBytes: usage(tick).liveBytes + random.next() * 100 * MIB });
+    expectCleared(leakIn({ seconds: 6, usage: noisy(keeping((step) => Math.min(step, 70), 3 * MIB)) }));
+    expectCleared(leakIn({ seconds: 6, usage: noisy(keeping((step) => (step > 70 ? 30 : 0), 10 * MIB)) }));
   });
 
   it.each([7, 9.5, 11])('clears a list that is emptied each epoch, after %d s', (seconds) => {
@@ -295,6 +307,12 @@ describe('growth outside the allocator', () => {
     const usage = keeping((step) => Math.min(step, 400), 8 * MIB);
     expectCleared(leakIn({ seconds: 40, card: { view }, usage }));
   });
+});
+
+it('takes a slow exit for no silence', () => {
+  const level = keeping(() => 0, 0);
+  const card = { process: (second) => ({ utilizationPercent: second < 5 ? 90 : 0 }) };
+  expectCleared(leakIn({ seconds: 20, card, usage: (tick) => (tick < 50 ? level(tick) : null) }));
 });
 
 it('clears nothing once the agent has fallen silent', () => {

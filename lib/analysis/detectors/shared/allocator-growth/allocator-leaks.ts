@@ -4,10 +4,13 @@ import type { Thresholds } from '../../thresholds.js';
 import type { Leak, LeakChange } from '../memory-series.js';
 import type { AllocatorWatch, Subject } from './allocator-watch.js';
 import { leakOf } from './leak-of.js';
-import { type Growth, kindOf, type Reading } from './work-series.js';
+import { type Growth, kindOf, MOST_SHARE, type Reading } from './work-series.js';
 
 /** How the data stands when an allocator is judged. */
 export type Moment = 'running' | 'ended' | 'ran-out';
+
+/** A young rise that lasts to the end is a leak if it took up this share of the steps. */
+const STAGE_SHARE = 0.25;
 
 const grownOf = ({ from, to }: Growth): number => to.size - from.size;
 
@@ -29,7 +32,7 @@ export class AllocatorLeaks {
 
   judge(moment: Moment): void {
     const { watch, open } = this;
-    watch.judge();
+    if (!watch.judge() && open.size === 0) return;
     const leaks = new Map<string, Leak>();
     let taggedBytes = 0;
     for (const subject of watch.subjects) {
@@ -86,7 +89,9 @@ export class AllocatorLeaks {
     const hasLasted = this.#hasLasted(rise);
     if (by !== 'time') {
       const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
-      return hasLasted || leak.full || fillsSoon || (moment !== 'running' && series.isMostOfWork(rise));
+      if (hasLasted || leak.full || (fillsSoon && series.isRecord(rise))) return true;
+      // Calls of a model that are no steps are an evaluation, which may well keep its results until it ends.
+      return moment !== 'running' && series.shareOf(rise) >= (leak.evidence.steps > 0 ? STAGE_SHARE : MOST_SHARE);
     }
     // Before its first step, a pool is likelier to be taking in a model's weights, unless that is all that it ever did.
     const hasPool = typeof this.watch.usage?.reservedBytes === 'number';

@@ -1,6 +1,6 @@
 import { type AllocationRecord, MOST_TAGS } from '../../../../model/allocations.js';
 import { Floor } from '../../../series/floor.js';
-import type { RiseLimits } from '../../../series/rise.js';
+import { LEAST_ADDED_COUNT, type RiseLimits } from '../../../series/rise.js';
 import { type Allocator, type AllocatorReading, holderOf } from '../../../state/allocators.js';
 import { type Holder, WORKING_PERCENT } from '../../../state/holder.js';
 import type { RunState } from '../../../state/run-state.js';
@@ -53,7 +53,7 @@ export class AllocatorWatch {
     const leastBytes = (bytes: number) =>
       Math.max(1, Math.min(EXACT_SHARE * leakMinBytes, NOTABLE_SHARE * bytes));
     this.#byteLimits = { parts, leastRise: leastBytes };
-    const leastRise = (size: number) => (this.#countsOnly ? 2 : leastBytes(size));
+    const leastRise = (size: number) => (this.#countsOnly ? LEAST_ADDED_COUNT : leastBytes(size));
     this.live = new UsageSeries({ parts, leastRise }, leakWithdrawFactor);
     this.outside = new UsageSeries({ parts, leastRise: () => leakMinBytes }, leakWithdrawFactor);
   }
@@ -102,10 +102,12 @@ export class AllocatorWatch {
     return Math.max(...floors.map((floor) => floor.riseBetween(fromMs, this.#run.timeMs)));
   }
 
-  judge(): void {
-    for (const series of this.#tags.values()) series.judge();
-    this.live.judge();
-    this.outside.judge();
+  /** Returns whether any of its series is on a rise. */
+  judge(): boolean {
+    const { live, outside } = this;
+    const all = [...this.#tags.values(), live.byStep, live.byTime, outside.byStep, outside.byTime];
+    for (const series of all) series.judge();
+    return all.some(({ rise }) => rise !== undefined);
   }
 
   #addUsage(usage: AllocatorReading): void {

@@ -51,9 +51,4 @@ export class UsageSeries {
     const { rise, paused } = this.byTime;
     if (isStep && !lastStep && (rise ?? paused)) this.byTime.rise = this.byTime.paused = undefined;
   }
-
-  judge(): void {
-    this.byStep.judge();
-    this.byTime.judge();
-  }
 }

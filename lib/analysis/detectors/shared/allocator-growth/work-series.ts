@@ -1,5 +1,5 @@
 import { History, type Point } from '../../../series/history.js';
-import { findOpenGrowth, findRise, type Rise, type RiseLimits } from '../../../series/rise.js';
+import { findOpenGrowth, findRise, LEAST_ADDED_COUNT, type Rise, type RiseLimits } from '../../../series/rise.js';
 
 /** What an allocator said at one moment. A figure that it did not give is NaN. */
 export interface Reading extends Point {
@@ -25,7 +25,9 @@ export type GrowthKind = 'accumulates' | 'few-objects' | 'explained';
 /** Growth is over once the job has done this share as much work again without it: more than its longest pause. */
 const STOPPED_SHARE = 1 / 4;
 /** Well over half, which is what the second of two like turns takes up. */
-const MOST_SHARE = 0.6;
+export const MOST_SHARE = 0.6;
+/** The turns of a cycle start and end within this share of their height of each other. */
+const CYCLE_SPREAD = 1 / 4;
 /** Growing a tensor by a copy lifts the peak by twice as much. Longer inputs lift it by far more than they leave live. */
 const COPY_PEAK_FACTOR = 3;
 /** A cause explains growth if it accounts for this share of it. */
@@ -36,7 +38,7 @@ export function kindOf({ from, to, addedCount }: Growth): GrowthKind {
   // State that comes with new parameters is another model's.
   const stateBytes = grown('parameterBytes') > 0 ? 0 : grown('optimizerBytes') + grown('gradientBytes');
   if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes')) return 'explained';
-  if (!(addedCount < 2)) return 'accumulates';
+  if (!(addedCount < LEAST_ADDED_COUNT)) return 'accumulates';
   if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes')) return 'explained';
   // A model's key-value cache grows like this, but none outlives a step of training.
   return to.gradientBytes > 0 || to.optimizerBytes > 0 ? 'accumulates' : 'few-objects';
@@ -88,26 +90,26 @@ export class WorkSeries {
     this.#findOpen(latest, found);
   }
 
-  /** Whether growth takes up most of the series, so that it is what the job does and not one stage or turn of it. */
-  isMostOfWork({ from, to }: Growth): boolean {
+  /** How much of the series some growth takes up. */
+  shareOf({ from, to }: Growth): number {
     const { latest = to, startPosition } = this.history;
-    return to.position - from.position >= MOST_SHARE * (latest.position - startPosition);
+    return (to.position - from.position) / (latest.position - startPosition);
+  }
+
+  /** Whether growth has passed everything before it, as the latest turn of a cycle would not. */
+  isRecord({ from, to }: Growth): boolean {
+    return to.size - this.history.highBefore(from.position) >= this.#limits.leastRise(from.size);
   }
 
   #findOpen(latest: Reading, found: Growth | null): void {
     const { open, history } = this;
-    const growth = findOpenGrowth(history, this.#limits, this.sincePosition) ?? found;
+    const uneven = findOpenGrowth(history, this.#limits, this.sincePosition);
+    const isNew = uneven && (this.isRecord(uneven) || this.shareOf(uneven) >= MOST_SHARE);
+    const growth = isNew && kindOf(uneven) !== 'explained' ? uneven : found;
     // A job lets go of its memory a moment before it ends.
     const isJustFreed = open && latest.size < open.to.size && !this.#hasLastedSince(open, latest);
-    if (growth && kindOf(growth) !== 'explained' && this.#isNew(growth)) this.open = growth;
+    if (growth && !this.#isCycle(growth)) this.open = growth;
     else if (!isJustFreed) this.open = undefined;
-  }
-
-  /** Whether it is more than the latest turn of a cycle, or of noise. */
-  #isNew(growth: Growth): boolean {
-    const { from, to } = growth;
-    const isRecord = to.size - this.history.highBefore(from.position) >= this.#limits.leastRise(from.size);
-    return (isRecord || this.isMostOfWork(growth)) && !this.#isCycle(growth);
   }
 
   #isOver(rise: Rise<Reading>, latest: Reading): boolean {
@@ -117,17 +119,24 @@ export class WorkSeries {
     const low = this.history.lowSince(latest.position - neededWork / 2) ?? latest;
     const workBehind = low.position - lastLow.position - (low.size - lastLow.size) / rate;
     const hasFallen = low.size < lastLow.size - (rate * neededWork) / 2;
-    if (workBehind < neededWork || (hasFallen && !this.#hasLastedSince(rise, latest))) return false;
+    const isCountLevel = rise.addedCount >= LEAST_ADDED_COUNT && this.#isCountLevel(latest.position - neededWork);
+    if ((workBehind < neededWork && !isCountLevel) || (hasFallen && !this.#hasLastedSince(rise, latest))) return false;
     // A job that is refused memory cannot grow.
     if (latest.failures > lastLow.failures && !hasFallen) return false;
     const isIdle =
       latest.position - latest.worked > to.position - to.worked && !this.#hasWorkedSince(rise, latest);
     if (isIdle && latest.position - to.position < this.#idleFactor * length) return false;
     if (isIdle) this.paused = rise;
-    const isGivenBack = low.size < (from.size + to.size) / 2;
+    const bottom = this.history.lowSince(to.position) ?? low;
+    const isGivenBack = bottom.size - from.size < CYCLE_SPREAD * (to.size - from.size);
     if (isGivenBack && !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size))
       this.#cycle = rise;
     return true;
+  }
+
+  #isCountLevel(sincePosition: number): boolean {
+    const [since] = this.history.parts(sincePosition, 1);
+    return since !== undefined && since.readings > 1 && since.highCount <= since.lowCount;
   }
 
   #hasLastedSince({ from, to }: Growth, latest: Reading): boolean {
@@ -143,6 +152,6 @@ export class WorkSeries {
     const cycle = this.#cycle;
     if (!cycle) return false;
     const height = cycle.to.size - cycle.from.size;
-    return from.size >= cycle.from.size - height / 2 && to.size <= cycle.to.size + height / 4;
+    return from.size >= cycle.from.size - CYCLE_SPREAD * height && to.size <= cycle.to.size + CYCLE_SPREAD * height;
   }
 }
