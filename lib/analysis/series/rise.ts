@@ -75,12 +75,19 @@ function riseIn<P extends Point>(
 }
 
 /** Whether a rise is more than the scatter of its readings could make. */
-function standsOut<P extends Point>(history: History<P>, parts: Stretch<P>[], { from, lastLow, rate }: Rise<P>): boolean {
+function standsOut<P extends Point>(
+  history: History<P>,
+  parts: Stretch<P>[],
+  { from, lastLow, rate }: Rise<P>,
+): boolean {
   const scatter = middleOf(parts.map(({ sum, readings, low }) => sum / readings - low.size));
   if (rate * (lastLow.position - from.position) <= scatter) return false;
   const addsObjects = parts.every(({ lowCount }, index) => lowCount > (parts[index - 1]?.lowCount ?? -1));
   const readings = middleOf(parts.map((part) => part.readings));
-  return readings >= (addsObjects ? FEW_READINGS : MANY_READINGS) || lastLow.size > history.highBefore(from.position);
+  return (
+    readings >= (addsObjects ? FEW_READINGS : MANY_READINGS) ||
+    lastLow.size > history.highBefore(from.position)
+  );
 }
 
 /** The longest rise that begins at or after a position, and stands out from the noise. */

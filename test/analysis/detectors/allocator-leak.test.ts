@@ -177,7 +177,10 @@ describe('what is no leak', () => {
 
   it.each([1, 2, 3])('clears a small buffer, and a lone jump, under larger noise (seed %i)', (seed) => {
     const random = new Random(seed);
-    const noisy = (usage) => (tick) => ({ ...usage(tick), liveBytes: usage(tick).liveBytes + random.next() * 100 * MIB });
+    const noisy = (usage) => (tick) => ({
+      ...usage(tick),
+      liveBytes: usage(tick).liveBytes + random.next() * 100 * MIB,
+    });
     expectCleared(leakIn({ seconds: 6, usage: noisy(keeping((step) => Math.min(step, 70), 3 * MIB)) }));
     expectCleared(leakIn({ seconds: 6, usage: noisy(keeping((step) => (step > 70 ? 30 : 0), 10 * MIB)) }));
   });

@@ -91,7 +91,9 @@ export class AllocatorLeaks {
       const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
       if (hasLasted || leak.full || (fillsSoon && series.isRecord(rise))) return true;
       // Calls of a model that are no steps are an evaluation, which may well keep its results until it ends.
-      return moment !== 'running' && series.shareOf(rise) >= (leak.evidence.steps > 0 ? STAGE_SHARE : MOST_SHARE);
+      return (
+        moment !== 'running' && series.shareOf(rise) >= (leak.evidence.steps > 0 ? STAGE_SHARE : MOST_SHARE)
+      );
     }
     // Before its first step, a pool is likelier to be taking in a model's weights, unless that is all that it ever did.
     const hasPool = typeof this.watch.usage?.reservedBytes === 'number';

@@ -1,5 +1,11 @@
 import { History, type Point } from '../../../series/history.js';
-import { findOpenGrowth, findRise, LEAST_ADDED_COUNT, type Rise, type RiseLimits } from '../../../series/rise.js';
+import {
+  findOpenGrowth,
+  findRise,
+  LEAST_ADDED_COUNT,
+  type Rise,
+  type RiseLimits,
+} from '../../../series/rise.js';
 
 /** What an allocator said at one moment. A figure that it did not give is NaN. */
 export interface Reading extends Point {
@@ -119,8 +125,10 @@ export class WorkSeries {
     const low = this.history.lowSince(latest.position - neededWork / 2) ?? latest;
     const workBehind = low.position - lastLow.position - (low.size - lastLow.size) / rate;
     const hasFallen = low.size < lastLow.size - (rate * neededWork) / 2;
-    const isCountLevel = rise.addedCount >= LEAST_ADDED_COUNT && this.#isCountLevel(latest.position - neededWork);
-    if ((workBehind < neededWork && !isCountLevel) || (hasFallen && !this.#hasLastedSince(rise, latest))) return false;
+    const isCountLevel =
+      rise.addedCount >= LEAST_ADDED_COUNT && this.#isCountLevel(latest.position - neededWork);
+    if ((workBehind < neededWork && !isCountLevel) || (hasFallen && !this.#hasLastedSince(rise, latest)))
+      return false;
     // A job that is refused memory cannot grow.
     if (latest.failures > lastLow.failures && !hasFallen) return false;
     const isIdle =
@@ -152,6 +160,8 @@ export class WorkSeries {
     const cycle = this.#cycle;
     if (!cycle) return false;
     const height = cycle.to.size - cycle.from.size;
-    return from.size >= cycle.from.size - CYCLE_SPREAD * height && to.size <= cycle.to.size + CYCLE_SPREAD * height;
+    return (
+      from.size >= cycle.from.size - CYCLE_SPREAD * height && to.size <= cycle.to.size + CYCLE_SPREAD * height
+    );
   }
 }
