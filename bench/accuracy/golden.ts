@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { analyze, type AnalyzeSource } from '../../lib/index.js';
 import { computeCases, computeFieldCases } from './compute/index.js';
+import { laterReports } from './later-reports.js';
 import { memoryCases, memoryFieldCases } from './memory/index.js';
 import { Random } from './random.js';
 import { readRealLogs } from './real-logs.js';
@@ -15,7 +16,7 @@ async function* sources(): AsyncGenerator<[name: string, source: AnalyzeSource]>
   yield ['fixture', new URL('../../test/fixtures/version-1.gpuscope', import.meta.url)];
   const logs = await readRealLogs();
   for (const [file, batch] of logs) yield [`log ${file}`, [batch]];
-  for (const field of [...memoryFieldCases, ...computeFieldCases])
+  for (const field of [...memoryFieldCases, ...computeFieldCases, ...laterReports])
     yield [`field ${field.id}`, [field.build()]];
   for (const family of [...memoryCases, ...computeCases]) {
     for (const seed of SEEDS) {

@@ -4,6 +4,7 @@ import { FINDING_CODES } from '../../lib/model/finding.js';
 import { formatDuration } from '../../lib/model/units.js';
 import { computeBaselines, computeCases, computeFieldCases } from './compute/index.js';
 import { detect } from './detect.js';
+import { laterReports } from './later-reports.js';
 import { memoryBaselines, memoryCases, memoryFieldCases } from './memory/index.js';
 import { readManifest, readRealLogs, scoreLabels } from './real-logs.js';
 import { type CodeScore, scoreCode } from './score.js';
@@ -113,7 +114,7 @@ for (const { name, alarms } of baselines.filter(({ code }) => code === 'leak')) 
 }
 
 console.log('\nField reports, rebuilt as simulations');
-for (const field of [...memoryFieldCases, ...computeFieldCases]) {
+for (const field of [...memoryFieldCases, ...computeFieldCases, ...laterReports]) {
   const { findings, undecided } = detect(field.build());
   const right = field.isRight(findings, undecided);
   console.log(

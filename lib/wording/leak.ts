@@ -97,7 +97,7 @@ export const JOB_NEVER_ON_GPU =
 
 /** Why the memory of some holders is neither a leak nor cleared of one. An unknown holder is the job. */
 export function undecided(
-  kind: 'growing' | 'counted' | 'pool' | 'cache',
+  kind: 'growing' | 'counted' | 'pool' | 'swinging' | 'cache',
   holders: (PlacedHolder | undefined)[],
   grownBytes: number,
   freed: boolean,
@@ -115,6 +115,7 @@ export function undecided(
         holders.flatMap((holder) => (holder?.process ? holder : (holder?.card.holders ?? []))),
       ),
     ].join(' '),
+    swinging: `${memory} swings by up to ${formatBytes(grownBytes)} and does not keep coming back to one level, which could hide a leak. Sample more often, or ${COUNT_LIVE_BYTES}.`,
     cache: `${memory} was level too briefly to rule out a leak that is still filling its framework's cache. Run it with the agent, measure for longer, or ${COUNT_LIVE_BYTES}.`,
   }[kind];
 }

@@ -13,6 +13,7 @@ import {
   withDifferences,
   writeKnownFailures,
 } from './known-failures.js';
+import { formatOutside, type OutsideScore, scoreRecording } from './outside.js';
 import { forEachPaced, type Pace } from './pool.js';
 import { PYTHON } from './pytorch/install.js';
 import { runJob, type Tools } from './run-job.js';
@@ -109,6 +110,13 @@ async function main(filters: string[], options: Options): Promise<void> {
   );
 
   const problems = families.flatMap((family) => checkKnownFailures(family, scored, options));
+  const outside: OutsideScore[] = [];
+  for (const { job } of scored)
+    outside.push(await scoreRecording(job, join(options.output, `${job.name}.gpuscope`)));
+  console.log(`\n${formatOutside(outside)}\n`);
+  problems.push(
+    ...outside.flatMap(({ job, faults }) => faults.map((fault) => `${job.name}, with no agent: ${fault}.`)),
+  );
   if (scored.length < jobs.length)
     problems.push(`${jobs.length - scored.length} jobs are broken, and were not scored.`);
   if (problems.length > 0) throw new Error(`\nFAILED\n${problems.join('\n')}`);

@@ -153,6 +153,13 @@ describe('processes', () => {
     expect(log.codes).toEqual([]);
   });
 
+  test("pmon's header may come again in the middle of a sample", async () => {
+    const header = ['# gpu pid type sm mem enc dec fb command', '# Idx # C/G % % % % MB name'];
+    const sample = ['0 41 C 10 2 - - 250 node', '0 42 C 10 2 - - 50 node'];
+    const log = await read([...header, ...sample, ...sample, sample[0], ...header, sample[1], ...sample]);
+    expect(log.usedMiB).toEqual([[300, 300, 300, 300]]);
+  });
+
   test('pmon shows an idle card, and a command with arguments', async () => {
     const log = await read([
       '# gpu   pid  type  sm  mem  enc  dec  jpg  ofa   fb  ccpm  command',

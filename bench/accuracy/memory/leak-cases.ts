@@ -190,6 +190,33 @@ export const leakCases: CaseFamily[] = [
     });
     return { batch, bytesPerSecond };
   }),
+  family('fault', 'a few steps as large as a model', (random) => {
+    const [period, bytes] = [random.logBetween(20, 600), random.between(2, 10) * GIB];
+    const seconds = period * random.between(3.1, 4.9);
+    return job(random, seconds, (at) => bytes * Math.floor(at / period));
+  }),
+  family('fault', 'freed as the job ends', (random) => {
+    const seconds = random.logBetween(600, 7200);
+    const bytesPerSecond = (random.logBetween(1, 20) * GIB) / seconds;
+    const freed = random.between(0.93, 0.99) * seconds;
+    return { ...job(random, seconds, (at) => (at < freed ? bytesPerSecond * at : 0)), bytesPerSecond };
+  }),
+  family('fault', 'helpers that pile up', (random) => {
+    const [period, count, bytes] = [
+      random.logBetween(20, 600),
+      random.integer(6, 20),
+      random.between(300, 900) * MIB,
+    ];
+    const tenants = Array.from({ length: count }, (_, place) => ({
+      pid: 2000 + place,
+      name: 'helper',
+      from: period * (place + random.between(0.5, 1.2)),
+      bytes: () => bytes,
+      utilization: () => 0,
+    }));
+    const view = random.pick(['processes', 'windows'] as const);
+    return { ...job(random, period * (count + 1), () => 0, { view, tenants }), pid: undefined };
+  }),
   family('fault', 'put into a real log', (random, logs) => {
     const { batch, seconds } = realStretch(random, logs);
     const onsetSeconds = random.between(0, 0.4) * seconds;
@@ -266,6 +293,22 @@ export const leakCases: CaseFamily[] = [
     const [seconds, bytes] = [anyLength(random), random.logBetween(1, 20) * GIB];
     const lasts = random.between(0.3, 0.85) * seconds;
     return job(random, seconds, (at) => (at < lasts ? (bytes * at) / lasts : 0));
+  }),
+  family('healthy', 'a model that loads in stages', (random) => {
+    const [stages, period, bytes] = [
+      random.integer(3, 12),
+      random.between(2, 20),
+      random.between(1, 4) * GIB,
+    ];
+    const loaded = stages * period;
+    const seconds = loaded + random.between(70, 600);
+    const tenant = {
+      pid: JOB_PID,
+      bytes: (at: number) => bytes * Math.min(stages, Math.ceil(at / period)),
+      utilization: (at: number) => (at < loaded ? 4 : 90),
+    };
+    const intervalMs = anyInterval(random, seconds, 100);
+    return { batch: observe(random, { seconds, intervalMs, view: anyView(random), tenants: [tenant] }) };
   }),
   family('healthy', 'a real log, untouched', (random, logs) => realStretch(random, logs)),
 

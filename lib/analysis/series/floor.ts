@@ -1,4 +1,7 @@
+/** Enough to keep the shape of a leak of any length, and few enough to judge often. */
 const MOST_POINTS = 96;
+/** Even a point on a straight line is worth this much bend, so that thinning leaves them evenly spread. */
+const LEAST_BEND = 0.05;
 
 /** A reading that memory has not gone below since. */
 export class FloorPoint {
@@ -113,7 +116,7 @@ export class Floor {
       const bend = Math.abs(
         (point.bytes - before.bytes) / riseBytes - (point.timeMs - before.timeMs) / spanMs,
       );
-      return ((bend + 0.05) * spanMs * riseBytes) / (nowMs - before.timeMs);
+      return ((bend + LEAST_BEND) * spanMs * riseBytes) / (nowMs - before.timeMs);
     });
     const limit = costs.toSorted((a, b) => a - b)[MOST_POINTS / 2] ?? 0;
     const spare: FloorPoint[] = [];

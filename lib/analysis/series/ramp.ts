@@ -1,12 +1,30 @@
 import { GIB } from '../../model/units.js';
-import type { Floor, FloorPoint } from './floor.js';
+import type { Floor } from './floor.js';
 import { isAtWork } from './settling.js';
+import { EVEN_RATIO, isTrough, measure, strayOf, type Stretch } from './stretch.js';
 
 /** Two steps make no pattern. This many do, if they are as large as a model or its context, and work lies between them. */
 export const FEWEST_STEPS = 3;
 const LARGE_STEP_BYTES = 1.25 * GIB;
 /** Sizes within this ratio of each other are the same thing again. */
 const ALIKE_RATIO = 1.25;
+/** Steps that could line up by chance must be this many times as many, and ones that need not line up, this many. */
+const CHANCE_FACTOR = 2;
+const SUSTAINED_FACTOR = 3;
+/** A warm-up, a pause or a rise is minor beside a stretch while it is under this share of it. */
+const MINOR_SHARE = 1 / 3;
+/** A straight stretch may stray from its line by the first share of its rise, and the second over the root of its steps. */
+const LEAST_BEND = 0.05;
+const RANDOM_BEND = 0.22;
+/** Each hundredth of bend costs a stretch this many hundredths of its length, when the straightest is chosen. */
+const BEND_COST = 6;
+/** A stretch that bulges by this much is slowing. A cache that grows as the root of time gives 0.037 over its later part. */
+const SLOWING_BULGE = 0.025;
+/** Beside a stretch's own pace, a floor is quiet under the first multiple, and in another phase over the second. */
+const QUIET_PACE = 0.15;
+const KNEE_PACE = 2.5;
+/** Sampling that drifts against a sawtooth is blamed for a rise of its troughs up to this many times the least leak. */
+const MOST_DRIFT_FACTOR = 8;
 
 export function isAlike(a: number, b: number): boolean {
   return Math.max(a, b) <= ALIKE_RATIO * Math.min(a, b);
@@ -35,256 +53,129 @@ export interface RampLimits {
   matureMs: number;
 }
 
-interface Stretch {
-  from: FloorPoint;
-  to: FloorPoint;
-  /** The point before `from`, or `from` itself at the start. */
-  base: FloorPoint;
-  /** The furthest that it strays from a straight line, as a share of its rise. */
-  bend: number;
-  /** How far it lies above that line on average: positive while it slows. */
-  bulge: number;
-  /** As many equal steps as would be as smooth: a few large ones among many small count as few. */
-  steps: number;
-  /** Steps of much the same size, at much the same interval. */
-  even: boolean;
-  mostGapMs: number;
-  /** The least blur of its troughs. */
-  blurBytes: number;
-  sawtooth: boolean;
-  /** Its peaks have risen with its troughs, so the troughs' rise is not due to sampling. */
-  peaksRose: boolean;
-}
-
 /** How far a ramp has risen, leaving out any jumps along the way. */
 export function grownBytesOf({ bytesPerMs, fromMs, toMs }: Ramp): number {
   return bytesPerMs * (toMs - fromMs);
 }
 
 /** The last trough that memory has risen from again, or -1. Points after it may be a tooth still to fall. */
-export function lastTrough(floor: Floor, limits: RampLimits): number {
-  let index = floor.length - 2;
-  while (index >= 0 && !isTrough(floor.at(index), limits)) index--;
-  return index;
-}
-
-function isTrough(point: FloorPoint, limits: RampLimits): boolean {
-  return point.peakBytes - point.bytes >= limits.leastBytes / 2;
+export function lastTrough(floor: Floor, { leastBytes }: RampLimits): number {
+  for (let after = floor.length - 1; after > 0; after--)
+    if (isTrough(floor.at(after - 1), leastBytes)) return after - 1;
+  return -1;
 }
 
 /** The steady rise that the floor is on now, if there is one that neither warm-up nor a cache explains. */
 export function findRamp(floor: Floor, nowMs: number, limits: RampLimits): Ramp | null {
-  if (floor.length < FEWEST_STEPS) return null;
   for (const last of [lastTrough(floor, limits), floor.length - 1]) {
-    const straight = straightestStretch(floor, last, nowMs, limits);
-    const stretch =
-      straight && hasOnset(floor, straight, limits)
-        ? straight
-        : (sustainedStretch(floor, last, nowMs, limits) ?? lateStretch(floor, last, nowMs, limits));
-    if (stretch && !isAliasing(stretch, limits)) return rampOf(stretch);
+    const stretch = bestStretch(floor, last, nowMs, limits);
+    if (!stretch) continue;
+    const { from, to, spanMs, riseBytes, steps, mostGapMs, troughs, blurBytes } = stretch;
+    const sawtooth = troughs >= FEWEST_STEPS;
+    if (sawtooth && riseBytes < Math.min(ALIKE_RATIO * blurBytes, MOST_DRIFT_FACTOR * limits.leastBytes))
+      continue;
+    return {
+      fromMs: from.timeMs,
+      fromBytes: from.bytes,
+      toMs: to.timeMs,
+      toBytes: to.bytes,
+      bytesPerMs: riseBytes / spanMs,
+      stepBytes: riseBytes / steps,
+      pauseMs: mostGapMs,
+      sawtooth,
+    };
   }
   return null;
-}
-
-/** Whether the rise may be aliasing: sampling that drifts against a sawtooth catches each trough a little higher. */
-function isAliasing({ from, to, sawtooth, blurBytes }: Stretch, limits: RampLimits): boolean {
-  return sawtooth && to.bytes - from.bytes < Math.min(1.1 * blurBytes, 8 * limits.leastBytes);
-}
-
-function rampOf({ from, to, steps, mostGapMs, sawtooth }: Stretch): Ramp {
-  const riseBytes = to.bytes - from.bytes;
-  return {
-    fromMs: from.timeMs,
-    fromBytes: from.bytes,
-    toMs: to.timeMs,
-    toBytes: to.bytes,
-    bytesPerMs: riseBytes / (to.timeMs - from.timeMs),
-    stepBytes: riseBytes / steps,
-    pauseMs: mostGapMs,
-    sawtooth,
-  };
-}
-
-/** Whether a stretch is long, large and recent enough to be judged at all. */
-function qualifies(from: FloorPoint, to: FloorPoint, nowMs: number, limits: RampLimits): boolean {
-  const spanMs = to.timeMs - from.timeMs;
-  return (
-    spanMs >= limits.leastMs && to.bytes - from.bytes >= limits.leastBytes && nowMs - to.timeMs <= spanMs / 3
-  );
-}
-
-/** Of the straight stretches that end at a point, the one that best trades length against bend. */
-function straightestStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
-  let best: Stretch | null = null;
-  let bestScore = -Infinity;
-  for (let first = 0; first <= last + 1 - FEWEST_STEPS; first++) {
-    if (!qualifies(floor.at(first), floor.at(last), nowMs, limits)) break;
-    const lengthScore = Math.log(floor.at(last).timeMs - floor.at(first).timeMs);
-    if (lengthScore <= bestScore) break;
-    // Most stretches of a noisy floor fail on one point, which spares measuring them.
-    const middle = floor.at((first + last) >> 1);
-    if (Math.abs(strayOf(middle, floor.at(first), floor.at(last))) > mostBend(FEWEST_STEPS - 0.5)) continue;
-    const stretch = measure(floor, first, last, limits);
-    if (stretch.bend > mostBend(stretch.steps)) continue;
-    if (stretch.steps < stepsNeeded(floor, stretch, limits)) continue;
-    const score = lengthScore - 6 * stretch.bend;
-    if (score > bestScore) [best, bestScore] = [stretch, score];
-  }
-  return best;
-}
-
-/** Random steps stray from their line by about one over the root of their number. */
-function mostBend(steps: number): number {
-  return 0.05 + 0.22 / Math.sqrt(steps);
-}
-
-/** How far a point lies above the line between two others, as a share of the rise between them. */
-function strayOf(point: FloorPoint, from: FloorPoint, to: FloorPoint): number {
-  const risen = (point.bytes - from.bytes) / (to.bytes - from.bytes);
-  return risen - (point.timeMs - from.timeMs) / (to.timeMs - from.timeMs);
-}
-
-function stepsNeeded(
-  floor: Floor,
-  { from, to, base, even, peaksRose, steps }: Stretch,
-  limits: RampLimits,
-): number {
-  // Readings that miss most troughs leave few and uneven steps.
-  if (peaksRose) return limits.leastSteps - 0.5;
-  const spanMs = to.timeMs - from.timeMs;
-  const halfway = (from.bytes + to.bytes) / 2;
-  // Memory that has lately swung this high can string a few rises together by chance.
-  const swings = [base, from].some(
-    ({ peakBytes, fellMs }) => peakBytes > halfway && from.timeMs - fellMs < spanMs,
-  );
-  // So can a cache that has been growing in steps all along.
-  const stairs = floor.stepsBetween(from.timeMs - 3 * spanMs, base.timeMs) > limits.leastSteps;
-  // But a cache grows mostly at first, so one pace over nearly the whole series is no cache.
-  const throughout = !swings && from.timeMs - floor.at(0).timeMs < spanMs / 3;
-  if (
-    even &&
-    !swings &&
-    (to.bytes - from.bytes) / steps > LARGE_STEP_BYTES &&
-    isAtWork({ ms: spanMs, workMs: to.workMs - from.workMs })
-  )
-    return FEWEST_STEPS - 0.5;
-  const factor = even && (throughout || !(swings || stairs)) ? 1 : throughout ? 1.6 : 2;
-  return factor * limits.leastSteps - 0.5;
 }
 
 /**
- * Any smooth curve has a straight piece, so a leak must also have a clear start: before it the floor was level, or in
- * a warm-up that was short beside it or that ended in a sharp knee.
+ * Of the straight stretches that end at a point, the one that best trades length against bend, if it has a clear start.
+ * Failing that, the longest that has gone on too long, without slowing, to need one.
  */
-function hasOnset(
-  floor: Floor,
-  { from, to, steps, bend, bulge, peaksRose }: Stretch,
-  limits: RampLimits,
-): boolean {
-  const spanMs = to.timeMs - from.timeMs;
-  const riseBytes = to.bytes - from.bytes;
-  const stepBytes = riseBytes / steps;
-  /** The pace between two times before the stretch, in its own lengths, as a multiple of its own pace. */
-  const paceBefore = (far: number, near: number, mostStepBytes: number): number =>
-    floor.riseBetween(from.timeMs - far * spanMs, from.timeMs - near * spanMs - 1, mostStepBytes) /
-    (riseBytes * (far - near));
-
-  if (paceBefore(1, 0, 1.5 * stepBytes) < 0.2) return bulge < (peaksRose ? 0.07 : 0.035);
-  const lead = paceBefore(0.4, 0, Infinity);
-  if (lead > 0.9 && bulge < 0.025 && paceBefore(1, 0.4, 1.5 * stepBytes) < 0.15) return true;
-  return bend < 0.03 && steps >= 2 * limits.leastSteps && paceBefore(0.25, 0, Infinity) > 2.5;
-}
-
-/** The longest stretch of many steps that grows in every quarter and is not slowing, however uneven. */
-function sustainedStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
-  const to = floor.at(last < 0 ? 0 : last);
-  for (let first = 0; first <= last - 3 * limits.leastSteps; first++) {
-    const from = floor.at(first);
-    const quarterMs = (to.timeMs - from.timeMs) / 4;
-    if (4 * quarterMs < limits.matureMs || !qualifies(from, to, nowMs, limits)) break;
-    const shares = [0, 1, 2, 3].map((quarter) => {
-      const startMs = from.timeMs + quarter * quarterMs;
-      return floor.riseBetween(startMs, startMs + quarterMs) / (to.bytes - from.bytes);
-    });
-    const [early = 0, second = 0] = shares;
-    if (Math.min(...shares) < 0.12 || early + second > 0.52) continue;
-    const stretch = measure(floor, first, last, limits);
-    if (stretch.steps < 3 * limits.leastSteps || stretch.mostGapMs > quarterMs) continue;
-    const earlierBytes = floor.riseBetween(from.timeMs - 4 * quarterMs, from.timeMs - 1.6 * quarterMs);
-    return earlierBytes < (to.bytes - from.bytes) / 3 ? stretch : null;
+function bestStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | undefined {
+  let [straightest, sustained]: (Stretch | undefined)[] = [];
+  let bestScore = -Infinity;
+  for (let first = 0; first <= last + 1 - FEWEST_STEPS; first++) {
+    const [from, to] = [floor.at(first), floor.at(last)];
+    const spanMs = to.timeMs - from.timeMs;
+    const isRecent = nowMs - to.timeMs <= MINOR_SHARE * spanMs;
+    if (spanMs < limits.leastMs || to.bytes - from.bytes < limits.leastBytes || !isRecent) break;
+    if (Math.log(spanMs) <= bestScore && (sustained || spanMs < limits.matureMs)) break;
+    // Most stretches of a noisy floor fail on one point, which spares measuring them.
+    if (Math.abs(strayOf(floor.at((first + last) >> 1), from, to)) > mostBend(FEWEST_STEPS)) continue;
+    const stretch = measure(floor, first, last, limits.leastBytes);
+    if (!sustained && isSustained(floor, stretch, limits)) sustained = stretch;
+    if (stretch.bend > mostBend(stretch.steps) || stretch.steps < stepsNeeded(floor, stretch, limits))
+      continue;
+    const score = Math.log(spanMs) - BEND_COST * stretch.bend;
+    if (score > bestScore) [straightest, bestScore] = [stretch, score];
   }
-  return null;
+  return straightest && hasOnset(floor, straightest, limits) ? straightest : sustained;
 }
 
-/** The later part of the series, if it is very straight. This finds a leak behind a warm-up that fades with no knee. */
-function lateStretch(floor: Floor, last: number, nowMs: number, limits: RampLimits): Stretch | null {
-  if (last < 0) return null;
-  const to = floor.at(last);
-  const firstMs = floor.at(0).timeMs;
-  const first = floor.indexAt(firstMs + 0.4 * (to.timeMs - firstMs));
-  const from = floor.at(first);
-  if (to.timeMs - from.timeMs < limits.matureMs || !qualifies(from, to, nowMs, limits)) return null;
-  const stretch = measure(floor, first, last, limits);
-  // Over this part, a cache that grows as the root of time bulges by 0.037.
-  return stretch.steps >= 3 * limits.leastSteps && stretch.bend < 0.05 && stretch.bulge < 0.02
-    ? stretch
-    : null;
+function mostBend(steps: number): number {
+  return LEAST_BEND + RANDOM_BEND / Math.sqrt(steps);
 }
 
-function measure(floor: Floor, first: number, last: number, limits: RampLimits): Stretch {
-  const from = floor.at(first);
-  const to = floor.at(last);
-  const base = floor.at(Math.max(0, first - 1));
-  const riseBytes = to.bytes - from.bytes;
-  let bend = 0;
-  let bulge = 0;
-  let squares = 0;
-  let troughs = 0;
-  let earlyPeakBytes = from.peakBytes;
-  let latePeakBytes = 0;
-  let blurBytes = Infinity;
-  let leastGapMs = Infinity;
-  let mostGapMs = 0;
-  let leastStep = Infinity;
-  let mostStep = 0;
-  for (let index = first + 1; index <= last; index++) {
-    const point = floor.at(index);
-    const before = floor.at(index - 1);
-    const step = (point.bytes - before.bytes) / point.steps;
-    const gapMs = (point.timeMs - before.timeMs) / point.steps;
-    const stray = strayOf(point, from, to);
-    bend = Math.max(bend, Math.abs(stray));
-    bulge += (stray * (point.bytes - before.bytes)) / riseBytes;
-    squares += step * step * point.steps;
-    if (isTrough(point, limits)) {
-      troughs++;
-      blurBytes = Math.min(blurBytes, point.blurBytes);
-    }
-    if (index === first + 1 || point.timeMs < (from.timeMs + to.timeMs) / 2) {
-      earlyPeakBytes = Math.max(earlyPeakBytes, point.peakBytes);
-    } else latePeakBytes = Math.max(latePeakBytes, point.peakBytes);
-    leastGapMs = Math.min(leastGapMs, gapMs);
-    mostGapMs = Math.max(mostGapMs, gapMs);
-    leastStep = Math.min(leastStep, step);
-    mostStep = Math.max(mostStep, step);
-  }
-  // The rise to the first point has no interval to time, but is one more step if it is like the others.
-  const firstStep = from.bytes - base.bytes;
-  const opening = firstStep > leastStep / 1.5 && firstStep < mostStep * 1.5 ? 1 : 0;
-  return {
-    from,
-    to,
-    base,
-    bend,
-    bulge,
-    steps: (riseBytes * riseBytes) / squares + opening,
-    even: mostGapMs <= 1.6 * leastGapMs && mostStep <= 1.6 * leastStep,
-    mostGapMs,
-    blurBytes,
-    sawtooth: troughs >= 3,
-    peaksRose:
-      troughs >= 3 &&
-      latePeakBytes - earlyPeakBytes > 0.35 * riseBytes &&
-      riseBytes > Math.max(6 * limits.leastBytes, (earlyPeakBytes - from.bytes) / 4),
-  };
+/** Whether its peaks have risen with its troughs, by more than sampling would miss of a tooth. */
+function peaksRose({ from, riseBytes, troughs, earlyPeakBytes, peakRiseBytes }: Stretch): boolean {
+  const toothBytes = earlyPeakBytes - from.bytes;
+  return (
+    troughs >= FEWEST_STEPS && peakRiseBytes > MINOR_SHARE * Math.max(riseBytes, MINOR_SHARE * toothBytes)
+  );
+}
+
+function stepsNeeded(floor: Floor, stretch: Stretch, { leastSteps }: RampLimits): number {
+  const { from, to, spanMs, even, leastStepBytes, mostStepBytes } = stretch;
+  // Readings that miss most troughs leave few and uneven steps.
+  if (peaksRose(stretch)) return leastSteps;
+  const base = floor.at(floor.indexAt(from.timeMs - 1));
+  // Memory that has lately swung this high can string a few rises together by chance.
+  const swings = [base, from].some(
+    ({ peakBytes, fellMs }) => peakBytes - from.bytes > to.bytes - peakBytes && from.timeMs - fellMs < spanMs,
+  );
+  // So can a cache that has been growing in steps all along. But it grows mostly at first, so not at one pace throughout.
+  const throughout = from.timeMs - floor.at(0).timeMs < MINOR_SHARE * spanMs;
+  const stairs =
+    !throughout && floor.stepsBetween(from.timeMs - spanMs / MINOR_SHARE, base.timeMs) >= leastSteps;
+  if (swings || stairs || !even) return CHANCE_FACTOR * leastSteps;
+  const works = isAtWork({ ms: spanMs, workMs: to.workMs - from.workMs });
+  return works && leastStepBytes >= LARGE_STEP_BYTES && isAlike(leastStepBytes, mostStepBytes)
+    ? FEWEST_STEPS
+    : leastSteps;
+}
+
+/** Whether the floor was quiet before a stretch, a short warm-up apart. One large step does not count against that. */
+function followsQuiet(floor: Floor, { from, spanMs, riseBytes, steps }: Stretch): boolean {
+  const mostStepBytes = (EVEN_RATIO * riseBytes) / steps;
+  const earlierBytes = floor.riseBetween(
+    from.timeMs - spanMs,
+    from.timeMs - MINOR_SHARE * spanMs,
+    mostStepBytes,
+  );
+  return earlierBytes < QUIET_PACE * (1 - MINOR_SHARE) * riseBytes;
+}
+
+/** Any smooth curve has a straight piece, so a leak must also have a clear start: after quiet, or at a sharp knee. */
+function hasOnset(floor: Floor, stretch: Stretch, { leastSteps }: RampLimits): boolean {
+  const { from, spanMs, riseBytes, steps, bend, bulge } = stretch;
+  if (bulge >= SLOWING_BULGE) return false;
+  if (followsQuiet(floor, stretch)) return true;
+  const leadBytes = floor.riseBetween(from.timeMs - MINOR_SHARE * spanMs, from.timeMs - 1);
+  return (
+    bend < SLOWING_BULGE &&
+    steps >= CHANCE_FACTOR * leastSteps &&
+    leadBytes > KNEE_PACE * MINOR_SHARE * riseBytes
+  );
+}
+
+/** Whether a long stretch of many steps, however uneven, has neither slowed nor paused, and is no tail of a longer curve. */
+function isSustained(floor: Floor, stretch: Stretch, { matureMs, leastSteps }: RampLimits): boolean {
+  const { from, spanMs, steps, bulge, bend, mostGapMs } = stretch;
+  if (spanMs < matureMs || steps < SUSTAINED_FACTOR * leastSteps || mostGapMs > MINOR_SHARE * spanMs)
+    return false;
+  if (bulge >= SLOWING_BULGE || bend > mostBend(FEWEST_STEPS)) return false;
+  const isMostOfIt = from.timeMs - floor.at(0).timeMs < (1 - MINOR_SHARE) * spanMs;
+  // Behind a warm-up that fades with no knee, only a very straight stretch tells.
+  return followsQuiet(floor, stretch) || (isMostOfIt && bend < LEAST_BEND);
 }

@@ -80,3 +80,32 @@ test.each(['processes', 'windows'])("a neighbour's share is not blamed on the ba
   expect(finding.summary).toContain('98% full');
   expect(finding.advice.join()).not.toContain('batch');
 });
+
+test('a pool that leaves a later process no room is at risk, and names both', () => {
+  const workers = (t) => [
+    t > 2 && { name: 'node', memoryBytes: 22.6 * GIB },
+    t > 6 && { pid: 8, name: 'node', memoryBytes: 0.9 * GIB },
+  ];
+  const { finding } = judge(CODE, { seconds: 40, cards: [cardOf(workers)] });
+  expect(finding).toMatchObject({ severity: 'warning', pids: [7, 8], evidence: { cause: 'shared' } });
+  expect(finding.summary).toContain('PID 7 (node) holds most of it, which leaves PID 8 no room');
+  expect(finding.advice.join()).toContain('TF_FORCE_GPU_ALLOW_GROWTH');
+});
+
+test('a full card on Windows spills if it is busy and does little, and is undecided where that was not read', () => {
+  const withSigns = (view, signs) => {
+    const { at } = cardOf((t) => [t > 2 && { memoryBytes: 23.7 * GIB, utilizationPercent: 100 }], { view });
+    return judge(CODE, { seconds: 40, cards: [{ at: (t) => ({ ...at(t), ...signs }) }] });
+  };
+  const waiting = { memoryBusyPercent: 3, powerWatts: 70, powerLimitWatts: 320 };
+  expect(withSigns('windows', waiting).finding).toMatchObject({
+    severity: 'warning',
+    evidence: { cause: 'spill' },
+  });
+  expect(withSigns('processes', waiting).finding.evidence.cause).toBe('pool');
+  expect(withSigns('windows', { ...waiting, memoryBusyPercent: 60 })).toMatchObject({
+    finding: { severity: 'info' },
+    undecided: '',
+  });
+  expect(withSigns('windows', {}).undecided).toContain('Shared GPU memory');
+});

@@ -39,6 +39,15 @@ describe('not-released', () => {
     expect(finding.advice[0]).toContain('kill 7');
   });
 
+  test("a server's worker that loses its parent is an orphan, though it used to wait for requests", () => {
+    const worker = (t) => ({
+      name: 'VLLM::Worker',
+      parentPid: t < 150 ? 5 : 1,
+      utilizationPercent: t < 150 && t % 30 < 4 ? 90 : 0,
+    });
+    expect(heldOf(worker).finding).toMatchObject({ severity: 'warning', evidence: { holder: 'orphan' } });
+  });
+
   test('an orphan that still works is info', () => {
     const { finding, life } = heldOf((t) => ({
       parentPid: t < 60 ? 5 : 1,
@@ -99,4 +108,17 @@ describe('not-released', () => {
       judge('not-released', { seconds: 400, cards, events: [{ seconds: 390, value: 320_000 }] }).life,
     ).toEqual([]);
   });
+});
+
+test.each(['windows', 'card'])("what a card held before the job is not the job's, seen as %s", (view) => {
+  const keeping = (bytes) => {
+    const job = (t) =>
+      t > 10 && { memoryBytes: t < 40 ? 6 * GIB : bytes, utilizationPercent: t < 40 ? 90 : 0 };
+    return judge('not-released', {
+      seconds: 200,
+      cards: [cardOf((t) => [job(t)], { view, unlisted: () => 4 * GIB })],
+    });
+  };
+  expect(keeping(10 * MIB).life).toEqual([]);
+  expect(keeping(2 * GIB).finding.evidence.heldBytes).toBe(2 * GIB);
 });

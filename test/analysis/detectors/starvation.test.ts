@@ -193,3 +193,37 @@ test.each([
 test('takes its thresholds from the caller', () => {
   expect(starvation(120, [card(stalling)], {}, { starvedIdlePercent: 80 }).findings).toEqual([]);
 });
+
+describe('a card that works for under half of the time', () => {
+  const random = new Random(5);
+  const flicker = Array.from({ length: 31 }, () => random.pick([0, 0, 4, 9, 12]));
+  const loads = {
+    'steadily at 12%': () => 12,
+    'steadily at 45%': () => 45,
+    'in a flicker': (second) => flicker[second],
+    'in two bursts': (second) => (second % 22 < 5 ? 100 : 0),
+  };
+
+  test.each(Object.keys(loads))('%s is never passed over, in half a minute', (name) => {
+    const percent = loads[name];
+    const alone = { at: (second) => ({ utilizationPercent: percent(second) }) };
+    const growing = {
+      at: (second) => ({ utilizationPercent: percent(second), memoryUsedBytes: GIB * (1 + second / 20) }),
+    };
+    for (const seen of [alone, growing, card(percent), card(percent, () => 20), card(percent, () => 100)]) {
+      const { findings, undecided } = starvation(30, [seen]);
+      expect(findings.length + undecided.length).toBe(1);
+    }
+  });
+
+  test('is not passed over after an hour of full load', () => {
+    expect(starvation(4000, [card((second) => (second < 3600 ? 95 : 35))]).undecided).toHaveLength(1);
+  });
+});
+
+test("a finding's figures are those of its whole span", () => {
+  const percent = (second) => (second % 5 < (second < 600 ? 1 : 4) ? 100 : 0);
+  const [{ evidence }] = starvation(1200, [card(percent, () => 100)]).findings;
+  expect(evidence.meanUtilizationPercent).toBeCloseTo(50, -0.5);
+  expect(evidence.idlePercent).toBeCloseTo(50, -0.5);
+});

@@ -20,7 +20,7 @@ const DESKTOP_BYTES = GIB / 2;
 const MOST_REMEMBERED = 64;
 
 /** `counted` is growth that the counters show, or fail to explain. `cache` is one that a leak may still be filling. */
-const KINDS = ['growing', 'counted', 'pool', 'cache'] as const;
+const KINDS = ['growing', 'counted', 'pool', 'swinging', 'cache'] as const;
 
 /** A series that is neither a leak nor cleared of one. */
 interface Question {
@@ -169,8 +169,10 @@ export class UndecidedLeaks {
         freed: growth === series.growth.beforeFreeing(),
       };
     }
-    if (isCounted) return undefined;
+    if (isCounted || series.leaked) return undefined;
     if (series.isPool) return { kind: 'pool', holder, grownBytes: 0 };
+    if (series.swings.scatters(this.#run.timeMs, this.#thresholds.leakMinSteps))
+      return { kind: 'swinging', holder, grownBytes: series.swings.depthBytes };
     return this.#mayBeFillingCache(holder, trend) ? { kind: 'cache', holder, grownBytes: 0 } : undefined;
   }
 

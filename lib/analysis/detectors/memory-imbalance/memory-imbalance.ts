@@ -109,8 +109,14 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
   #extend(before: Episode | undefined, skew: Skew, nowMs: number): void {
     const anchor = anchorOf(skew);
     // Skew that moves from card to card is momentary, and so is that of a model still being loaded.
-    const moved = before && !before.open && (!stillHeavy(before.skew, skew) || isLoading(before.skew, skew));
-    if (moved) this.#episodes.delete(before);
+    const moved =
+      before &&
+      !before.confirmed &&
+      (!stillHeavy(before.skew, skew) || (!before.open && isLoading(before.skew, skew)));
+    if (moved) {
+      this.#episodes.delete(before);
+      this.context.withdraw(before.key);
+    }
     const episode: Episode =
       before && !moved
         ? before

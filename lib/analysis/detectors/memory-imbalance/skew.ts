@@ -105,7 +105,7 @@ export function findSkew(job: JobCards, thresholds: Thresholds, slack: number): 
   if (apart && !isJitter && !(hasPattern && job.certainty === 'likely')) return null;
   const certain = job.certainty === 'certain' || (job.certainty === 'likely' && correlation > 0.6);
   // Separate jobs whose memory wanders come apart by this much now and then.
-  const isChance = !certain && loads.some(({ activity }) => activity.swingBytes > excessBytes);
+  const isChance = !certain && heaviest.activity.swingBytes + lightest.activity.swingBytes > excessBytes;
   return {
     cause: gathered ? 'gathered-on-first' : 'uneven-split',
     loads,

@@ -32,6 +32,9 @@ const PAUSED_WAITS = 20;
 
 type PressureCause = MemoryPressureEvidence['cause'];
 
+/** Risks that only the readings' shape suggests: an allocator's cache fills a card too, and gives way when it must. */
+const FROM_SHAPE: readonly PressureCause[] = ['grew', 'spikes', 'spill'];
+
 function isAtRisk(cause: PressureCause): boolean {
   return !['pool', 'cache', 'churn', 'brief', 'unknown'].includes(cause);
 }
@@ -234,7 +237,9 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     this.context.report(rest.key, {
       severity: isAtRisk(cause) ? 'warning' : 'info',
       confidence:
-        cause === 'spill' && !(evidence.spilledBytes && period.sawSpillBegin) ? 'suspected' : 'confirmed',
+        FROM_SHAPE.includes(cause) && !(evidence.spilledBytes && period.sawSpillBegin)
+          ? 'suspected'
+          : 'confirmed',
       devices: [index],
       pids: pidsOf(largeHolders),
       startMs,

@@ -55,7 +55,8 @@ export function judge(
     const reparented = process && process.parentPid !== process.firstParentPid;
     return reparented && orphanVerdict(process, run) ? BUSY_ORPHAN : null;
   }
-  if (process && !idleness.serves) {
+  // A server's worker waits for requests too, but none can reach it once its parent has gone.
+  if (process && (!idleness.serves || NEEDS_A_PARENT.test(process.name ?? ''))) {
     const orphan = orphanVerdict(process, run);
     if (
       orphan &&

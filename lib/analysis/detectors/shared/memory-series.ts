@@ -2,6 +2,7 @@ import type { Severity } from '../../../model/finding.js';
 import type { LeakEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
 import { grownBytesOf, type Ramp } from '../../series/ramp.js';
+import { Swings } from '../../series/swings.js';
 import { Trend, type Turn } from '../../series/trend.js';
 import type { Counter } from '../../state/counters.js';
 import { Holder, LEAST_CONTEXT_BYTES, WORKING_PERCENT } from '../../state/holder.js';
@@ -48,6 +49,7 @@ export function isMature(lengthMs: number, steps: number, thresholds: Thresholds
 export class MemorySeries {
   readonly trend: Trend;
   readonly growth: GrowthWatch;
+  readonly swings: Swings;
   readonly basis: keyof typeof LEAST_BYTES_SCALE;
   readonly counter: Counter | undefined;
   /** For a counter, the holder that it speaks for, once that has been looked up. */
@@ -98,6 +100,7 @@ export class MemorySeries {
       withdrawFactor: thresholds.leakWithdrawFactor,
       exitMs: exitMsOf(thresholds),
     });
+    this.swings = new Swings(this.trend.leastBytes);
     const startsEmpty = this.basis === 'device' && run.jobStart?.spawned === true;
     this.growth = new GrowthWatch(this.trend, thresholds, startsEmpty);
   }
@@ -112,6 +115,7 @@ export class MemorySeries {
     const { timeMs } = this.#run;
     if (Number.isNaN(this.trend.fallenSinceMs)) this.growth.add(timeMs, bytes, workMs);
     this.#headroomBytes = this.#readHeadroom();
+    this.swings.add(timeMs, bytes);
     this.#watchPool(timeMs, bytes + this.discountedBytes);
     return this.trend.add(timeMs, bytes, workMs);
   }

@@ -1,4 +1,5 @@
 import { Means } from '../../series/mean.js';
+import { OPEN_SHARE } from '../shared/card-findings.js';
 import { CHANCE_DENSITY, EvenPeriods } from './even-periods.js';
 import { LoadTotals } from './load-totals.js';
 import type { Cycle } from './stall-finder.js';
@@ -6,29 +7,35 @@ import type { Cycle } from './stall-finder.js';
 /** The typical period is the median of this many. */
 const RECENT_PERIODS = 7;
 /** The figures follow about the last 32 cycles. */
-const MEMORY_SHARE = 31 / 32;
+const MEMORY_SHARE = 0.97;
 /** A cycle counts for no more than this many typical ones, so that one long cycle does not outweigh the rest. */
 const LONGEST_WEIGHT = 4;
 /** The evidence, as a log likelihood ratio, that makes a few cycles periodic. */
 const PERIODIC_EVIDENCE = 4.5;
+/** The longer a card is watched, the likelier a regular run is by chance: it takes this much more for each log of its cycles. */
+const WATCHED_COST = 1.5;
 /** This many like periods in a row are worth giving a figure for, whatever came before them. */
 const EVEN_CYCLES = 6;
 
+/** A loop's period misses the typical one by about this share, with a long tail. */
+const LOOP_JITTER_SHARE = 0.05;
+/** The share of a loop's periods that are something else, such as a checkpoint. */
+const STRAY_SHARE = 0.1;
+/** The error of a period that is counted in whole readings. */
+const ROUNDING_READINGS = 0.4;
+/** Each end of a cycle is read up to a reading late, so periods differ by this many readings with no jitter at all. */
+const BLUR_READINGS = 1.5;
+/** What has been shown is kept while the evidence is above this share of what it took. */
+const KEPT_SHARE = 0.25;
+
 /**
- * How much likelier a period is from a steady loop than from requests that arrive at random. Periods are counted in
+ * How much likelier a period is from a steady loop, with Cauchy errors, than from requests that arrive at random. Periods are counted in
  * readings, because with coarse sampling equal periods are common by chance.
  */
 function evidenceOfLoop(period: number, typical: number): number {
-  const miss = Math.abs(period - typical);
-  const within = (reach: number): number => (miss <= reach ? 1 / (2 * reach) : 0);
-  const chance = CHANCE_DENSITY / typical;
-  const loop =
-    0.3 * within(Math.max(0.5, 0.02 * typical)) +
-    0.2 * within(Math.max(1.5, 0.07 * typical)) +
-    0.25 * within(Math.max(1.5, 0.16 * typical)) +
-    0.15 * within(Math.max(1.5, 0.35 * typical)) +
-    0.1 * chance;
-  return Math.log(loop / chance);
+  const scale = Math.max(ROUNDING_READINGS, LOOP_JITTER_SHARE * typical);
+  const loop = scale / (Math.PI * (scale * scale + (period - typical) ** 2));
+  return Math.log(STRAY_SHARE + ((1 - STRAY_SHARE) * loop * typical) / CHANCE_DENSITY);
 }
 
 /** The figures of an unbroken run of cycles, and whether they are periodic. */
@@ -62,7 +69,9 @@ export class CycleStats extends Means {
     const readingMs = periodMs / cycle.readings;
     const resolutionMs = Math.max(readingMs, cycle.refreshMs);
     // Each end of a cycle is blurred by the driver's refresh, and again by reading it at other times.
-    const slackMs = resolutionMs + (resolutionMs > 1.5 * readingMs ? 3 : 0.75) * readingMs;
+    const slackMs =
+      resolutionMs +
+      readingMs * (resolutionMs > BLUR_READINGS * readingMs ? 2 * BLUR_READINGS : BLUR_READINGS / 2);
     this.#evenPeriods.add(periodMs, resolutionMs, slackMs);
     const typicalMs = this.#typicalMs();
     this.#periodsMs[this.cycles++ % RECENT_PERIODS] = periodMs;
@@ -74,11 +83,13 @@ export class CycleStats extends Means {
     }
     if (this.cycles === 1) return;
 
-    // The longer a card is watched, the likelier a regular run is by chance, so the more evidence is needed.
-    const needed = PERIODIC_EVIDENCE + 1.5 * Math.log(this.#cyclesEver);
+    const needed = PERIODIC_EVIDENCE + WATCHED_COST * Math.log(this.#cyclesEver);
     const evidence = evidenceOfLoop(periodMs / resolutionMs, typicalMs / resolutionMs);
-    this.#evidence = Math.min(2 * needed, Math.max(0, this.#evidence + evidence, this.#evenPeriods.evidence));
-    this.periodic = this.#evidence >= (this.periodic ? needed / 4 : needed);
+    this.#evidence = Math.min(
+      needed / OPEN_SHARE,
+      Math.max(0, this.#evidence + evidence, this.#evenPeriods.evidence),
+    );
+    this.periodic = this.#evidence >= (this.periodic ? KEPT_SHARE * needed : needed);
 
     const weightMs = Math.min(periodMs, LONGEST_WEIGHT * typicalMs);
     this.fade(MEMORY_SHARE);
@@ -88,7 +99,7 @@ export class CycleStats extends Means {
     this.peakCpuPercent.add(cycle.peakCpuPercent, 1);
     this.meanPeriodMs.add(weightMs, 1);
     this.readingMs.add(readingMs, 1);
-    const reachMs = Math.max(slackMs, typicalMs / 4);
+    const reachMs = Math.max(slackMs, typicalMs / LONGEST_WEIGHT);
     // A mean of an old period and a new one would be neither.
     if (Math.abs(this.steadyPeriodMs.value - typicalMs) > reachMs) this.steadyPeriodMs.fade(0);
     if (Math.abs(periodMs - typicalMs) <= reachMs || this.steadyPeriodMs.weight === 0)

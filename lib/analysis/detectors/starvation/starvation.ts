@@ -101,6 +101,11 @@ class CardStarvation {
     return waitPercent < this.#thresholds.starvedIdlePercent ? undefined : words.UNDECIDED.someWait;
   }
 
+  /** Brings the figures of an open finding up to the latest reading. */
+  extendFigures(): void {
+    if (this.#findings.on(this.#card.index)) this.#to.copy(this.#stalls.totals);
+  }
+
   #leaveOpen(question: OpenQuestion, spanMs: number): void {
     this.#questionMs.set(question, (this.#questionMs.get(question) ?? 0) + spanMs);
   }
@@ -162,7 +167,7 @@ class CardStarvation {
     if (this.#serves || (!cpuIsBusy && !this.#looksStarved(idlePercent))) {
       // Stalls that have been reported need not be shown to be periodic again.
       this.#findings.prolong(this.#card.index, this.#card.load.timeMs);
-      if (this.#findings.on(this.#card.index)) this.#to.copy(this.#stalls.totals);
+      this.extendFigures();
       const question = stats.even ? words.UNDECIDED.even : words.UNDECIDED.irregular;
       this.#leaveOpen(this.#serves ? words.UNDECIDED.server : question, cycle.periodMs);
       return;
@@ -318,7 +323,10 @@ export const starvation = frameDetector({
         }
       },
       lacks: needing('utilisation'),
-      finish: () => findings.finish(),
+      finish() {
+        for (const card of cards) card.extendFigures();
+        findings.finish();
+      },
       undecided: () => questionNotes('starvation', context.run.cards, ({ slot }) => cards[slot]?.question()),
     };
   },

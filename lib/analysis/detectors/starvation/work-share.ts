@@ -52,7 +52,9 @@ export class WorkShare {
     if (window.weight < loadWindowMs) return;
 
     // A model's weights arrive far faster than a leak grows.
-    if (!(this.#highestBytes - this.#windowStartBytes >= STEP_GROWTH_BYTES)) {
+    if (
+      !(this.#highestBytes - this.#windowStartBytes >= (STEP_GROWTH_BYTES * window.weight) / loadWindowMs)
+    ) {
       this.#whole.merge(window);
       this.#lowMs = window.value < FULL_EFFORT_PERCENT ? this.#lowMs + window.weight : 0;
       this.#longestLowMs = Math.max(this.#longestLowMs, this.#lowMs);

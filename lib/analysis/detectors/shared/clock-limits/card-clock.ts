@@ -32,6 +32,7 @@ export class CardClock {
   readonly card: Card;
   readonly thresholds: Thresholds;
   readonly span = new ReadingSpan();
+  readonly totals = new CardTotals();
   /** The latest whole window, and the number of the frame that closed it. */
   window = new LoadWindow();
   closedFrame = -1;
@@ -52,7 +53,6 @@ export class CardClock {
   apartBefore: Apart | undefined;
   apart: Apart | undefined;
   readonly #isFaulty: (clock: CardClock) => boolean;
-  readonly #totals = new CardTotals();
   #open = new LoadWindow();
   /** The highest clock so far, and as of the latest window. */
   #highestMhz = NaN;
@@ -84,7 +84,7 @@ export class CardClock {
   add(run: RunState, loadedCards: number): void {
     const { card } = this;
     if (!this.loaded) {
-      this.#totals.add(card, this.span.spanMs);
+      this.totals.add(card, this.span.spanMs);
       if (run.timeMs - this.#open.endMs > this.thresholds.recoveryMs) this.close(run);
       return;
     }
@@ -93,10 +93,10 @@ export class CardClock {
     if (reasons & FAULTS && !((this.#open.reasons | this.window.reasons) & FAULTS)) this.close(run);
     const open = this.#open;
     if (this.span.spanMs > 0) {
-      if (open.readings === 0) open.from.copy(this.#totals);
-      this.#totals.add(card, this.span.spanMs);
+      if (open.readings === 0) open.from.copy(this.totals);
+      this.totals.add(card, this.span.spanMs);
       open.add(card, this.span, loadedCards);
-      open.to.copy(this.#totals);
+      open.to.copy(this.totals);
     }
     const clockMhz = card.smClockMhz.mean;
     if (clockMhz > (this.#highestMhz || 0)) this.#highestMhz = clockMhz;

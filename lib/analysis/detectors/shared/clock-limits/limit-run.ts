@@ -120,6 +120,8 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
     for (const clock of this.#clocks) {
       clock.close(this.run);
       if (clock.closedFrame === this.run.frame.number) this.#judge(clock);
+      // A finding that is still open spans the rest of the data.
+      for (const { periods } of [this.#cap, this.#fault]) periods[clock.card.slot]?.to.copy(clock.totals);
     }
     this.#cap.findings.finish();
     this.#fault.findings.finish();
@@ -189,18 +191,22 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
       sum.faultClockMhz.weight > 0 && cause !== 'cap' ? sum.faultClockMhz.value : sum.clockMhz.value;
     const referenceMhz = clock.referenceMhz(clockMhz);
     const apart = cause === 'cap' ? undefined : withFewer(known, period.loadedCards);
-    const limitedMs = sum.spanMs * (flaggedMs > 0 ? flaggedMs / sum.reasonsMs : 1);
+    const limitedMs = (): number =>
+      sum.spanMs * (flaggedMs > 0 ? this.#kind.flaggedMs(cause, sum) / sum.reasonsMs : 1);
+    const spanFigures = () => ({
+      limitedPercent: rounded((100 * limitedMs()) / (to.spanMs - from.spanMs)) ?? 100,
+      powerWatts: rounded(to.watts.since(from.watts)),
+      temperatureCelsius: rounded(to.celsius.since(from.celsius)),
+    });
     const evidence: ClockLimitEvidence<Cause<Code>> = {
       device: clock.card.index,
       cause,
       reasons: [],
-      limitedPercent: rounded((100 * limitedMs) / (to.spanMs - from.spanMs)) ?? 100,
+      ...spanFigures(),
       smClockMhz: rounded(Math.round(clockMhz)),
       referenceClockMhz: rounded(Math.round(referenceMhz)),
       clockLossPercent: rounded(Math.max(0, 100 * (1 - clockMhz / referenceMhz))),
-      powerWatts: rounded(to.watts.since(from.watts)),
       powerLimitWatts: rounded(sum.limitWatts.value),
-      temperatureCelsius: rounded(to.celsius.since(from.celsius)),
       onlyTogether: apart
         ? { devices: period.loadedWith, smClockApartMhz: rounded(Math.round(apart.clockMhz)) }
         : null,
@@ -215,7 +221,7 @@ export class LimitRun<Code extends LimitCode> extends BuiltInRun<Code> {
       seenMs: sum.endMs,
       score: (apart ? 100 : 0) + (evidence.clockLossPercent ?? 0),
       describe: (devices) => {
-        evidence.reasons = clockReasonNames(sum.reasons & LIMITS);
+        Object.assign(evidence, spanFigures(), { reasons: clockReasonNames(sum.reasons & LIMITS) });
         return { evidence: evidence as EvidenceByCode[Code], ...this.#kind.word(evidence, devices) };
       },
     });
