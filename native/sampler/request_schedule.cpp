@@ -51,14 +51,13 @@ void RequestSchedule::PlanLists(Request::Lists lists, Request::Lists edge_lists,
   const auto first = static_cast<std::ptrdiff_t>(jobs.size());
   for (const size_t index : machine_.selected) {
     const Card& card = machine_.cards[index];
-    if (lists == Request::kChangedOrOld && HasOldList(card, now_ns)) {
+    const bool only_missing = lists == Request::kMissing && edge_lists == Request::kMissing;
+    if (only_missing ? !card.processes : lists == Request::kChangedOrOld && HasOldList(card, now_ns)) {
       jobs.push_back({index, Query::kProcesses});
     } else if (lists != Request::kMissing) {
       jobs.push_back({index, Query::kProcesses, Job::kIfStale});
     } else if (edge_lists != Request::kMissing) {
       jobs.push_back({index, Query::kProcesses, Job::kEdge});
-    } else if (!card.processes) {
-      jobs.push_back({index, Query::kProcesses});
     }
   }
   // The budget may not last for all of them, so the cards take turns.

@@ -28,8 +28,8 @@ struct Read {
 template <typename UsedBytes>
 std::vector<Read> Simulate(int64_t start_ns, UsedBytes used_bytes) {
   Machine machine;
-  machine.cards.resize(kCards);
-  for (size_t card = 0; card < kCards; card++) {
+  for (unsigned card = 0; card < kCards; card++) {
+    machine.AddCard(card);
     machine.selected.push_back(card);
     machine.cards[card].state.description.handle_code = nvml::kSuccess;
   }
