@@ -21,7 +21,10 @@ function follow(adapter: Adapter, handle: object): void {
 
 function awaitEngine(): void {
   const loaded = Reflect.get(globalThis, ENGINE_GLOBAL) as object | undefined;
-  if (loaded) return follow(tfjs, loaded);
+  if (loaded) {
+    follow(tfjs, loaded);
+    return;
+  }
   Object.defineProperty(globalThis, ENGINE_GLOBAL, {
     configurable: true,
     get: () => undefined,

@@ -27,7 +27,10 @@ export function countMade(
   { cudaIndex, bytes }: { cudaIndex: Maybe; bytes: number },
   captured: CapturedStack,
 ): () => void {
+  const isFirst = !framework.allocators.has(cudaIndex);
   const allocator = framework.allocator(cudaIndex);
+  // What a profile retains is counted from its first reading.
+  if (isFirst) framework.host.send(framework, cudaIndex, allocator.atEdge('sample'));
   const allocation = allocator.add(bytes, 1, captured);
   allocator.sites.readStacks();
   framework.allocations.set(made, allocation);

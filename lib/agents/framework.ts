@@ -35,6 +35,8 @@ export class Framework implements AllocatorHost {
   readonly allocators = new Map<Maybe, Allocator>();
   version: string | null = null;
   problem: string | null = null;
+  /** Calls of a model that allocate nothing it can count. */
+  calls = 0;
   users = 0;
   stackUsers = 0;
   /** Whether it has a tracker that someone asked for by name, and not only one that was found. */

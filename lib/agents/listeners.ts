@@ -1,7 +1,5 @@
-import type { EventEmitter } from 'node:events';
-
 /** Listens ahead of the job, and without using up the count at which Node would print a warning. */
-export function listenFirst(emitter: EventEmitter, event: string, listener: () => void): void {
+export function listenFirst(emitter: NodeJS.EventEmitter, event: string, listener: () => void): void {
   const most = emitter.getMaxListeners();
   if (most > 0) emitter.setMaxListeners(most + 1);
   emitter.prependListener(event, listener);

@@ -70,6 +70,7 @@ function hookModule({ InferenceSession, env }: Module, framework: Framework): vo
   });
   framework.hook(InferenceSession.prototype, 'run', (original) => {
     return function (...args) {
+      framework.calls++;
       live.get(this)?.allocator.step();
       framework.host.poll();
       return original.apply(this, args);

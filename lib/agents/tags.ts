@@ -140,11 +140,12 @@ export class Tags {
     if (call.endedMs !== undefined) return;
     call.endedMs = nowMs();
     for (const usage of call.usages.values()) usage.end();
-    if (call.tag) return this.#close(call.tag, call);
-    const listed = call.counts && call.route ? this.#byName.get(call.route()) : undefined;
-    if (!listed) return;
-    listed.openCalls++;
-    this.#close((call.tag = listed), call);
+    // A request that allocated nothing still counts as a call of a route that is listed.
+    if (!call.tag && call.counts && call.route) {
+      call.tag = this.#byName.get(call.route());
+      if (call.tag) call.tag.openCalls++;
+    }
+    if (call.tag) this.#close(call.tag, call);
   }
 
   #close(tag: Tag, { counts }: Call): void {

@@ -57,6 +57,7 @@ class Buffers {
   #allocator: Allocator | undefined;
   /** Tensors from before the hooks cannot be listed, so they count as `tf.memory()` counts them, less their later views. */
   readonly #earlier: { bytes: number; count: number; laterViews: WeakMap<object, number> };
+  readonly #hasEarlier: boolean;
   #sincePoll = 0;
 
   constructor(engine: Engine, framework: Framework) {
@@ -64,10 +65,12 @@ class Buffers {
     this.#framework = framework;
     const { numBytes, numTensors } = engine.state;
     this.#earlier = { bytes: numBytes, count: numTensors, laterViews: new WeakMap() };
+    this.#hasEarlier = numTensors > 0;
   }
 
   get allocator(): Allocator | undefined {
-    if (this.#allocator) return this.#allocator;
+    // Until its first tensor, the job may still choose another back end.
+    if (this.#allocator && (this.#allocator.allocations > 0 || this.#hasEarlier)) return this.#allocator;
     const cudaIndex = cudaIndexOf(this.#engine);
     if (cudaIndex === undefined) return undefined;
     this.#allocator = this.#framework.allocator(cudaIndex);

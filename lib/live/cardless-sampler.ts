@@ -124,6 +124,7 @@ export class CardlessSampler implements NativeConnection {
   readonly #broadcast: BroadcastChannel;
   #lastStreamId = 0;
   #timer: NodeJS.Timeout | undefined;
+  #wakeMs = Infinity;
   #keepsAlive = false;
 
   /** Those with one id, in any thread, hear each other's marks. */
@@ -135,7 +136,7 @@ export class CardlessSampler implements NativeConnection {
     this.#broadcast.unref();
   }
 
-  static nowMs(this: void): number {
+  static nowMs(): number {
     return performance.timeOrigin + sinceStartMs();
   }
 
@@ -216,10 +217,17 @@ export class CardlessSampler implements NativeConnection {
     return CardlessSampler.nowMs();
   }
 
-  #wakeIn(delayMs: number): void {
-    if (this.#streams.size === 0) return;
+  /** A wake-up that is due sooner stands. */
+  #wakeIn(wantedMs: number): void {
+    const delayMs = Math.ceil(Math.min(Math.max(wantedMs, 0), LONGEST_SLEEP_MS));
+    const wakeMs = CardlessSampler.nowMs() + delayMs;
+    if (this.#streams.size === 0 || wakeMs >= this.#wakeMs) return;
+    this.#wakeMs = wakeMs;
     timers.clearTimeout(this.#timer);
-    this.#timer = timers.setTimeout(this.#wake, Math.ceil(Math.min(Math.max(delayMs, 0), LONGEST_SLEEP_MS)));
+    this.#timer = timers.setTimeout(() => {
+      this.#wakeMs = Infinity;
+      this.#wake();
+    }, delayMs);
     this.keepAlive(this.#keepsAlive);
   }
 }

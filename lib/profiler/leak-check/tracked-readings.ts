@@ -42,6 +42,7 @@ export class TrackedReadings {
   readonly #trackings: Tracking[] = [];
   readonly #followed = new Map<Allocator, Followed>();
   readonly #allocationsBefore = new Map<Allocator, number>();
+  readonly #callsBefore = new Map<Framework, number>();
   readonly #halfway: number;
   #readings = 0;
   #startMs = NaN;
@@ -49,9 +50,11 @@ export class TrackedReadings {
   constructor(connection: Connection, iterations: number) {
     this.#connection = connection;
     this.#halfway = iterations >> 1;
-    for (const { allocators } of this.#agent.frameworks.values())
-      for (const allocator of allocators.values())
+    for (const framework of this.#agent.frameworks.values()) {
+      this.#callsBefore.set(framework, framework.calls);
+      for (const allocator of framework.allocators.values())
         this.#allocationsBefore.set(allocator, allocator.allocations);
+    }
   }
 
   /** Takes in the frameworks that are tracked, and those that are merely loaded. The work may load more, so it can be repeated. */
@@ -67,7 +70,7 @@ export class TrackedReadings {
   read(): void {
     const iteration = this.#readings++;
     if (iteration === 0) this.#startMs = this.#connection.nowMs();
-    for (const framework of new Set(this.#trackings.map((tracking) => tracking.framework))) {
+    for (const framework of this.#frameworks) {
       framework.guard(framework.refresh);
       for (const allocator of framework.allocators.values()) {
         const followed = this.#followed.get(allocator) ?? this.#follow(allocator, framework, iteration);
@@ -80,9 +83,14 @@ export class TrackedReadings {
 
   /** An allocator that was found, and that the work did not use, says nothing about the work. */
   series(): AllocatorSeries[] {
-    return [...this.#followed].flatMap(([allocator, { framework, readingsBytes }]) => {
+    const wasCalled = (framework: Framework) => framework.calls > (this.#callsBefore.get(framework) ?? 0);
+    // It ran a model from before the hooks, and made none.
+    const empty = [...this.#frameworks]
+      .filter((framework) => framework.active && framework.allocators.size === 0 && wasCalled(framework))
+      .map(({ name }) => ({ allocator: name, device: null, readingsBytes: new Array<number>(this.#readings).fill(0), named: false }));
+    const counted = [...this.#followed].flatMap(([allocator, { framework, readingsBytes }]) => {
       const { name, named, active } = framework;
-      const wasUsed = allocator.allocations > (this.#allocationsBefore.get(allocator) ?? 0);
+      const wasUsed = wasCalled(framework) || allocator.allocations > (this.#allocationsBefore.get(allocator) ?? 0);
       if (!active || !(wasUsed || (named && readingsBytes.some((bytes) => bytes > 0)))) return [];
       return {
         allocator: name,
@@ -91,6 +99,7 @@ export class TrackedReadings {
         named,
       };
     });
+    return [...counted, ...empty];
   }
 
   /** Those that were still growing in the second half, fastest first. Holders are looked for among what `work` can reach. */
@@ -121,6 +130,10 @@ export class TrackedReadings {
 
   stop(): void {
     for (const tracking of this.#trackings.splice(0)) tracking.release();
+  }
+
+  get #frameworks(): Set<Framework> {
+    return new Set(this.#trackings.map(({ framework }) => framework));
   }
 
   /** One that appears late held nothing until then. */

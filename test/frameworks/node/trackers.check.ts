@@ -84,6 +84,21 @@ test.each([
   },
 );
 
+test('a session from before any tracker is cleared, and a profile counts the first that it sees', async () => {
+  const [verdict, retainedBytes] = await evaluate(
+    'cpu',
+    `${OPEN} const ort = await import('onnxruntime-node');
+    const create = () => ort.InferenceSession.create(${modelPath('classifier')});
+    const session = await create();
+    const features = new ort.Tensor('float32', new Float32Array(1024), [1, 1024]);
+    const { verdict } = await monitor.checkLeak(() => session.run({ features }), { iterations: 6 });
+    monitor.track(ort);
+    const { report } = await monitor.profile(create);
+    console.log(JSON.stringify([verdict, report.allocations.allocators[0].retainedLiveBytes]));`,
+  );
+  expect([verdict, retainedBytes]).toEqual(['no-growth', statSync(join(MODELS_FOLDER, MODELS.classifier)).size]);
+});
+
 describe("the manual's recipe", () => {
   function recipe(page: string, heading: string): string {
     const text = readFileSync(join(import.meta.dirname, '../../../docs', page), 'utf8');
