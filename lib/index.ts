@@ -34,6 +34,7 @@ export type {
   StepScaling,
   TagReport,
   TagUsage,
+  TracedSteps,
 } from './model/allocations.js';
 export type * from './model/batch.js';
 export type * from './model/comparison.js';

@@ -22,6 +22,7 @@ import { CardHistory } from './detectors/out-of-memory/history.js';
 import { bySeverity, type DetectorOutcome, DetectorRunner } from './detectors/runner.js';
 import { MemoryGrowth } from './detectors/shared/memory-growth.js';
 import { DEFAULT_THRESHOLDS, THRESHOLD_RULES, type Thresholds } from './detectors/thresholds.js';
+import { withBatchFit } from './largest-batch/batch-fit.js';
 import { coverageOf } from './report/coverage.js';
 import { Figures } from './report/figures.js';
 import { RunState } from './state/run-state.js';
@@ -132,6 +133,7 @@ export class Analysis {
     return explainWithReadings(oom, {
       history: this.#past.history,
       leaks: this.#past.growth.leaks,
+      questions: this.#past.growth.allocators.notes(),
       jobPids: pids,
     });
   }
@@ -146,9 +148,11 @@ export class Analysis {
     const outcomes = this.#judge ? this.#judge.#outcomesSince(run.startMs) : this.#runner.outcomes();
     if (this.#judge) warnings.push(note(ANALYSIS_SHARED, words.ANALYSIS_SHARED));
     const { findings, undecided } = this.verdicts(outcomes);
-    const oom = run.jobEnd?.oom ? this.explain(run.jobEnd.oom) : null;
+    const survived = warnings.some(({ code }) => code === 'oom-survived');
+    const error = run.jobEnd?.oom ?? (survived ? null : this.#past?.history.agents.unprintedError());
+    const { job, oom } = withBatchFit(run, { ...figures, findings, oom: error ? this.explain(error) : null });
     const coverage = coverageOf(run, outcomes, memoryCoverage, warnings);
-    return (this.#report = { ...figures, findings, oom, undecided, coverage, disturbances, warnings });
+    return (this.#report = { ...figures, job, findings, oom, undecided, coverage, disturbances, warnings });
   }
 
   #outcomesSince(startMs: number): DetectorOutcome[] {

@@ -11,10 +11,12 @@ import {
   MOST_SITES,
   MOST_STACK_FRAMES,
   MOST_TAGS,
+  MOST_TRACED_CHANGES,
   type SiteUsage,
   type StackFrame,
   type StepScaling,
   type TagUsage,
+  type TracedSteps,
 } from './allocations.js';
 import { isObject } from './options.js';
 import { boolean, choice, count, listOf, number, type Schema, shape, text } from './stored.js';
@@ -94,6 +96,21 @@ export const RECORD_BODIES = {
       shape<StepScaling['points'][number]>({ fixedBytes: amount, batchBytes: amount }),
     ),
     complete: v.nullish(boolean, true),
+    projected: v.nullish(boolean, false),
+    dataParallel: v.nullish(boolean, false),
+    limitBytes: maybeAmount,
+    expandable: v.nullish(boolean, false),
+    trace: v.nullish(
+      shape<TracedSteps>({
+        untouchedBytes: amount,
+        changes: v.pipe(
+          listOf(listOf(amount)),
+          v.maxLength(MOST_TRACED_CHANGES, `at most ${MOST_TRACED_CHANGES} long`),
+        ),
+        lastStepFrom: count,
+      }),
+      null,
+    ),
   }),
 } satisfies Record<AllocationRecord['kind'], Schema<unknown>>;
 

@@ -6,6 +6,7 @@ export const MOST_SITES = 64;
 export const MOST_STACK_FRAMES = 32;
 export const MOST_TAGS = 64;
 export const MOST_SCALING_POINTS = 64;
+export const MOST_TRACED_CHANGES = 24_000;
 
 /** Each pprof profile that gpuscope writes says so, which is how it knows one that it may replace. */
 export const PPROF_COMMENT = "GPU memory that the job's allocators held, written by gpuscope.";
@@ -99,11 +100,34 @@ export interface AllocatorSites {
   sites: SiteUsage[];
 }
 
+/** Every allocation and free of a job's first steps, in an allocator that caches segments as PyTorch's does by default. */
+export interface TracedSteps {
+  /** What was live all through them. */
+  untouchedBytes: number;
+  /**
+   * An allocation is its bytes, and then 1 if it grows with the batch, 0 if it does not, or 0.5 if it may. A free is the
+   * index of its allocation.
+   */
+  changes: number[][];
+  /** The index at which the last step begins. The steps after it are taken to be like it. */
+  lastStepFrom: number;
+}
+
 /** How one step's memory depends on the batch: with a batch k times as large, its peak is the most of `fixedBytes + k * batchBytes`. */
 export interface StepScaling {
   points: { fixedBytes: number; batchBytes: number }[];
   /** False when the step ran out of memory part of the way through, so that the points are a lower bound. */
   complete: boolean;
+  /** The points of a step that is not complete include an estimate of its rest, and so are no lower bound. */
+  projected: boolean;
+  /** The process splits each batch among its cards, and gathers the outputs on the one that has the weights. */
+  dataParallel: boolean;
+  /** The most that the allocator allows itself, where that is less than the card. */
+  limitBytes: Maybe;
+  /** The pool maps memory by the page, and so wastes little between blocks. */
+  expandable: boolean;
+  /** Lets gpuscope work out that waste, where it would otherwise allow for the worst. */
+  trace: TracedSteps | null;
 }
 
 /** An agent found a framework, or has a `problem` that stops it seeing all of one. */

@@ -187,6 +187,14 @@ const oom = shape<OomExplanation>({
   cause,
   likelyCauses: listOf(cause),
   pids: listOf(count),
+  // Only a report has any.
+  sites: v.optional(
+    v.pipe(
+      v.unknown(),
+      v.transform(() => []),
+    ),
+    [],
+  ),
   nextBatchSize: maybeNumber,
   summary: text,
   advice: listOf(text),
@@ -229,7 +237,12 @@ export const STORED_BATCH = shape<Batch>({
   warnings: notes,
   simulated: boolean,
   jobStart: v.optional(
-    shape<JobStart>({ spawned: boolean, unwatchedCards: count, agent: v.optional(boolean) }),
+    shape<JobStart>({
+      spawned: boolean,
+      unwatchedCards: count,
+      agent: v.optional(boolean),
+      batchSize: v.optional(count),
+    }),
   ),
   jobEnd: v.optional(jobEnd),
 });

@@ -72,6 +72,8 @@ export interface JobStart {
   unwatchedCards: number;
   /** It asked agents to attach to the job. */
   agent?: boolean;
+  /** The batch size that the job is said to run with. */
+  batchSize?: number;
 }
 
 /** How a job ended. */

@@ -1,3 +1,4 @@
+import type { Site } from './allocations.js';
 import type { Maybe } from './metrics.js';
 
 export const OOM_CAUSES = [
@@ -80,9 +81,14 @@ export interface OomExplanation {
   likelyCauses: OomCause[];
   /** The other processes that hold the card, or those that leak. */
   pids: number[];
+  /** From an agent: the lines that grew, if the cause is a leak; else the largest at the failure. */
+  sites: Site[];
   /** The batch size that failed, as given. */
   batchSize: Maybe;
-  /** The batch size to try next; null when none was given, or no smaller batch would help. */
+  /**
+   * Where an agent followed the job, the largest batch that is predicted to fit; else a guess at one to try next. Null
+   * when none was given, no smaller batch would help, or the agent cannot tell.
+   */
   nextBatchSize: Maybe;
   summary: string;
   advice: string[];

@@ -82,8 +82,12 @@ export interface JobReport {
   steps: Maybe;
   /** The share of its time that it spent waiting for a data loader, in the process that waited most. */
   dataWaitPercent: Maybe;
-  /** The largest batch that is predicted to fit. It needs the `batchSize` that the job ran with. */
+  /** The batch size that it ran with, as given. */
+  batchSize: Maybe;
+  /** The largest batch that is predicted to fit. It needs `batchSize`, and an agent that traces a step. */
   largestBatchSize: Maybe;
+  /** Under DataParallel, the `gpu0_bsz` that balances a batch of `batchSize`. */
+  gpu0BatchSize: Maybe;
 }
 
 /** Everything that is known about a run. Plain JSON. */

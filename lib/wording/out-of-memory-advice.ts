@@ -1,17 +1,19 @@
 // The next steps after an out-of-memory error, by its cause.
 import type { DeviceInfo } from '../model/device.js';
-import type { Maybe } from '../model/metrics.js';
 import type { OomCause, OomExplanation } from '../model/oom.js';
 import { formatBytes } from '../model/units.js';
+import * as batches from './batch-size.js';
+import type { BatchFit } from './batch-size.js';
 import { cardName } from './cards.js';
 import { type Framework, frameworkAdvice, isFramework, type Remedy } from './frameworks.js';
 import { pidNames } from './holders.js';
 import { sentences } from './phrasing.js';
+import { adviseSite } from './sites.js';
 
 /** The part of an explanation that was read or measured, rather than concluded. */
 export type OomFacts = Omit<
   OomExplanation,
-  'cause' | 'likelyCauses' | 'pids' | 'nextBatchSize' | 'summary' | 'advice'
+  'cause' | 'likelyCauses' | 'pids' | 'sites' | 'nextBatchSize' | 'summary' | 'advice'
 >;
 
 const TESTS: Record<Exclude<OomCause, 'unknown'>, string> = {
@@ -48,8 +50,25 @@ function misjudged(facts: OomFacts): string[] {
   return facts.wrapper !== null || facts.serverStage === 'warm-up' ? settingsFor(facts, 'leave-room') : [];
 }
 
-function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
-  const { stage, serverStage, batchSize } = facts;
+type Concluded = Omit<OomExplanation, 'summary' | 'advice'> & { fit: BatchFit | null };
+
+function batchAdvice({ batchSize, nextBatchSize: next, fit }: Concluded): string[] {
+  const input = 'lower resolution, shorter sequences';
+  if (batchSize === null) return [`Use a smaller batch or a smaller input (${input}).`];
+  if (fit && batchSize > 1) {
+    return sentences(
+      next === null ? batches.SIZE_UNKNOWN : batches.tryLargest(next, batchSize, fit.projected),
+      fit.firstShare !== null && batches.splitAdvice(fit.firstShare, batchSize),
+    );
+  }
+  return next === null
+    ? [`Even one sample is too large, so shrink the input (${input}) or the model.`]
+    : [`Try batch size ${next} instead of ${batchSize}, or a smaller input (${input}).`];
+}
+
+function shrinkAdvice(facts: Concluded): string[] {
+  const { stage, serverStage, nextBatchSize, fit } = facts;
+  if (fit?.overfull) return [batches.noBatchFits(fit.overfull), ...settingsFor(facts, 'smaller-model')];
   const forStage = serverStage ? settingsFor(facts, serverStage) : [];
   if (forStage.length > 0) return [...forStage, ...misjudged(facts)];
   if (stage === 'loading') {
@@ -65,22 +84,20 @@ function shrinkAdvice(facts: OomFacts, next: Maybe): string[] {
       ...misjudged(facts),
     ];
   }
-  if (stage === 'optimizer') {
+  if (stage === 'optimizer' && nextBatchSize === null) {
     return [
       "The optimiser's state grows with the model, not with the batch: use an 8-bit or sharded optimiser, or train fewer parameters.",
     ];
   }
-  const input = 'lower resolution, shorter sequences';
-  const first =
-    batchSize === null
-      ? `Use a smaller batch or a smaller input (${input}).`
-      : next === null
-        ? `Even one sample is too large, so shrink the input (${input}) or the model.`
-        : `Try batch size ${next} instead of ${batchSize}, or a smaller input (${input}).`;
   // llama.cpp takes nearly all of its memory while loading, so with no stage the weights are as likely.
   const forWeights =
     stage === null && facts.framework === 'llama.cpp' ? settingsFor(facts, 'smaller-model') : [];
-  return [first, ...settingsFor(facts, 'use-less-memory'), ...forWeights, ...misjudged(facts)];
+  return [
+    ...batchAdvice(facts),
+    ...settingsFor(facts, 'use-less-memory'),
+    ...forWeights,
+    ...misjudged(facts),
+  ];
 }
 
 function neighbourAdvice(facts: OomFacts, pids: number[]): string[] {
@@ -101,7 +118,7 @@ function sharingAdvice(facts: OomFacts): string[] {
   return takesCard ? settingsFor(facts, 'limit-pool') : [];
 }
 
-function oneRequestAdvice(facts: OomFacts, next: Maybe): string[] {
+function oneRequestAdvice(facts: Concluded): string[] {
   const { limit, stage } = facts;
   const forBuffer = limit === 'buffer' && stage !== 'loading' ? settingsFor(facts, 'smaller-buffer') : [];
   const isTensor = stage !== 'loading' && stage !== 'reserving' && limit !== 'buffer';
@@ -109,7 +126,7 @@ function oneRequestAdvice(facts: OomFacts, next: Maybe): string[] {
     isTensor
       ? 'Freeing memory cannot help. Check the shapes at the failing line for an unintended broadcast, or do that operation in chunks.'
       : 'Freeing memory cannot help: that one buffer must be smaller.',
-    ...(forBuffer.length > 0 ? forBuffer : shrinkAdvice(facts, next)),
+    ...(forBuffer.length > 0 ? forBuffer : shrinkAdvice(facts)),
   ];
 }
 
@@ -121,15 +138,16 @@ function capAdvice(facts: OomFacts): string[] {
   ];
 }
 
-type Concluded = Omit<OomExplanation, 'summary' | 'advice'>;
-
 function adviceByCause(facts: Concluded): string[] {
-  const { cause, pids, likelyCauses, nextBatchSize: next } = facts;
+  const { cause, pids, likelyCauses, nextBatchSize: next, sites, fit } = facts;
   switch (cause) {
     case 'other-process':
-      return neighbourAdvice(facts, pids);
+      return [...neighbourAdvice(facts, pids), ...(fit?.largest ? [batches.fitsBeside(fit.largest)] : [])];
     case 'leak':
-      return ['Fix the leak: anything else only delays the failure.', ...settingsFor(facts, 'fix-leak')];
+      return [
+        'Fix the leak: anything else only delays the failure.',
+        ...(sites[0] ? adviseSite(sites[0]) : settingsFor(facts, 'fix-leak')),
+      ];
     case 'fragmentation':
       return [
         ...settingsFor(facts, 'defragment'),
@@ -139,9 +157,9 @@ function adviceByCause(facts: Concluded): string[] {
           : `If it still fails, try a smaller batch: batch size ${next}.`,
       ];
     case 'single-allocation-too-large':
-      return oneRequestAdvice(facts, next);
+      return oneRequestAdvice(facts);
     case 'workload-too-large':
-      return shrinkAdvice(facts, next);
+      return shrinkAdvice(facts);
     case 'unknown':
       return [
         ...likelyCauses.flatMap((likely, rank) => {
@@ -152,7 +170,7 @@ function adviceByCause(facts: Concluded): string[] {
         }),
         ...(likelyCauses[0] === 'leak' ? settingsFor(facts, 'fix-leak') : []),
         ...(likelyCauses[0] === 'other-process' && !facts.remark ? sharingAdvice(facts) : []),
-        ...(mayBeTooLarge(likelyCauses) ? shrinkAdvice(facts, next) : []),
+        ...(mayBeTooLarge(likelyCauses) ? shrinkAdvice(facts) : []),
         ...(likelyCauses.includes('fragmentation') ? settingsFor(facts, 'defragment') : []),
       ];
   }

@@ -1,4 +1,5 @@
 // Why a program ran out of memory, in words.
+import type { AllocatorUsage } from '../model/allocations.js';
 import { isDesktop } from '../model/desktop.js';
 import type { Maybe } from '../model/metrics.js';
 import type { OomBackend, OomServerStage, OomStage } from '../model/oom.js';
@@ -208,6 +209,25 @@ export function climbed(grownBytes: number, spanMs: number): OomReason {
   return {
     reason: `its memory had climbed steadily, by ${formatBytes(grownBytes)} in ${formatDuration(spanMs)}, so a leak is likely, though that does not prove one`,
   };
+}
+
+export function liveRose(grownBytes: Maybe): OomReason {
+  const rise =
+    grownBytes === null ? 'was still rising' : `had risen by ${formatBytes(grownBytes)} from step to step`;
+  return { reason: `its live memory ${rise}, so a leak is likely, though it failed too soon to be sure` };
+}
+
+/** `hadRun` says that earlier steps had fitted, and left nothing behind. */
+export function stepTooLarge(oom: OomFacts, usage: AllocatorUsage | undefined, hadRun: boolean): OomReason {
+  const liveBytes = oom.allocatedBytes ?? usage?.liveBytes ?? 0;
+  const parts = Object.entries({
+    weights: usage?.parameterBytes,
+    gradients: usage?.gradientBytes,
+    'optimiser state': usage?.optimizerBytes,
+  }).flatMap(([name, bytes]) => (bytes ? `${formatBytes(bytes)} of ${name}` : []));
+  const live = `live tensors already take ${ofCard(liveBytes, oom.capacityBytes ?? liveBytes)}`;
+  const among = parts.length > 0 ? `, with ${joinList(parts)}` : '';
+  return { reason: `${live}${among}${hadRun ? '; earlier work had left nothing behind' : ''}` };
 }
 
 export function filledByRanks(oom: OomFacts): OomReason {

@@ -66,7 +66,7 @@ const leak = (pids, more = {}) => ({
   devices: [0],
   pids,
   startMs: 0,
-  evidence: { bytesPerSecond: GIB / 10, latestMs: 100_000, basis: 'process' },
+  evidence: { bytesPerSecond: GIB / 10, latestMs: 100_000, basis: 'process', sites: [] },
   ...more,
 });
 

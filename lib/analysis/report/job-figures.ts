@@ -21,7 +21,7 @@ function highest(values: Maybe[]): Maybe {
 }
 
 /** Null when the data says nothing of a job. */
-export function jobFigures({ jobEnd, steps, allocators }: RunState): JobReport | null {
+export function jobFigures({ jobStart, jobEnd, steps, allocators }: RunState): JobReport | null {
   if (!jobEnd && steps === 0 && allocators.size + allocators.agents.size === 0) return null;
   const all = allocators.all();
   const frameworks = [
@@ -34,7 +34,9 @@ export function jobFigures({ jobEnd, steps, allocators }: RunState): JobReport |
     frameworks: [...new Set(frameworks)].sort(),
     steps: steps || highest(all.map((allocator) => allocator.change('steps'))) || null,
     dataWaitPercent: highest(all.map(dataWaitPercentOf)),
+    batchSize: jobStart?.batchSize ?? null,
     largestBatchSize: null,
+    gpu0BatchSize: null,
   };
 }
 

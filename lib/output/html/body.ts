@@ -7,7 +7,7 @@ import { type EvidenceView, sitesOf, viewFinding } from '../text/evidence.js';
 import { sitesFacts } from '../text/sites.js';
 import { findingScope } from '../text/finding.js';
 import { noteSections } from '../text/notes.js';
-import { oomFacts } from '../text/oom.js';
+import { oomFacts, oomSites } from '../text/oom.js';
 import { gatherRepeats } from '../text/repeats.js';
 import { reportSections } from '../text/sections.js';
 import type { FilledColumn } from '../text/table.js';
@@ -79,7 +79,7 @@ function oomOf(oom: OomExplanation): Markup {
 <p class="badge"><b>${BADGES.critical}</b></p>
 <h3>${oomTitle(oom)}</h3>
 <p>${prose(oom.summary)}</p>
-${evidenceOf({ facts: oomFacts(oom), tables: [] })}${adviceOf(oom.advice)}
+${evidenceOf({ facts: [...sitesFacts(oomSites(oom)), ...oomFacts(oom)], tables: [] })}${adviceOf(oom.advice)}
 </article>`;
 }
 

@@ -1,8 +1,10 @@
+import type { Site } from '../../model/allocations.js';
 import type { OomExplanation } from '../../model/oom.js';
 import { deviceLabel } from '../../wording/out-of-memory.js';
 import type { EvidenceView } from './evidence.js';
 import { bytes } from './figures.js';
 import { adviceLines } from './finding.js';
+import { siteLines } from './sites.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { oomTitle } from './verdict.js';
 import { wrap, wrapItems } from './wrap.js';
@@ -22,15 +24,18 @@ export function oomFacts(oom: OomExplanation): EvidenceView['facts'] {
   }).flatMap(([label, value]) => (value === null ? [] : [{ label, value }]));
 }
 
-export function oomLines(
-  oom: OomExplanation,
-  { width, paint }: Style,
-  title: string = oomTitle(oom),
-): string[] {
+/** A report of an earlier release has none. */
+export function oomSites({ sites = [] }: Partial<OomExplanation>): Site[] {
+  return sites.filter(({ frame, tag, heldBy }) => (frame ?? tag ?? heldBy) !== null);
+}
+
+export function oomLines(oom: OomExplanation, style: Style, title: string = oomTitle(oom)): string[] {
+  const { width, paint } = style;
   const pairs = oomFacts(oom).map(({ label, value }) => `${label}: ${value}`);
   return [
     ...wrap(`${title} (${oom.cause})`, width).map(paint.critical),
     ...wrap(oom.summary, width, '  '),
+    ...siteLines(oomSites(oom), style),
     ...wrapItems(pairs, width, '  ').map(paint.dim),
     ...adviceLines(oom.advice, width),
   ];

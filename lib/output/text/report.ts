@@ -1,5 +1,6 @@
 import { checkValue, satisfying } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
+import { describeFit } from '../../wording/batch-size.js';
 import { cardList } from '../../wording/cards.js';
 import { Adviser } from './advice.js';
 import { ledgerLines } from './allocations.js';
@@ -39,6 +40,13 @@ function oomBlock({ oom }: Report, adviser: Adviser, style: Style): string[] {
   return oomLines({ ...oom, advice }, style, 'CRITICAL out of memory');
 }
 
+/** An error's advice has said it already. */
+function batchBlock({ job, oom }: Partial<Report>, { width, paint }: Style): string[] {
+  if (oom || !job?.batchSize || !job.largestBatchSize) return [];
+  const lines = describeFit(job.batchSize, job.largestBatchSize, job.gpu0BatchSize);
+  return [paint.bold('Batch size'), ...lines.flatMap((line) => wrap(line, width, '  '))];
+}
+
 /** Only counts the repeats of a finding for information. */
 function findingBlocks({ findings, startMs }: Report, adviser: Adviser, style: Style): string[][] {
   return gatherRepeats(findings).map(({ first, repeats }) => {
@@ -68,6 +76,7 @@ export function toText(report: Report, options: TextOptions = {}): string {
     oomBlock(report, adviser, style),
     ...findingBlocks(report, adviser, style),
     ...adviser.asideBlocks(style),
+    batchBlock(report, style),
     ledgerLines(report, style),
     ...reportSections(report, MOST_ROWS).map((section) => sectionLines(section, style)),
     ...noteSections(report).map(({ title, notes }) =>

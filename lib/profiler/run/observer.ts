@@ -116,7 +116,11 @@ export class JobObserver {
     const connection = this.#connection;
     if (!connection) return;
     const sampling = { ...pickOptions(this.#options, SAMPLING_RULES), signal: undefined };
-    const jobStart = { ...jobStartOn(connection, pids.length === 0), agent: this.#options.agent !== false };
+    const jobStart = {
+      ...jobStartOn(connection, pids.length === 0),
+      agent: this.#options.agent !== false,
+      ...(this.#options.batchSize !== undefined && { batchSize: this.#options.batchSize }),
+    };
     this.#source = new EventSubscription(
       connection,
       sampling,

@@ -145,20 +145,71 @@ function describeLeaks(run: () => Scenarios): void {
   });
 }
 
+function describeTrace(run: () => Scenarios): void {
+  const scalingOf = (name: string) =>
+    run()
+      .scenario(name)
+      .messages.findLast(({ scaling }) => scaling)?.scaling;
+  const peakAt = (name: string, scale: number) =>
+    Math.max(
+      ...(scalingOf(name)?.points ?? []).map(({ fixedBytes, batchBytes }) => fixedBytes + scale * batchBytes),
+    );
+
+  test('gives the peak of a batch ten times as large, or a tenth as large, and then stops recording', () => {
+    const [small, large] = [run().scenario('trains').facts, run().scenario('trains_on_more').facts];
+    expect(peakAt('trains', 10) / Number(large.peak)).toBeCloseTo(1, 1);
+    expect(peakAt('trains_on_more', 0.1) / Number(small.peak)).toBeCloseTo(1, 1);
+    expect(scalingOf('trains')?.trace?.changes.length).toBeGreaterThan(20);
+    expect(small.recording).toBe(false);
+  });
+
+  test('traces again when a job that was evaluating starts to train', () => {
+    expect(peakAt('evaluates_first', 1) / Number(run().scenario('evaluates_first').facts.peak)).toBeCloseTo(
+      1,
+      1,
+    );
+  });
+
+  test('projects the layers that a first step did not reach', () => {
+    expect(scalingOf('dies_half_way')).toMatchObject({ complete: false, projected: true });
+    const share = peakAt('dies_half_way', 1) / Number(run().scenario('dies_half_way').facts.activationBytes);
+    expect(share).toBeGreaterThan(1);
+    expect(share).toBeLessThan(1.25);
+  });
+
+  test("leaves the job's own history alone, and takes turns with the agent's stacks", () => {
+    const own = run().scenario('records_history');
+    expect([own.facts.recording, scalingOf('records_history')]).toEqual([true, undefined]);
+    expect(own.problems).toContainEqual(expect.stringContaining('no step was traced'));
+    const { lists, problems } = run().scenario('leaks_at_once');
+    expect(lists.at(-1)?.sites[0]?.heldBy).toMatch(/^kept/);
+    expect([scalingOf('leaks_at_once')?.complete, problems]).toEqual([true, []]);
+  });
+}
+
 /** Holds the agent to its promises on one release of PyTorch, from 2.1 on. */
 export function describeAgentOnPyTorch(install: () => string): void {
-  let [jobs, alone, withStacks] = [] as unknown as [Scenarios, Scenarios, Scenarios];
+  let [jobs, alone, withStacks, traced] = [] as unknown as [Scenarios, Scenarios, Scenarios, Scenarios];
   beforeAll(async () => {
     const python = install();
-    [jobs, alone, withStacks] = await Promise.all([
+    [jobs, alone, withStacks, traced] = await Promise.all([
       runScenarios(python, ['counting', 'leaking', 'guest']),
       runScenarios(python, ['guest'], { agent: false }),
       runScenarios(python, ['allocations'], { env: { GPUSCOPE_ALLOCATIONS: '1' } }),
+      runScenarios(python, ['tracing', 'guest:compiled,failure'], { env: { GPUSCOPE_BATCH_SIZE: '4' } }),
     ]);
   }, SETUP_MS);
 
   describe('counters', () => describeCounters(() => jobs));
   describe('stacks', () => describeLeaks(() => jobs));
+  describe('the trace of a step', () => describeTrace(() => traced));
+
+  test.each(['compiled', 'failure'])('a job whose steps are traced gets the same results: %s', (name) => {
+    // With a hook before it, the compiler skips the optimiser's wrapper where it would have broken the graph.
+    const factsIn = (run: Scenarios) => ({ ...run.scenario(name).facts, breaks: null });
+    expect(factsIn(traced)).toEqual(factsIn(alone));
+    expect(traced.scenario(name).problems).toEqual([]);
+  });
 
   test('with stacks from the start, it lists a peak that no reading saw, a failure and the end', () => {
     const { lists } = withStacks.scenario('peaks_between_readings');

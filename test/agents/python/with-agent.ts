@@ -2,7 +2,12 @@ import { execFile } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import type { AgentStatus, AllocatorSites, AllocatorUsage } from '../../../lib/model/allocations.js';
+import type {
+  AgentStatus,
+  AllocatorSites,
+  AllocatorUsage,
+  StepScaling,
+} from '../../../lib/model/allocations.js';
 import { pythonPathWithAgent } from '../../../lib/profiler/run/python-agent.js';
 
 export const PROGRAMS = join(import.meta.dirname, 'programs');
@@ -17,6 +22,7 @@ export interface Message {
   agent?: Partial<AgentStatus>;
   usage?: Partial<AllocatorUsage>;
   sites?: AllocatorSites;
+  scaling?: StepScaling;
 }
 
 export interface Ending {

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 MOST_SITES = 64
 MOST_STACK_FRAMES = 32
+MOST_TRACED_CHANGES = 24_000
 MOST_LINE_BYTES = 512 * 2**10
 # Usage is sent at most this often.
 USAGE_INTERVAL_S = 0.1

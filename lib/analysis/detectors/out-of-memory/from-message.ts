@@ -69,7 +69,7 @@ function heldByOthers(facts: OomFacts, statement: Statement): OomVerdict | null 
   return { cause: 'other-process', pids, ...words.othersOutsidePool(outsideBytes, capacityBytes, others[0]) };
 }
 
-function fragmented(facts: OomFacts): OomVerdict | null {
+export function fragmented(facts: OomFacts): OomVerdict | null {
   const { capacityBytes, reservedBytes, allocatedBytes, requestedBytes } = facts;
   if (capacityBytes === null || reservedBytes === null || allocatedBytes === null) return null;
   const idleBytes = reservedBytes - allocatedBytes;

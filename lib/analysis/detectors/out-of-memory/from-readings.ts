@@ -1,11 +1,12 @@
 import { isDesktop } from '../../../model/desktop.js';
+import type { Note } from '../../../model/note.js';
 import type { OomExplanation } from '../../../model/oom.js';
 import * as words from '../../../wording/out-of-memory.js';
 import type { Job } from '../../state/job.js';
 import type { Leak } from '../shared/memory-series.js';
 import { conclude, type OomVerdict } from './conclude.js';
 import { type FailedCard, findFailedCard, type JobPids, jobPidsOf } from './failed-card.js';
-import { outsidePoolBytes, ownOutsidePool, tooLargeForCard } from './from-message.js';
+import { fragmented, outsidePoolBytes, ownOutsidePool, tooLargeForCard } from './from-message.js';
 import { type CardHistory, heldBytes } from './history.js';
 import { suspectedLeak } from './leak-suspicion.js';
 import {
@@ -22,6 +23,8 @@ import { roomElsewhere } from './room.js';
 export interface OomReadings {
   history: CardHistory;
   leaks: readonly Pick<Leak, 'confidence' | 'devices' | 'pids' | 'startMs' | 'evidence'>[];
+  /** The leaks that agents' figures leave open. */
+  questions?: readonly Note[];
   /** The job, besides the run's own. Listed descendants count too. */
   jobPids: readonly number[];
 }
@@ -59,9 +62,10 @@ function leaked(
   job: JobPids,
 ): OomVerdict | null {
   const { pidsForeign } = readings.history.run.job;
-  for (const leak of readings.leaks) {
+  // One that has a line comes first.
+  for (const leak of readings.leaks.toSorted((a, b) => b.evidence.sites.length - a.evidence.sites.length)) {
     if (!leak.devices.includes(failed.record.card.info.index)) continue;
-    const { bytesPerSecond, latestMs, basis } = leak.evidence;
+    const { bytesPerSecond, latestMs, basis, sites } = leak.evidence;
     const grownBytes = (bytesPerSecond * (latestMs - leak.startMs)) / 1000;
     const isOwn = (pid: number): boolean => job.has(pid) || failed.own.some((holder) => holder.pid === pid);
     const ofStranger = !pidsForeign && !job.empty && leak.pids.length > 0 && !leak.pids.some(isOwn);
@@ -71,7 +75,12 @@ function leaked(
       continue;
     const pids = pidsForeign ? [] : leak.pids;
     const suspected = leak.confidence === 'suspected';
-    return { cause: 'leak', pids, ...words.leaked(pids, grownBytes, latestMs - leak.startMs, suspected) };
+    return {
+      cause: 'leak',
+      pids,
+      sites,
+      ...words.leaked(pids, grownBytes, latestMs - leak.startMs, suspected),
+    };
   }
   return null;
 }
@@ -127,6 +136,32 @@ function reordered(oom: OomExplanation, failed: FailedCard): OomVerdict | null {
   return { cause: 'unknown', likelyCauses: likely, ...words.fullestReading({ ...failed, othersBytes }) };
 }
 
+/** The job's own memory filled the card. What an agent saw of it decides, and else the shape of the readings. */
+function ownDoing(
+  oom: OomExplanation,
+  failed: FailedCard,
+  { history, questions = [] }: OomReadings,
+): OomVerdict | null {
+  if (oom.cause !== 'unknown' && oom.cause !== 'workload-too-large') return null;
+  const allocator = history.agents.failedOn(failed.record.card.index);
+  const course = allocator && history.agents.courseOf(allocator, failed.capacityBytes, questions);
+  const fillsRoom = oom.limit === 'pool' || oom.cause === 'workload-too-large' || isFull(oom, failed);
+  if (!course) return suspectedLeak(oom, failed, fillsRoom);
+  if (course.kind === 'growing') {
+    return {
+      cause: 'unknown',
+      likelyCauses: ['leak', 'workload-too-large'],
+      ...words.liveRose(course.grownBytes),
+    };
+  }
+  const failure = history.agents.failureOf(allocator);
+  const pool = { allocatedBytes: failure?.liveBytes ?? null, reservedBytes: failure?.reservedBytes ?? null };
+  const idlePool = oom.allocatedBytes === null ? fragmented({ ...oom, ...pool }) : null;
+  if (idlePool || !fillsRoom || oom.limit === 'pool') return idlePool;
+  const reason = words.stepTooLarge(oom, failure ?? allocator.usage, course.kind === 'level');
+  return { cause: 'workload-too-large', ...reason };
+}
+
 /** The first rule that holds decides. Null leaves the text's answer as it is. */
 function verdictOf(
   oom: OomExplanation,
@@ -136,24 +171,24 @@ function verdictOf(
   job: JobPids,
 ): OomVerdict | null {
   if (oom.limit === 'buffer' || oom.limit === 'address-space') return null;
-  const mayBeOwnGrowth = oom.cause === 'unknown' || oom.cause === 'workload-too-large';
-  const fillsRoom = oom.limit === 'pool' || oom.cause === 'workload-too-large' || isFull(oom, failed);
-  const suspicion = () => (mayBeOwnGrowth ? suspectedLeak(oom, failed, fillsRoom) : null);
   const tooLarge = tooLargeForCard(oom.requestedBytes, oom.capacityBytes);
-  if (oom.limit === 'pool') return tooLarge ?? leaked(oom, failed, readings, job) ?? suspicion();
+  if (oom.limit === 'pool')
+    return tooLarge ?? leaked(oom, failed, readings, job) ?? ownDoing(oom, failed, readings);
   if (tooLarge || hadAmpleRoom(oom)) return tooLarge;
 
   // Where the message itself shows a pool that fills the card, no neighbour is to blame.
   const isOwnPool = fromText.capacityBytes !== null && !['unknown', 'other-process'].includes(fromText.cause);
   const crowded = (share: number): OomVerdict | null =>
     isOwnPool ? null : crowdedOut(fromText, failed, share);
+  const measured = { ...readings, leaks: readings.leaks.filter(({ evidence }) => evidence.allocator) };
   return (
+    leaked(oom, failed, measured, job) ??
     crowded(0.5) ??
     leaked(oom, failed, readings, job) ??
     // vLLM asks for a fixed share of the card, so any neighbour who takes it below that is the cause.
     crowded(oom.framework === 'vllm' && oom.freeBytes !== null ? 0.02 : CROWDING_SHARE) ??
     heldOutsidePool(oom, failed) ??
-    suspicion() ??
+    ownDoing(oom, failed, readings) ??
     filledByJob(oom, failed) ??
     reordered(oom, failed)
   );
@@ -177,5 +212,8 @@ export function explainWithReadings(explanation: OomExplanation, readings: OomRe
   const seen = isOpen ? [words.observation(failed, oom.cause === 'other-process')] : [];
   const steps =
     explained.cause === 'other-process' ? [...room, ...explained.advice] : [...explained.advice, ...room];
-  return { ...explained, advice: [...seen, ...steps] };
+  const allocator = history.agents.failedOn(oom.device);
+  const sites =
+    explained.cause === 'leak' || !allocator ? explained.sites : history.agents.sitesAtFailure(allocator);
+  return { ...explained, sites, advice: [...seen, ...steps] };
 }

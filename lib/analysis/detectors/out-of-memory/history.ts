@@ -2,6 +2,7 @@ import { type Maybe, toMaybe } from '../../../model/metrics.js';
 import type { Card } from '../../state/card.js';
 import type { CardProcess } from '../../state/process.js';
 import type { RunObserver, RunState } from '../../state/run-state.js';
+import { AgentHistory } from './from-agent.js';
 
 /** Two minutes in all, since a launcher may outlive the rank that failed. */
 const MOMENT_MS = 250;
@@ -109,9 +110,11 @@ export class CardHistory implements RunObserver {
   readonly run: RunState;
   /** In the order of `RunState.cards`. */
   readonly cards: CardRecord[] = [];
+  readonly agents: AgentHistory;
 
   constructor(run: RunState) {
     this.run = run;
+    this.agents = new AgentHistory(run);
     run.observe(this);
   }
 

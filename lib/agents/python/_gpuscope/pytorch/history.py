@@ -27,8 +27,14 @@ class History:
         self._torch = torch
         self._is_switching = False
         self._is_jobs = False
+        self._stack_events = self._traced_events = 0
         self.is_on = False
+        """Whether stacks are being kept."""
         self.since_ms = 0
+
+    @property
+    def is_tracing(self) -> bool:
+        return self._traced_events > 0
 
     def obstacle(self) -> str | None:
         """Why it cannot be started, if so."""
@@ -36,32 +42,51 @@ class History:
         if not hasattr(extension, "_cuda_record_memory_history"):
             return "PyTorch before 2.1 records no stacks"
         # A snapshot of a job's own history can stall it for seconds, and its settings are not ours to change.
-        if self._is_jobs or (not self.is_on and getattr(extension, "_cuda_isHistoryEnabled", bool)()):
+        if self._is_jobs or (
+            not self.is_on and not self.is_tracing and getattr(extension, "_cuda_isHistoryEnabled", bool)()
+        ):
             return "the job records PyTorch's memory history itself, so no stacks were taken"
         return None
 
     def yield_to_job(self) -> None:
         """Call it before anything changes the recording."""
         if not self._is_switching:
+            self.trace(0)
             self.stop()
             self._is_jobs = True
 
     def start(self, events: int = 0) -> None:
         """Keeps the stack of each new block, and the last so many of each card's events."""
-        record = self._torch.cuda.memory._record_memory_history
-        with self._switching():
-            if events:
-                record("all", context="alloc", stacks="python", max_entries=events)
-            else:
-                record("state", context="state", stacks="python")
-        self.is_on = True
+        self.is_on, self._stack_events = True, events
         self.since_ms = round(time.time() * 1000)
+        self._apply()
 
     def stop(self) -> None:
         if self.is_on:
-            self.is_on = False
-            with self._switching():
-                self._torch.cuda.memory._record_memory_history(None)
+            self.is_on, self._stack_events = False, 0
+            self._apply()
+
+    def trace(self, events: int) -> None:
+        """Keeps the last so many events, with or without stacks; 0 ends that. Events that have stacks serve as well."""
+        was_traced, self._traced_events = self._traced_events, events
+        if events != was_traced and not self._stack_events:
+            if not events:
+                # Only this forgets the events, which every later snapshot would copy.
+                with self._switching():
+                    self._torch.cuda.memory._record_memory_history(None)
+            self._apply()
+
+    def _apply(self) -> None:
+        record = self._torch.cuda.memory._record_memory_history
+        events = self._stack_events or self._traced_events
+        with self._switching():
+            if not self.is_on and not events:
+                record(None)
+            elif events:
+                context = "alloc" if self._stack_events else "state" if self.is_on else None
+                record("all", context=context, stacks="python", max_entries=events)
+            else:
+                record("state", context="state", stacks="python")
 
     def snapshot(self) -> dict[str, Any]:
         with self._inductor_hidden(), no_collections():

@@ -23,7 +23,9 @@ from .weights import Weights
 
 if TYPE_CHECKING:
     from .session import Session
+    from .step_trace import StepTrace
 
+_TRACES_STEPS = bool(os.environ.get("GPUSCOPE_BATCH_SIZE"))
 _PEAK_RESETS = ("_cuda_resetPeakMemoryStats", "_accelerator_resetPeakStats")
 _COUNT_RESETS = ("_cuda_resetAccumulatedMemoryStats", "_accelerator_resetAccumulatedStats")
 _HISTORY_SWITCHES = ("_cuda_record_memory_history", "_cuda_record_memory_history_legacy")
@@ -52,6 +54,8 @@ class _Hooks:
         self._torch = torch
         self._pid = os.getpid()
         self._session: Session | None = None
+        self._trace: StepTrace | None = None
+        self._traced = self._safely("tracing a step", self._tell_trace)
         self._steps = Steps()
         self._weights = Weights(torch)
         self._data_wait = DataWait()
@@ -98,6 +102,8 @@ class _Hooks:
             announce(FRAMEWORK, torch.__version__)
         session = self._session = Session(torch, self._steps, self._weights, self._data_wait, self._history)
         Timer(guarded(FRAMEWORK, "reading the allocator", session.tick), self._safely("the last reading", self._finish))
+        if _TRACES_STEPS:
+            self._safely("tracing a step", self._start_trace)()
         for calls in _module_calls:
             listener = self._safely("reading the allocator", self._module_called)
             guarded(FRAMEWORK, "finding steps", calls.listen)(torch.nn.Module, listener)
@@ -105,13 +111,30 @@ class _Hooks:
             observer = self._safely("reading a failure", self._failed)
             guarded(FRAMEWORK, "watching for failures", torch._C._cuda_attach_out_of_memory_observer)(observer)
 
+    def _start_trace(self) -> None:
+        from .step_trace import StepTrace
+
+        trace = self._trace = StepTrace(self._torch, self._history, self._weights)
+        for calls in _module_calls:
+            calls.any_listener = self._safely("tracing a step", trace.any_module_called)
+
+    def _tell_trace(self, tell: Callable[[StepTrace], None]) -> None:
+        if self._trace:
+            tell(self._trace)
+            if not self._trace.is_in_first_step:
+                for calls in _module_calls:
+                    calls.any_listener = None
+            if self._trace.is_done:
+                self._trace = None
+
     def _stop(self) -> Session | None:
-        session, self._session = self._session, None
+        session, self._session, self._trace = self._session, None, None
         for calls in _module_calls:
             calls.stop()
         return session
 
     def _finish(self) -> None:
+        self._traced(lambda trace: trace.finish())
         session = self._stop()
         if session:
             session.finish()
@@ -122,9 +145,10 @@ class _Hooks:
         self._data_wait.restart()
         self._steps = Steps()
 
-    def _failed(self, index: int, *_sizes: object) -> None:
+    def _failed(self, index: int, request_bytes: int, *_sizes: object) -> None:
         if self._session:
             self._session.failed(index)
+            self._traced(lambda trace: trace.failed(index, request_bytes))
 
     def _module_called(self, frame: FrameType) -> None:
         caller = frame.f_back
@@ -135,7 +159,10 @@ class _Hooks:
         module = frame.f_locals["self"]
         self._has_called_module = True
         self._weights.add_module(module)
-        if self._steps.module_called(id(module)) and self._session:
+        is_boundary = self._steps.module_called(id(module))
+        if self._trace:
+            self._traced(lambda trace: trace.model_called(frame, is_boundary))
+        if is_boundary and self._session:
             self._data_wait.thread = get_ident()
             self._session.step_point(is_boundary=True)
 
@@ -144,12 +171,17 @@ class _Hooks:
         caller = frame.f_back
         while caller and caller.f_code is not frame.f_code:
             caller = caller.f_back
-        if caller is None and self._steps.optimizer_stepped(optimizer):
-            self._step_ended()
+        if caller is None:
+            ends_step = self._steps.optimizer_stepped(optimizer)
+            if ends_step:
+                self._step_ended()
+            if self._trace:
+                self._traced(lambda trace: trace.optimizer_ended(ends_step))
 
     def _compiled_optimizer_stepped(self) -> None:
         self._steps.compiled_optimizer_stepped()
         self._step_ended()
+        self._traced(lambda trace: trace.optimizer_ended(True))
 
     def _step_ended(self) -> None:
         if not self._session:
@@ -176,12 +208,19 @@ class _Hooks:
             else:
                 stepped(optimizer, sys._getframe(1))
 
+        def before_step(*_args: object) -> None:
+            if not is_compiling() and self._trace:
+                self._traced(lambda trace: trace.optimizer_starts())
+
         def created(optimizer: object) -> None:
             self._steps.has_optimizer = True
             self._weights.add_optimizer(optimizer)
 
         never_compile(self._torch._C, after_step)
         optimizers.register_optimizer_step_post_hook(after_step)
+        if _TRACES_STEPS:
+            never_compile(self._torch._C, before_step)
+            optimizers.register_optimizer_step_pre_hook(before_step)
         self._before(optimizers.Optimizer, ("_patch_step_function",), "watching optimisers", created)
 
     def _hook_loaders(self) -> None:

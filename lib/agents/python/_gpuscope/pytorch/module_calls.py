@@ -23,13 +23,17 @@ class ModuleCalls:
         self._extension = extension
         self._call_code: CodeType | None = None
         self._listener: Callable[[FrameType], None] | None = None
+        self.any_listener: Callable[[FrameType], None] | None = None
+        """While it is set, it hears of nested calls too."""
         tracing_state = getattr(extension, _NAME)
         get_frame = sys._getframe
 
         def _get_tracing_state() -> object:
             listener = self._listener
             if listener is not None:
-                call_code = self._call_code
+                call_code, any_listener = self._call_code, self.any_listener
+                if any_listener is not None and get_frame().f_back is not None and get_frame(1).f_code is call_code:
+                    any_listener(get_frame(1))
                 try:
                     # Most calls come straight from another module's forward, so this is all that most cost.
                     is_nested = get_frame(4).f_code is call_code

@@ -13,7 +13,7 @@ _MOST_OWNERS = 256
 _MOST_ITEMS = 100_000
 
 
-def _items(value: object) -> list[object]:
+def members_of(value: object) -> list[object]:
     return items_of(value, _MOST_ITEMS) if collection_type(value) else []
 
 
@@ -24,8 +24,8 @@ def _parameters_of(modules: list[object], attributes: Attributes) -> Iterator[ob
         if id(module) not in seen:
             seen.add(id(module))
             own = attributes.of(module)
-            yield from _items(own.get("_parameters"))
-            modules.extend(_items(own.get("_modules")))
+            yield from members_of(own.get("_parameters"))
+            modules.extend(members_of(own.get("_modules")))
 
 
 class Weights:
@@ -50,18 +50,32 @@ class Weights:
             owners[id(owner)] = ref(owner)
             self.is_stale = True
 
+    def optimizers(self) -> list[object]:
+        return _alive(self._optimizers)
+
+    def _called_parameters(self, tensors: Tensors) -> list[object]:
+        return list(_parameters_of(_alive(self._modules), tensors.attributes))
+
+    def parameters(self, tensors: Tensors) -> list[object]:
+        """Those of the models and of the optimisers, each once."""
+        parameters = self._called_parameters(tensors)
+        for optimizer in self.optimizers():
+            for group in members_of(tensors.attributes.of(optimizer).get("param_groups")):
+                parameters += members_of(dict.get(group, "params")) if issubclass(type(group), dict) else []  # type: ignore[call-overload]
+        return list({id(value): value for value in parameters if issubclass(type(value), tensors.type)}.values())
+
+    def has_uncalled_model(self, tensors: Tensors) -> bool:
+        """Whether an optimiser has a matrix of weights that belongs to no model that has been called."""
+        called = {id(parameter) for parameter in self._called_parameters(tensors)}
+        return any(id(value) not in called and tensors.get(value, "ndim") > 1 for value in self.parameters(tensors))
+
     def measure(self, has_gradients: bool) -> None:
         """Gradients are all there only at an optimiser's step. At other times, their last size is kept at least."""
         self.is_stale = False
         with Tensors(self._torch) as tensors:
-            parameters = list(_parameters_of(_alive(self._modules), tensors.attributes))
-            state: list[object] = []
-            for optimizer in _alive(self._optimizers):
-                own = tensors.attributes.of(optimizer)
-                for group in _items(own.get("param_groups")):
-                    parameters += _items(dict.get(group, "params")) if issubclass(type(group), dict) else []  # type: ignore[call-overload]
-                state += [value for entry in _items(own.get("state")) for value in _items(entry)]
-            parameters = [value for value in parameters if issubclass(type(value), tensors.type)]
+            parameters = self.parameters(tensors)
+            states = [tensors.attributes.of(optimizer).get("state") for optimizer in self.optimizers()]
+            state = [value for entries in states for entry in members_of(entries) for value in members_of(entry)]
             # Asking any other tensor for its gradient prints a warning.
             leaves = [parameter for parameter in parameters if tensors.get(parameter, "is_leaf")]
             gradients = tensors.bytes_by_card(tensors.get(leaf, "grad") for leaf in leaves)
