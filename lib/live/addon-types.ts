@@ -104,6 +104,7 @@ export interface RawStreamConfig {
   processIntervalMs?: number;
   processBudgetPercent?: number;
   listSpacingMs?: number;
+  sensorSpacingMs?: number;
   bufferTicks?: number;
   exactStart?: boolean;
   deliverEveryMs?: number;

@@ -18,6 +18,8 @@ export interface FeedTuning {
   patienceMs?: number;
   /** Under churn, a card's list is wanted only this often. An isolated change is still followed at once. */
   listSpacingMs?: number;
+  /** No sensor is wanted more often than this. */
+  sensorSpacingMs?: number;
   /** Watches for Xid and ECC errors even when `metrics` is given. */
   faults?: boolean;
   /** Makes the first lists match the first row, as a baseline needs. */

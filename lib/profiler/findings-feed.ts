@@ -9,8 +9,12 @@ export interface FindingsOptions<Code extends string = string> extends StreamOpt
 
 // Detectors judge by the second, so smaller batches would only cost more.
 const DELIVER_EVERY_MS = 1000;
-// Nor do they need more lists than this: a real driver's budget gives eight cards one a second.
-const LIST_SPACING_MS = 500;
+const DEFAULT_SPACING = {
+  // A real driver's budget gives eight cards one a second.
+  listSpacingMs: 500,
+  // Power, the costly sensor, then goes with utilisation, and every frame still has a reading.
+  sensorSpacingMs: 200,
+};
 
 /** Runs the detectors whether or not anyone reads, so that a slow consumer misses no open or close. */
 export class FindingsFeed implements Feed<FindingEvent> {
@@ -31,7 +35,7 @@ export class FindingsFeed implements Feed<FindingEvent> {
       { ...options, metrics: options.metrics ?? this.#analysis.metrics },
       {
         faults: true,
-        listSpacingMs: options.intervalMs === undefined ? LIST_SPACING_MS : 0,
+        ...(options.intervalMs === undefined && DEFAULT_SPACING),
         deliverEveryMs: DELIVER_EVERY_MS,
         patienceMs: 2 * DELIVER_EVERY_MS,
       },

@@ -45,6 +45,7 @@ StreamConfig DecodeStreamConfig(const Napi::Value& value) {
   config.process_interval_ns = DurationNsAt(object, "processIntervalMs");
   config.process_budget_share = NumberAt(object, "processBudgetPercent") / 100;
   config.list_spacing_ns = DurationNsAt(object, "listSpacingMs");
+  config.sensor_spacing_ns = DurationNsAt(object, "sensorSpacingMs");
   config.most_rows = std::max(1U, DecodeUnsigned(object.Get("bufferTicks")));
   config.exact_start = FlagAt(object, "exactStart");
   config.deliver_every_ns = DurationNsAt(object, "deliverEveryMs");

@@ -20,7 +20,8 @@ int64_t SensorSchedule::PeriodNs(Query query) const {
   int64_t finest_interval_ns = kNeverNs;
   for (const auto& [id, stream] : machine_.streams) {
     if (stream.periodic() && Has(stream.queries, query)) {
-      finest_interval_ns = std::min(finest_interval_ns, stream.config.interval_ns);
+      finest_interval_ns =
+          std::min(finest_interval_ns, std::max(stream.config.interval_ns, stream.config.sensor_spacing_ns));
     }
   }
   if (finest_interval_ns == kNeverNs) return kNeverNs;

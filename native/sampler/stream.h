@@ -20,7 +20,8 @@ struct StreamConfig {
   bool faults = false;
   int64_t process_interval_ns = 0;  // Zero leaves it to the budget.
   double process_budget_share = 0;
-  int64_t list_spacing_ns = 0;  // It has no use for more lists of a card than one in this long.
+  int64_t list_spacing_ns = 0;    // It has no use for more lists of a card than one in this long.
+  int64_t sensor_spacing_ns = 0;  // The same, for readings of a sensor.
   size_t most_rows = 1;
   bool latest_only = false;      // Keeps no events, marks or past lists.
   bool exact_start = false;      // Its first lists should match its first row, as at a phase's edge.

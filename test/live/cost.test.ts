@@ -55,15 +55,19 @@ describe('a snapshot', () => {
   });
 });
 
-test("findings read a churning card's list twice a second", async () => {
+test("findings read a churning card's list twice a second, and its power five times", async () => {
   const memoryBytes = { shape: 'ramp', from: GIB, perSecond: MIB };
   const { machine, monitor } = await start({ cards: [{ processes: [{ memoryBytes }] }] });
   const lists = () => machine.callCount({ calls: 'nvmlDeviceGetComputeRunningProcesses_v2' });
   const beganMs = machine.elapsedMs;
+  const powerBefore = machine.callCount({ calls: 'power' });
   monitor.findings({ ref: false });
   await expect.poll(lists, { interval: 10 }).toBeGreaterThan(5);
   // The first row and the first change each have a list of their own.
   expect(lists()).toBeLessThan(4 + (machine.elapsedMs - beganMs) / 500);
+  expect(machine.callCount({ calls: 'power' }) - powerBefore).toBeLessThan(
+    10 + (machine.elapsedMs - beganMs) / 150,
+  );
 });
 
 test('after a long wake-up the event loop gets a turn, and no wake-up is lost', async () => {
