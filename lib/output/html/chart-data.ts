@@ -3,6 +3,7 @@ import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
 import type { Report } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
+import { cardName } from '../../wording/cards.js';
 import { namePlace } from '../../wording/ledger.js';
 import { assignRows } from '../span-rows.js';
 import { isClockTime } from '../text/figures.js';
@@ -126,7 +127,7 @@ function countersOf(chart: ChartBuckets, keys: readonly number[]): PageData['cou
     const series = seriesOf(keys, values, inMib ? MIB : 1);
     const owner = [
       counter.allocator === null ? '' : `, ${label(counter.allocator)}`,
-      counter.device === null ? '' : `, GPU ${counter.device}`,
+      counter.device === null ? '' : `, ${cardName(counter.device)}`,
       counter.pid === null ? '' : `, PID ${counter.pid}`,
     ];
     return series ? [{ ...series, inMib, label: label(counter.name) + owner.join('') }] : [];
