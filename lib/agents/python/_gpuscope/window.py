@@ -6,6 +6,8 @@ from .rise import Rise
 
 # Enough lists to tell a site that grows from one that only varies with the batch.
 _LISTS = 8
+# With these, a site can be seen to grow twice.
+_FEWEST_LISTS = 3
 _SHORTEST_S = 3.0
 # Reached only by a job that leaks as seldom as once an epoch.
 _LONGEST_S = 600.0
@@ -52,6 +54,10 @@ class StackWindow:
         is_filling = live_bytes - self._listed_bytes >= self._urgent_bytes // 2
         is_due = self._readings >= self._spacing and waited_s >= _SHORTEST_S / _LISTS
         return self._lists == 0 or is_filling or is_due or waited_s >= _LONGEST_S / _LISTS
+
+    def lacks_evidence(self) -> bool:
+        """Whether it would be wasted without another list."""
+        return self.is_open and self._lists < _FEWEST_LISTS
 
     def listed(self, live_bytes: int, now_s: float) -> None:
         is_fast = (live_bytes - self._listed_bytes) * _FAST_S >= self._urgent_bytes * (now_s - self._listed_s)

@@ -84,7 +84,7 @@ class Stacks:
         # A service that leaks with each request shows nothing while it is idle.
         is_due = window.is_open and by_step == self._rose_by_step and window.wants_list(live_bytes, now_s)
         is_due = is_due or (FROM_THE_START and now_s - self._sampled_s >= _SAMPLE_INTERVAL_S)
-        if is_due and self._begin("sample", cards, steps):
+        if is_due and self._begin("sample", cards, steps, at_any_cost=window.lacks_evidence()):
             self._sampled_s = now_s
             self._has_failed = False
             window.listed(live_bytes, now_s)
