@@ -72,7 +72,9 @@ export async function* pythonAgent(scratchFolder: string): AsyncGenerator<Row> {
     writeFileSync(events, '');
     const result = await work();
     const sent = readFileSync(events, 'utf8');
-    if (!sent.includes(expected) || sent.includes('"problem"')) throw new Error(`The agent sent:\n${sent}`);
+    const problem = /"problem".*/.exec(sent)?.[0];
+    if (problem ?? !sent.includes(expected))
+      throw new Error(`The agent sent ${problem ?? `no ${expected}`}.`);
     return result;
   }
 
@@ -83,14 +85,25 @@ export async function* pythonAgent(scratchFolder: string): AsyncGenerator<Row> {
       ['', TRAINING],
       [', and inference by one small layer', INFERENCE],
     ] as const) {
-      const { ratio, result } = await sending('"atBoundary":true', () => compare([watched, flags], [bare, flags]));
+      const { ratio, result } = await sending('"atBoundary":true', () =>
+        compare([watched, flags], [bare, flags]),
+      );
       yield { work: `… with the default agent${name}`, result, target: 'at most 1.01×', met: ratio <= 1.01 };
     }
+    const longLeak = '--steps=200 --leak';
+    const whole = await sending('"heldBy":"kept', () => compare([watched, longLeak], [bare, longLeak]));
+    const target = 'at most 1.15×';
+    yield {
+      work: '… with a leak, for which it turns stacks on',
+      result: whole.result,
+      target,
+      met: whole.ratio <= 1.15,
+    };
     const leaking = `${TRAINING} --leak`;
     const { ratio, result } = await sending('"heldBy":"kept', () =>
       compare([watched, leaking], [bare, leaking], (step) => step.hadStacks),
     );
-    yield { work: '… while it has turned stacks on', result, target: 'at most 1.15×', met: ratio <= 1.15 };
+    yield { work: '… in only the steps that have those stacks', result, target, met: ratio <= 1.15 };
     const always = await sending('"moment":"peak"', () =>
       compare([watched, `${TRAINING} --allocations`], [bare, TRAINING]),
     );

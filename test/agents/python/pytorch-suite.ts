@@ -128,6 +128,7 @@ function describeLeaks(run: () => Scenarios): void {
 
   test('turns stacks off again', () => {
     expect(run().scenario('stops_growing').facts.lists).toBeLessThan(12);
+    expect(run().scenario('loads_and_then_trains').facts.on).toBe(false);
   });
 
   test('says so where PyTorch cannot record stacks', () => {

@@ -23,13 +23,13 @@ def _is_pytorchs(file: str) -> bool:
     return file.startswith(os.path.dirname(getattr(sys.modules.get("torch"), "__file__", None) or __file__) + os.sep)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def is_users(file: str) -> bool:
     is_other = _INSTALLED.search(file) or _GENERATED.search(file) or file.startswith(_STANDARD_FOLDER)
     return not (is_other or is_agents(file) or _is_pytorchs(file))
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def is_third_party(file: str) -> bool:
     """An installed package that is built on PyTorch, such as a trainer or a collection of models."""
     return bool(_INSTALLED.search(file)) and not is_agents(file) and not _is_pytorchs(file)

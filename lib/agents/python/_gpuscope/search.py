@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 import time
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -21,8 +21,10 @@ from .references import Attributes, collection_type, items_of, named, namespace_
 _MOST_ITEMS = 400
 _MOST_DEPTH = 16
 _PLAIN_TYPE_IDS = frozenset(map(id, (type(None), bool, int, float, complex, str, bytes)))
+_EXACT_COLLECTION_IDS = frozenset(map(id, (list, dict, tuple, set, OrderedDict)))
 # nn.Module keeps these attributes in dicts of its own.
 _ATTRIBUTE_DICTS = ("_modules", "_parameters", "_buffers")
+_variables_of_module = vars(ModuleType)["__dict__"].__get__
 _CACHED_FUNCTION = type(lru_cache(len))
 
 # A key is the job's data, and so never travels.
@@ -50,19 +52,16 @@ def _frames() -> list[FrameType]:
 
 def _roots(users: bool) -> Iterator[Reference]:
     """The variables of the user's own code, or else those of libraries."""
-    attributes = Attributes()
-    modules = sorted(named(sys.modules).items(), key=lambda entry: entry[0] != "__main__")
     seen = set()
-    for module_name, module in modules:
-        variables = attributes.of(module) if issubclass(type(module), ModuleType) else {}
-        file = variables.get("__file__")
-        is_main = module_name == "__main__"
-        if id(module) in seen or module_name.startswith("_gpuscope"):
+    for module_name, module in [("__main__", sys.modules.get("__main__")), *named(sys.modules).items()]:
+        if not issubclass(type(module), ModuleType) or id(module) in seen or module_name.startswith("_gpuscope"):
             continue
         seen.add(id(module))
+        variables = _variables_of_module(module)
+        file, is_main = variables.get("__file__"), module_name == "__main__"
         if users == (is_main or (type(file) is str and is_users(file))):
             prefix = "" if is_main else f"{module_name}."
-            yield from (Reference(value, prefix + name) for name, value in variables.items() if name[:2] != "__")
+            yield from (Reference(value, prefix + name) for name, value in named(variables).items() if name[:2] != "__")
     for frame in _frames():
         if users == is_users(frame.f_code.co_filename):
             yield from (Reference(value, name) for name, value in variables_of(frame).items())
@@ -137,5 +136,6 @@ def find_instances(kind: type, in_libraries: bool, deadline_s: float) -> Iterato
     while queue and time.thread_time() < deadline_s:
         parent = queue.popleft()
         for name, value, scope in _children(parent.value, attributes):
-            if id(type(value)) not in _PLAIN_TYPE_IDS:
+            # Each nn.Module has a dozen empty collections.
+            if id(type(value)) not in _PLAIN_TYPE_IDS and (id(type(value)) not in _EXACT_COLLECTION_IDS or value):
                 yield from visit(Reference(value, name, parent, scope, parent.depth + 1))

@@ -109,6 +109,15 @@ def with_no_steps():
 
 
 @scenario
+def loads_and_then_trains():
+    """The timer's thread turns stacks on, and the job's turns them off."""
+    kept = [block() for _ in until_listed(1)]
+    for _ in training(range(3)):
+        pass
+    return {"on": getattr(torch._C, "_cuda_isHistoryEnabled", bool)(), "kept": len(kept)}
+
+
+@scenario
 def among_hostile_objects():
     touched = []
 

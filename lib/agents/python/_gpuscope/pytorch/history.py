@@ -5,8 +5,9 @@ from __future__ import annotations
 import gc
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 
@@ -77,7 +78,7 @@ class History:
             self._apply()
 
     def _apply(self) -> None:
-        record = self._torch.cuda.memory._record_memory_history
+        record = self._recorder()
         events = self._stack_events or self._traced_events
         with self._switching():
             if not self.is_on and not events:
@@ -87,6 +88,12 @@ class History:
                 record("all", context=context, stacks="python", max_entries=events)
             else:
                 record("state", context="state", stacks="python")
+
+    def _recorder(self) -> Callable[..., None]:
+        memory = self._torch.cuda.memory
+        # Otherwise part of the recording belongs to the thread that starts it, and PyTorch warns if another stops it.
+        is_by_thread = "global_record_annotations" in memory._record_memory_history_impl.__code__.co_varnames
+        return partial(memory._record_memory_history, **({"global_record_annotations": True} if is_by_thread else {}))
 
     def snapshot(self) -> dict[str, Any]:
         with self._inductor_hidden(), no_collections():

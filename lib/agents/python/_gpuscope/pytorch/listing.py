@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 _CHUNK_BLOCKS = 4000
 # A holder is looked for at this many of the sites that grew most.
 _MOST_SEARCHED = 16
+# Holders are looked for in these of the lists that show growth, counted from the first.
+_SEARCHED_LISTS = frozenset([1, 2, 3, *(2**power for power in range(3, 24))])
 # A new peak is listed once it is this much higher than the last.
 _PEAK_MARGIN = 1.01
 
@@ -34,7 +36,7 @@ class _CardSites:
         self.older_blocks: frozenset[int] | None = None
         """The addresses that had no stack in the first list."""
         self.holders: dict[Stack, str] = {}
-        self.checked_peak_bytes = self.listed_peak_bytes = 0
+        self.checked_peak_bytes = self.listed_peak_bytes = self.growing_lists = 0
 
 
 def _table(blocks: list[Block], table: SiteTable) -> Iterator[None]:
@@ -103,6 +105,7 @@ class Lister:
                 yield from _table(blocks, table)
                 self.stacked_blocks += sum(len(site.blocks) for site in table.sites.values() if site.stack)
                 live_bytes = sum(site.live_bytes for site in table.sites.values())
+                yield
                 send_sites(card, moment, self._choose(known, table, moment), live_bytes)
 
     def _choose(self, known: _CardSites, table: SiteTable, moment: str) -> list[Site]:
@@ -123,7 +126,10 @@ class Lister:
         searched = [
             site for site in (sites if is_last else grown) if is_last or site.live_bytes > last.get(site.stack, 0)
         ]
-        if searched:
+        # A search costs more than all the rest of a list, and seldom finds anything new after its second.
+        known.growing_lists += bool(searched)
+        is_new = bool(searched) and searched[0].stack not in known.holders
+        if searched and (is_last or known.growing_lists in _SEARCHED_LISTS or (is_new and known.growing_lists < 8)):
             self._name_holders(searched[:_MOST_SEARCHED])
         for site in sites:
             site.held_by = site.held_by or known.holders.get(site.stack)

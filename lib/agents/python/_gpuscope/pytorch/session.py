@@ -16,8 +16,9 @@ from .stacks import FROM_THE_START, Stacks
 from .steps import Steps
 from .weights import Weights
 
-# A reading costs about 25 µs, so that this keeps a job with very short steps within half a percent.
-_SHORTEST_READING_GAP_S = 0.005
+# A reading costs about 60 µs, so a job with short steps is not read at each, unless its card is filling fast.
+_READING_GAP_S = 0.04
+_FILLING_SHARE = 0.01
 # The first boundaries are all read and sent, since a job may be over, or its card full, within a second.
 _EAGER_BOUNDARIES = 64
 # The timer speaks when boundaries have not for this long.
@@ -37,7 +38,7 @@ class Session:
         self._data_wait = data_wait
         self._cards = Cards(torch)
         self._lock = RLock()
-        self._is_busy = False
+        self._is_busy = self._is_filling = False
         self._sent_s = self._read_s = self._weigh_at_s = self._timer_leads_at_s = 0.0
         self._boundary_sent_s = 0.0
         self._weighed_steps = self._step_points = 0
@@ -88,7 +89,7 @@ class Session:
         now_s = time.monotonic()
         self._step_points += 1
         is_eager = self._step_points <= _EAGER_BOUNDARIES
-        if now_s - self._read_s < _SHORTEST_READING_GAP_S and not is_eager:
+        if now_s - self._read_s < _READING_GAP_S and not is_eager and not self._is_filling:
             return
 
         def read() -> None:
@@ -96,7 +97,12 @@ class Session:
             self._timer_leads_at_s = now_s + max(_BOUNDARIES_LATE_S, 3 * step_s)
             self._read_s = now_s
             is_due = is_eager or now_s - self._boundary_sent_s >= USAGE_INTERVAL_S
+            before = {card.index: card.peak_live_bytes for card in self._cards.used.values()}
             cards = self._cards.read(find_new=is_due)
+            self._is_filling = any(
+                card.peak_live_bytes - before.get(card.index, 0) > card.capacity_bytes * _FILLING_SHARE
+                for card in cards
+            )
             if is_due:
                 self._boundary_sent_s = now_s
                 if not self._steps.has_optimizer and now_s >= self._weigh_at_s:
