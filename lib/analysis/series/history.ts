@@ -76,6 +76,17 @@ export class History<P extends Point> {
     return parts;
   }
 
+  /** Where each stretch begins whose low is below all later ones, the latest first. */
+  floorPositions(): number[] {
+    const positions: number[] = [];
+    let lowest = Infinity;
+    for (const { low, fromPosition } of this.stretches.toReversed()) {
+      if (low.size < lowest) positions.push(fromPosition);
+      lowest = Math.min(lowest, low.size);
+    }
+    return positions;
+  }
+
   /** The lowest reading from a position on. */
   lowSince(position: number): P | undefined {
     return this.parts(position, 1)[0]?.low ?? this.latest;

@@ -100,12 +100,13 @@ export function findRise<P extends Point>(
   const { latest } = history;
   if (!latest) return null;
   let length = latest.position - Math.max(sincePosition, history.startPosition);
-  for (; length > 0; length *= WINDOW_SHARE) {
+  // A rise has a point of the floor in each part. Noise has few, so most windows need no closer look.
+  const ages = history.floorPositions().map((position) => latest.position - position);
+  for (; length > 0 && length >= (ages[limits.parts - 1] ?? Infinity); length *= WINDOW_SHARE) {
+    const beforeLastPart = ages.filter((age) => age <= length && age > length / limits.parts).length;
+    // One part is spared, since a window begins only at a reading.
+    if (beforeLastPart < limits.parts - 2) continue;
     const parts = history.parts(latest.position - length, limits.parts);
-    const lowest = Math.min(...parts.map(({ low }) => low.size));
-    const readings = parts.reduce((sum, part) => sum + part.readings, 0);
-    // No shorter window can pass either.
-    if (readings < limits.parts || latest.size - lowest < limits.leastRise(lowest)) break;
     const rise = riseIn(history, parts, limits);
     if (rise && standsOut(history, parts, rise) && isWanted(rise)) return rise;
   }
