@@ -79,6 +79,7 @@ export function finding(
   evidence: MemoryPressureEvidence,
   device: number,
   holders: readonly (NamedHolder & { bytes: number })[],
+  mayLeak: boolean,
 ): Words {
   const { cause, peakBytes, capacityBytes, peakPercent, freeBytes } = evidence;
   const pool = holders.find(({ bytes }) => bytes > capacityBytes - bytes)?.process;
@@ -91,7 +92,13 @@ export function finding(
     ending = `${formatBytes(evidence.spilledBytes)} more has spilled into system memory, which is many times slower`;
   return {
     summary: `${cardName(device)} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ending}.`,
-    advice: advise(evidence, holders),
+    advice:
+      mayLeak && (cause === 'grew' || cause === 'spikes')
+        ? [
+            'It was still growing, so rule out a leak first: using less memory would only put off the crash.',
+            ...adviseHolders('fix-leak', holders),
+          ]
+        : advise(evidence, holders),
   };
 }
 

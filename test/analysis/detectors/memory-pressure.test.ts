@@ -109,3 +109,10 @@ test('a full card on Windows spills if it is busy and does little, and is undeci
   });
   expect(withSigns('windows', {}).undecided).toContain('Shared GPU memory');
 });
+
+test('a card that a leak may have filled is not answered with a smaller batch', () => {
+  const { finding } = pressureOf((t) => Math.min(0.98, 0.3 + t / 400));
+  expect(finding).toMatchObject({ confidence: 'suspected', evidence: { cause: 'grew' } });
+  expect(finding.advice[0]).toContain('rule out a leak');
+  expect(finding.advice.join()).not.toContain('batch size');
+});

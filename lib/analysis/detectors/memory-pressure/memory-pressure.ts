@@ -62,6 +62,8 @@ class FullPeriod {
   /** Since when it has been full without a break, and whether that ever lasted as long as a pool would. */
   steadySinceMs: number;
   lasted = false;
+  /** From outside, its growth was not cleared of a leak. */
+  mayLeak = false;
 
   constructor(startMs: number, capacityBytes: number) {
     this.startMs = this.steadySinceMs = startMs;
@@ -220,8 +222,11 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     );
   }
 
-  #report({ index, rest }: Card, period?: FullPeriod | null): void {
+  #report(card: Card, period?: FullPeriod | null): void {
     if (!period?.cause) return;
+    const { index, rest } = card;
+    const grows = this.#growth.of(card.mainHolder).some(({ growth }) => growth.current(this.run.timeMs));
+    period.mayLeak ||= !period.measured && (grows || this.#hasLeak(card, period));
     const { cause, startMs, peakBytes, capacityBytes, freeBytes, largeHolders } = period;
     const evidence = {
       cause,
@@ -237,14 +242,16 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
     this.context.report(rest.key, {
       severity: isAtRisk(cause) ? 'warning' : 'info',
       confidence:
-        FROM_SHAPE.includes(cause) && !(evidence.spilledBytes && period.sawSpillBegin)
+        FROM_SHAPE.includes(cause) &&
+        (cause === 'spill' || !period.measured) &&
+        !(evidence.spilledBytes && period.sawSpillBegin)
           ? 'suspected'
           : 'confirmed',
       devices: [index],
       pids: pidsOf(largeHolders),
       startMs,
       evidence,
-      ...words.finding(evidence, index, largeHolders),
+      ...words.finding(evidence, index, largeHolders, period.mayLeak),
     });
   }
 }

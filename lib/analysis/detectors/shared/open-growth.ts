@@ -33,6 +33,10 @@ interface Top {
   workedOnMs: number;
 }
 
+function isNearerStart(bytes: number, start: FloorPoint, top: Top): boolean {
+  return bytes - start.bytes <= top.bytes - bytes;
+}
+
 /** Finds a floor's open growth, and keeps it when the memory is freed, as it is when a job is about to exit. */
 export class GrowthWatch {
   /** The series starts before the job does. */
@@ -71,11 +75,10 @@ export class GrowthWatch {
       const workedOnMs = workMs + Math.max(exitMs, WORKED_ON_SHARE * (workMs - start.workMs));
       top = this.#falling = { bytes: topBytes, timeMs, growth, workedOnMs };
     }
-    const isNearerStart = (height: number, of: Top): boolean => height - start.bytes <= of.bytes - height;
-    if (!isNearerStart(bytes, top)) return;
+    if (!isNearerStart(bytes, start, top)) return;
     this.#falling = undefined;
     if (!freed || top.bytes > recordBytes) this.#freed = top;
-    else if (!isNearerStart(top.bytes, freed)) {
+    else if (!isNearerStart(top.bytes, start, freed)) {
       this.#cycleEndsMs = timeMs + (timeMs - freed.timeMs) / SETTLED_FACTOR;
       this.#freed = { ...freed, timeMs, growth: undefined };
     }

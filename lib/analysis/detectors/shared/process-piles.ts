@@ -148,7 +148,9 @@ export class ProcessPiles {
       key: program.key,
       severity: settled && !idle ? 'info' : 'warning',
       confidence:
-        idle && !settled && isMature(growth.ms, steps, this.#thresholds) ? 'confirmed' : 'suspected',
+        idle && !settled && !intervalAssumed && isMature(growth.ms, steps, this.#thresholds)
+          ? 'confirmed'
+          : 'suspected',
       startMs: fromMs,
       holder: card.rest,
       devices: [card.index],

@@ -87,7 +87,8 @@ export class Reloads {
     }
     if (load) {
       const heldBytes = usedBytes - state.emptyBytes;
-      const hasLeft = this.#run.exited.some(({ process }) => process === load.process);
+      const { exited } = this.#run;
+      const hasLeft = exited.length > 0 && exited.some(({ process }) => process === load.process);
       if (!hasLeft && heldBytes > load.bytes - heldBytes) {
         load.bytes = Math.max(load.bytes, heldBytes);
         return;

@@ -5,7 +5,7 @@ import { isServer } from '../../../wording/frameworks.js';
 import * as words from '../../../wording/starvation.js';
 import { rounded } from '../../series/mean.js';
 import type { Card } from '../../state/card.js';
-import { FULL_EFFORT_PERCENT, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
+import { FULL_EFFORT_PERCENT, type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { CardProcess } from '../../state/process.js';
 import type { RunState } from '../../state/run-state.js';
 import { type FrameContext, frameDetector, MEMORY_METRICS } from '../frame-detector.js';
@@ -42,6 +42,8 @@ const LASTING_FACTOR = 4;
 
 type Cause = Pick<StarvationEvidence, 'pattern' | 'periodMs'> &
   Pick<words.StallFacts, 'cpuIsBusy' | 'reloads'>;
+
+const isTenant = ({ desktop }: Holder): boolean => !desktop;
 
 /** One card's stalls, and its stretches of low utilisation. */
 class CardStarvation {
@@ -128,7 +130,7 @@ class CardStarvation {
     this.#mainProcess = mainProcess;
     if (this.#findings.on(card.index)) this.#findings.quiet(card.index, spanMs, this.#recoveryMs);
     this.#stalls.add(card.load);
-    this.#workShare.add(card.load, card.holders.length === 0 || card.holders.some(({ desktop }) => !desktop));
+    this.#workShare.add(card.load, card.holders.length === 0 || card.holders.some(isTenant));
     if (this.#lowLoad.add(card.load, this.#stalls.totals)) this.#judgeLowLoad();
     this.#judgeReloads(this.#reloads.on(card));
     if (this.#dataWait.add(this.#run, card, this.#stalls.totals)) this.#judgeDataWait();
