@@ -17,8 +17,8 @@ from .sites import Site, SiteTable, live_blocks, to_messages
 if TYPE_CHECKING:
     from .sites import Block, Stack
 
-# Blocks are grouped this many at a time, which takes about 10 ms.
-_CHUNK_BLOCKS = 4000
+# Blocks are grouped this many at a time, which takes about 5 ms.
+_CHUNK_BLOCKS = 2000
 # A holder is looked for at this many of the sites that grew most.
 _MOST_SEARCHED = 16
 # Holders are looked for in these of the lists that show growth, counted from the first.

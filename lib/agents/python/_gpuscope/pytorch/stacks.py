@@ -23,7 +23,7 @@ _URGENT_SHARE = 0.1
 _LIST_SHARE = 0.02
 _ALLOWANCE_S = 0.3
 # The job gets its thread back once a list has taken this long, and the rest is done at its next steps.
-_SLICE_S = 0.05
+_SLICE_S = 0.02
 # A snapshot cannot be split, and its time goes with the blocks that have stacks. So many are evidence enough.
 _MOST_STACKED_BLOCKS = 10_000
 # The events from which a peak is rebuilt. An allocation makes three, so this covers a step of 7,000.
