@@ -221,6 +221,11 @@ describe('what is no leak', () => {
     ).toBe('found');
   });
 
+  it('leaves open the gathered results of a few batches', () => {
+    const usage = (tick) => stepOf(tick + 1, BASE + 4 * tick * MIB, 30 + tick);
+    expect(leakIn({ seconds: 1, usage }).verdict).toBe('undecided');
+  });
+
   it('raises no alarm while a model loads, and clears it once it works', () => {
     const loading = (tick) => ({
       liveBytes: tick * 40 * MIB,

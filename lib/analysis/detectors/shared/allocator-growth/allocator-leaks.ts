@@ -12,6 +12,9 @@ export type Moment = 'running' | 'ended' | 'ran-out';
 /** A young rise that lasts to the end is a leak if it took up this share of the steps. */
 const STAGE_SHARE = 0.25;
 
+/** Under this many times the fewest steps, it may as well be a few batches whose results are gathered. */
+const FEW_STEPS_FACTOR = 4;
+
 const grownOf = ({ from, to }: Growth): number => to.size - from.size;
 
 /** Decides which of one allocator's rises are leaks, and keeps their findings up to date. */
@@ -90,6 +93,8 @@ export class AllocatorLeaks {
     if (by !== 'time') {
       const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
       if (hasLasted || leak.full || (fillsSoon && series.isRecord(rise))) return true;
+      const work = rise.to.position - rise.from.position;
+      if (by === 'step' && work < FEW_STEPS_FACTOR * this.#thresholds.leakMinSteps) return false;
       // Calls of a model that are no steps are an evaluation, which may well keep its results until it ends.
       return (
         moment !== 'running' && series.shareOf(rise) >= (leak.evidence.steps > 0 ? STAGE_SHARE : MOST_SHARE)
