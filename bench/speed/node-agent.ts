@@ -13,7 +13,8 @@ import {
 
 const ROUNDS = 5;
 const LONGEST_PAUSE_MS = 250;
-const VARIETY = 1_000_000;
+/** Each takes a deep stack of its own, so a million would take minutes. */
+const VARIETY = 100_000;
 
 /** The job's own figures under `run`. With stacks expected, it must have been given a line. */
 function underRun(mode: string, options: RunOptions, hasStacks = false): Promise<Figures> {
@@ -96,8 +97,8 @@ export const nodeAgent: Section = async function* () {
     });
   const [fewMb, manyMb] = [await grownMb(VARIETY / 10), await grownMb(VARIETY)];
   yield {
-    work: "The job's heap after a million distinct tags and stacks",
-    result: `${digits(manyMb)} MB more (after 100,000: ${digits(fewMb)} MB)`,
+    work: "The job's heap after 100,000 distinct tags and stacks",
+    result: `${digits(manyMb)} MB more (after 10,000: ${digits(fewMb)} MB)`,
     target: 'bounded',
     met: manyMb < 2 * fewMb,
   };

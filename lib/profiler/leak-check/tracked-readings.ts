@@ -87,10 +87,16 @@ export class TrackedReadings {
     // It ran a model from before the hooks, and made none.
     const empty = [...this.#frameworks]
       .filter((framework) => framework.active && framework.allocators.size === 0 && wasCalled(framework))
-      .map(({ name }) => ({ allocator: name, device: null, readingsBytes: new Array<number>(this.#readings).fill(0), named: false }));
+      .map(({ name }) => ({
+        allocator: name,
+        device: null,
+        readingsBytes: new Array<number>(this.#readings).fill(0),
+        named: false,
+      }));
     const counted = [...this.#followed].flatMap(([allocator, { framework, readingsBytes }]) => {
       const { name, named, active } = framework;
-      const wasUsed = wasCalled(framework) || allocator.allocations > (this.#allocationsBefore.get(allocator) ?? 0);
+      const wasUsed =
+        wasCalled(framework) || allocator.allocations > (this.#allocationsBefore.get(allocator) ?? 0);
       if (!active || !(wasUsed || (named && readingsBytes.some((bytes) => bytes > 0)))) return [];
       return {
         allocator: name,

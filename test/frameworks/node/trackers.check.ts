@@ -96,7 +96,10 @@ test('a session from before any tracker is cleared, and a profile counts the fir
     const { report } = await monitor.profile(create);
     console.log(JSON.stringify([verdict, report.allocations.allocators[0].retainedLiveBytes]));`,
   );
-  expect([verdict, retainedBytes]).toEqual(['no-growth', statSync(join(MODELS_FOLDER, MODELS.classifier)).size]);
+  expect([verdict, retainedBytes]).toEqual([
+    'no-growth',
+    statSync(join(MODELS_FOLDER, MODELS.classifier)).size,
+  ]);
 });
 
 describe("the manual's recipe", () => {
