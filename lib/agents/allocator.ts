@@ -56,6 +56,11 @@ export class Allocator {
     this.cudaIndex = cudaIndex;
   }
 
+  /** It allocates too fast for each allocation to have a stack by default. */
+  get isBusy(): boolean {
+    return this.#automatic.oneIn > 1;
+  }
+
   /** How many allocations this one's stack would stand for; 0 if none is to be taken. */
   stackWeight(bytes: number): number {
     if (this.#host.keepsStacks) return 1;

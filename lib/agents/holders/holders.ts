@@ -87,8 +87,9 @@ export class HolderWatch {
   #begin(nowMs: number, frameworks: Iterable<Framework>): void {
     if (this.#searches >= MOST_SEARCHES) return;
     for (const framework of frameworks) {
-      for (const { sites, liveCount } of framework.allocators.values()) {
-        const site = sites.fastest;
+      for (const { sites, liveCount, isBusy } of framework.allocators.values()) {
+        // Starting the debugger throws away optimised code, which a tight loop takes a second to win back.
+        const site = isBusy ? undefined : sites.fastest;
         if (!site || site.count < FEWEST_ALLOCATIONS || site.rises < FEWEST_RISES) continue;
         const frame = site.stack.find(isUserFrame);
         if (!frame || site.holder || this.#searched.has(site)) continue;
