@@ -37,7 +37,7 @@ interface Module {
 /** Strings stay on the host, and their size is not known when they are made. */
 const ELEMENT_BYTES: Partial<Record<string, number>> = { bool: 1, complex64: 8, string: 0 };
 /** Inside one long `tidy` there is no better moment, so the clock is looked at after this many tensors. */
-const POLL_EVERY_TENSORS = 256;
+const POLL_EVERY_TENSORS = 64;
 const LARGE_TENSOR_BYTES = 2 ** 20;
 
 function bytesOf({ size, dtype }: Tensor): number {
@@ -91,7 +91,8 @@ class Buffers {
     const { allocator } = this;
     if (!allocator) return;
     const bytes = bytesOf(tensor);
-    if (++this.#sincePoll >= POLL_EVERY_TENSORS || bytes >= LARGE_TENSOR_BYTES) this.poll();
+    const isOverdue = ++this.#sincePoll >= POLL_EVERY_TENSORS || bytes >= LARGE_TENSOR_BYTES;
+    if (isOverdue || this.#engine.state.scopeStack.length === 0) this.poll();
     const weight = allocator.stackWeight(bytes);
     this.#framework.allocations.set(
       dataId,

@@ -169,6 +169,22 @@ test('findings and metrics hear a tracker too', async () => {
   tf.dispose(kept);
 });
 
+test('a loop that never yields, and runs no operation, is still read', async () => {
+  const monitor = await onLaptop();
+  const batches = monitor.batches();
+  monitor.track(tf);
+  const kept = [1, 2, 3, 4].map(() => {
+    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 110);
+    return tensorOf(4);
+  });
+  await monitor.close();
+  tf.dispose(kept);
+  const readings = new Set();
+  for await (const { allocations = [] } of batches)
+    for (const record of allocations) if (record.kind === 'usage') readings.add(record.liveBytes);
+  expect(readings.size).toBe(5);
+});
+
 describe('tag', () => {
   test('gives a result or an error as it came, at once where the work is synchronous', async () => {
     const monitor = await onLaptop();
