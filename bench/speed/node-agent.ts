@@ -80,7 +80,7 @@ export const nodeAgent: Section = async function* () {
 
   const search = await interleave(3, { ours: () => underRun('holder', {}, true) });
   yield {
-    work: "… and while a leak's holder is looked for, once",
+    work: "… and while a leak's holder is looked for",
     result: `${digits(search.ours('longestMs'))} ms`,
     target: `at most ${LONGEST_PAUSE_MS} ms`,
     met: search.ours('longestMs') <= LONGEST_PAUSE_MS,
