@@ -1,6 +1,6 @@
 import { Connection } from '../live/connection.js';
 import type { CudaEnvironment } from '../live/cuda-order.js';
-import { GpuscopeError } from '../model/errors.js';
+import { GpuscopeError, messageOf } from '../model/errors.js';
 import { NOT_MEASURED, note } from '../model/note.js';
 import { Monitor } from './monitor.js';
 import type { OpenOptions } from './open.js';
@@ -17,12 +17,17 @@ export function connect(
   return Connection.open(library, devices, timeoutMs, environment);
 }
 
+/** `connect`, but with no usable driver it gives a connection with no cards. */
+export function connectIfAble(options: OpenOptions, environment?: CudaEnvironment): Promise<Connection> {
+  return connect(options, environment).catch((error: unknown) => {
+    if (error instanceof GpuscopeError && error.code === 'BAD_OPTION') throw error;
+    return Connection.withoutDriver(note(NOT_MEASURED, `No card is measured. ${messageOf(error)}`));
+  });
+}
+
 /** `open`, with options that have been checked. */
 export async function openMonitor(options: OpenOptions): Promise<Monitor> {
-  const connection = await connect(options).catch((error: unknown) => {
-    if (!options.optional || !(error instanceof GpuscopeError) || error.code === 'BAD_OPTION') throw error;
-    return Connection.withoutDriver(note(NOT_MEASURED, `No card is measured. ${error.message}`));
-  });
+  const connection = await (options.optional ? connectIfAble(options) : connect(options));
   const watch = options.watch ? new Watch(connection) : undefined;
   await watch?.started();
   return new Monitor(connection, watch);

@@ -129,7 +129,7 @@ describe('gpuscope run', () => {
     const env = { ...options.env, GPUSCOPE_NVML: join(cwd, 'missing.so') };
     const { code, stdout, stderr } = await gpuscope(['echo', 'ran'], { env }).done;
     expect({ code, stdout }).toEqual({ code: 0, stdout: 'ran\n' });
-    expect(stderr).toMatch(/^gpuscope: The job runs unmeasured/);
+    expect(stderr).toMatch(/^gpuscope: No card is measured/);
   });
 
   test('exits as a shell does for a command that is missing or cannot be run', async () => {

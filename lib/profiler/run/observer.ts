@@ -4,13 +4,13 @@ import { EventsFile } from '../../files/events/events-file.js';
 import { RecordingWriter } from '../../files/recording/writer.js';
 import type { Connection } from '../../live/connection.js';
 import type { Batch, JobEnd } from '../../model/batch.js';
-import { GpuscopeError, messageOf } from '../../model/errors.js';
+import { messageOf } from '../../model/errors.js';
 import { type FindingEvent, SEVERITY_RANK } from '../../model/finding.js';
 import { NOT_MEASURED, type Note, note } from '../../model/note.js';
 import { pickOptions } from '../../model/options.js';
 import type { Report } from '../../model/report.js';
 import { SAMPLING_RULES } from '../../model/sampling.js';
-import { connect } from '../connect.js';
+import { connectIfAble } from '../connect.js';
 import { EventSubscription } from '../session/event-subscription.js';
 import { samplePeaks } from '../session/peak-sampling.js';
 import { jobStartOn, Session } from '../session/session.js';
@@ -21,7 +21,7 @@ const CALLBACK_FAILED = 'callback-failed';
 
 /** What the command line and `fit` want to know while a job runs. */
 export interface ObserverHooks {
-  /** The job will run without being measured. */
+  /** The job will run with no card measured. */
   onUnmeasured?: (warning: Note) => void;
   onBatch?: (batch: Batch) => void;
   /** Before the first batch. */
@@ -79,7 +79,7 @@ export class JobObserver {
   createEvents(): { events?: string; agentEvents?: string } {
     try {
       this.#events.create();
-      if (this.#options.agent === false || !this.#source) return { events: this.#events.path };
+      if (this.#options.agent === false) return { events: this.#events.path };
       this.#agentEvents.create();
       return { events: this.#events.path, agentEvents: this.#agentEvents.path };
     } catch (error) {
@@ -102,19 +102,13 @@ export class JobObserver {
       driverTimeoutMs,
     } = this.#options;
     const library = this.#options.library ?? env.GPUSCOPE_NVML;
-    try {
-      this.#connection = await connect({ library, devices, timeoutMs: driverTimeoutMs }, env);
-    } catch (error) {
-      if (error instanceof GpuscopeError && error.code === 'BAD_OPTION') throw error;
-      const warning = note(NOT_MEASURED, `The job runs unmeasured. ${messageOf(error)}`);
-      this.#warnings.push(warning);
-      this.#hooks.onUnmeasured?.(warning);
-    }
+    // With no driver, agents still see a CPU back end.
+    const opening = { library, devices, timeoutMs: driverTimeoutMs };
+    const connection = (this.#connection = await connectIfAble(opening, env));
+    if (connection.handle.noDriver) this.#hooks.onUnmeasured?.(connection.handle.noDriver);
     if (recordTo !== undefined) {
       this.#session.store = this.#writer = await RecordingWriter.reserve(recordTo, { overwrite, inputs });
     }
-    const connection = this.#connection;
-    if (!connection) return;
     const sampling = { ...pickOptions(this.#options, SAMPLING_RULES), signal: undefined };
     const jobStart = {
       ...jobStartOn(connection, pids.length === 0),
