@@ -25,6 +25,8 @@ const QUIET_PACE = 0.15;
 const KNEE_PACE = 2.5;
 /** Sampling that drifts against a sawtooth is blamed for a rise of its troughs up to this many times the least leak. */
 const MOST_DRIFT_FACTOR = 8;
+/** Readings can miss this share of a tooth, so peaks say nothing of a smaller rise. */
+const MISSED_TOOTH_SHARE = 0.25;
 
 export function isAlike(a: number, b: number): boolean {
   return Math.max(a, b) <= ALIKE_RATIO * Math.min(a, b);
@@ -118,17 +120,22 @@ function mostBend(steps: number): number {
 }
 
 /** Whether its peaks have risen with its troughs, by more than sampling would miss of a tooth. */
-function peaksRose({ from, riseBytes, troughs, earlyPeakBytes, peakRiseBytes }: Stretch): boolean {
+function peaksRose(
+  { from, riseBytes, troughs, earlyPeakBytes, peakRiseBytes }: Stretch,
+  leastBytes: number,
+): boolean {
   const toothBytes = earlyPeakBytes - from.bytes;
   return (
-    troughs >= FEWEST_STEPS && peakRiseBytes > MINOR_SHARE * Math.max(riseBytes, MINOR_SHARE * toothBytes)
+    troughs >= FEWEST_STEPS &&
+    peakRiseBytes > MINOR_SHARE * riseBytes &&
+    riseBytes > Math.max(MISSED_TOOTH_SHARE * toothBytes, MOST_DRIFT_FACTOR * leastBytes)
   );
 }
 
-function stepsNeeded(floor: Floor, stretch: Stretch, { leastSteps }: RampLimits): number {
+function stepsNeeded(floor: Floor, stretch: Stretch, { leastSteps, leastBytes }: RampLimits): number {
   const { from, to, spanMs, even, leastStepBytes, mostStepBytes } = stretch;
   // Readings that miss most troughs leave few and uneven steps.
-  if (peaksRose(stretch)) return leastSteps;
+  if (peaksRose(stretch, leastBytes)) return leastSteps;
   const base = floor.at(floor.indexAt(from.timeMs - 1));
   // Memory that has lately swung this high can string a few rises together by chance.
   const swings = [base, from].some(

@@ -6,8 +6,9 @@ const JUMP_MS = 2000;
 const LATE_LOADING_SHARE = 0.06;
 /** A smaller rise than this share of the card is noise. */
 export const NEW_HIGH_SHARE = 0.0025;
-/** Libraries take fewer steps than this, so more of them are growth even where they add little. */
-const LATE_LOADING_STEPS = 8;
+/** Libraries take no more steps than this. More are growth, once they add this share of the card, which noise does not. */
+const LATE_LOADING_STEPS = 5;
+const CREEP_SHARE = 0.02;
 
 /** How a card came to hold what it holds. */
 export class RiseShape {
@@ -51,7 +52,8 @@ export class RiseShape {
 
   cause(capacityBytes: number): 'grew' | 'pool' | 'unknown' {
     const grownShare = (this.#highBytes - this.#jumpedToBytes) / capacityBytes;
-    if (grownShare > LATE_LOADING_SHARE || this.#rises >= LATE_LOADING_STEPS) return 'grew';
+    if (grownShare > LATE_LOADING_SHARE || (this.#rises > LATE_LOADING_STEPS && grownShare > CREEP_SHARE))
+      return 'grew';
     return this.#jumpSeen ? 'pool' : 'unknown';
   }
 }

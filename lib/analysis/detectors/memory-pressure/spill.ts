@@ -44,7 +44,9 @@ export class SpillSigns extends Means {
     const known = this.#busPercent.weight + this.#powerShare.weight > 0;
     const works = this.#busPercent.value >= IDLE_BUS_PERCENT || this.#powerShare.value >= LOW_POWER_SHARE;
     this.unmeasured = !known && isOnWindows(card);
-    this.shown = known && !works && (isOnWindows(card) || card.processes === null);
+    // A log with no list may be from any system, so there it takes both signs.
+    const both = this.#busPercent.weight > 0 && this.#powerShare.weight > 0;
+    this.shown = !works && (isOnWindows(card) ? known : both && card.processes === null);
     this.#busyMs = 0;
     this.fade(0);
   }
