@@ -9,7 +9,7 @@ import { pytorchJobs } from '../test/frameworks/pytorch/jobs.js';
 import { runJob } from '../test/frameworks/run-job.js';
 import { simulateMachine } from '../test/frameworks/simulated-machine.js';
 
-const JOB = 'pytorch/meter-keeps-outputs';
+const JOB = 'pytorch/small-leak';
 const ANSWER = /(?<=```text\n)[^`]*(?=```)/;
 
 const job = pytorchJobs.find(({ name }) => name === JOB);

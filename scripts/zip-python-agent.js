@@ -12,6 +12,8 @@ export function zipPythonAgent() {
   const names = readdirSync(SOURCES, { recursive: true, encoding: 'utf8' }).filter((name) =>
     name.endsWith('.py'),
   );
-  const files = names.sort().map((name) => [name.replaceAll(sep, '/'), readFileSync(join(SOURCES, name))]);
+  const files = names
+    .sort()
+    .map((name) => /** @type {const} */ ([name.replaceAll(sep, '/'), readFileSync(join(SOURCES, name))]));
   return zipSync(Object.fromEntries(files), { level: 0, mtime: new Date(2020, 0) });
 }

@@ -34,7 +34,7 @@ export function printParagraph(text: string): void {
 
 /** Profiles the cards for a while, with the live view showing. Stopping it early still gives the report. */
 export function profileLive(monitor: Monitor, options: LiveProfileOptions): Promise<LiveProfile> {
-  const { durationMs, caption, pids, quiet, onStart, extend = (batches) => batches } = options;
+  const { durationMs, caption, pids, quiet, onStart, extend } = options;
   return untilStopped(async (stopped) => {
     if (!quiet) printParagraph(caption);
     const ended = new AbortController();
@@ -48,8 +48,9 @@ export function profileLive(monitor: Monitor, options: LiveProfileOptions): Prom
         ended.abort();
       }, durationMs);
     };
+    const batches = monitor.batches({ pids, signal });
     const analysis = analyzeInto(
-      extend(monitor.batches({ pids, signal })),
+      extend?.(batches) ?? batches,
       { pids },
       { onBatch: () => (timer ??= startClock()) },
     );

@@ -4,7 +4,7 @@ import type { Job } from './job.js';
 export interface PreparedMachine {
   /** Leads the job and gpuscope to those cards. */
   env: Record<string, string>;
-  close(): Promise<void>;
+  close: () => Promise<void>;
 }
 
 /** Provides a job's `hardware`: by simulating it, or from real cards. */

@@ -34,7 +34,7 @@ const PROGRAMS: Record<string, [argv: string[], expected: object, steps?: Trial[
   ],
   'looks at its descriptors, signals and environment': [
     sh(`ls /proc/$$/fd >&9; echo three >&3; bash -c 'echo forty >&40'
-        grep -E '^Sig(Blk|Ign)' /proc/self/status >&9; env | cut -d= -f1 | grep -Ev '^(GPUSCOPE_|TMPDIR)' | sort >&9
+        grep -E '^Sig(Blk|Ign)' /proc/self/status >&9; env | cut -d= -f1 | grep -Ev '^(GPUSCOPE_|TMPDIR|PYTHONPATH)' | sort >&9
         for fd in 0 1 2; do [ -t $fd ] && echo $fd $(stty size <&$fd) >&9; done; echo by name >>/dev/stderr`),
     { status: 0, fd3: 'three\n', fd40: 'forty\n', fd9: expect.stringContaining('SigBlk') },
   ],
