@@ -117,7 +117,13 @@ function describeLeaks(run: () => Scenarios): void {
       .scenario('fills_the_card')
       .messages.filter(({ cudaIndex }) => cudaIndex === 1);
     const moments = lists.flatMap(({ sites }) => sites?.moment ?? []);
-    expect(moments.slice(-3)).toEqual(['sample', 'sample', 'failure']);
+    // On PyTorch 2.3, a failure is heard on the first card but not on this one.
+    const version = run().messages.find(({ agent }) => agent)?.agent?.version;
+    expect(moments.slice(-3)).toEqual([
+      'sample',
+      'sample',
+      version?.startsWith('2.3.') ? 'sample' : 'failure',
+    ]);
   });
 
   test("sends no key of the job's, runs none of its code and keeps nothing of it alive", () => {
