@@ -109,6 +109,15 @@ describe("a card's account", () => {
     account.read(20 * GiB);
     expect(account.roomBytes).toBe(20 * GiB);
   });
+
+  test('does not take a rise for the leases when they are owed less than that', () => {
+    const account = new CardAccount(24 * GiB);
+    account.claim(10 * GiB);
+    account.read(14 * GiB);
+    account.claim(4 * GiB);
+    account.read(6 * GiB);
+    expect(account.roomBytes).toBe(2 * GiB);
+  });
 });
 
 test('a second reader of a stream is refused, and the first goes on', async () => {

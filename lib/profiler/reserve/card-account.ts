@@ -40,7 +40,9 @@ export class CardAccount {
   read(freeBytes: number): void {
     let riseBytes = this.#freeBytes - freeBytes;
     this.#freeBytes = freeBytes;
-    if (Math.abs(riseBytes) > this.#claimedBytes + this.#claims.size * SLACK_BYTES) return;
+    // What has shown already cannot be taken again.
+    const mostBytes = this.#claimedBytes - (riseBytes > 0 ? this.#shownBytes : 0);
+    if (Math.abs(riseBytes) > mostBytes + this.#claims.size * SLACK_BYTES) return;
     if (riseBytes < 0) {
       this.#fallenBytes += Math.min(-riseBytes, this.#shownBytes);
       return;
