@@ -3,8 +3,9 @@ import { formatBytes, MIB } from '../model/units.js';
 
 const MOST_REPORT_BYTES = 256 * MIB;
 
-/** As gpuscope writes it, or with its keys sorted or added to. */
-const REPORT_START = /^\s*\{\s*"(?:allocations|counters|coverage|devices)"|^\s*\{[^]*"formatVersion"/;
+/** As gpuscope writes it, or with its keys in another order or added to. */
+const REPORT_START =
+  /^\s*\{\s*"(?:allocations|counters|coverage|devices|disturbances|durationMs|findings|job|oom|phases|processes|simulated|startMs|undecided|warnings)"|^\s*\{[^]*"formatVersion"/;
 
 export function startsReport(utf8: Buffer): boolean {
   return REPORT_START.test(utf8.toString('utf8', 0, 4096));

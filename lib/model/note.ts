@@ -40,6 +40,12 @@ export const ENDED_EARLY = 'ended-early';
 /** Warns that the job, or its end, could not be measured at all. */
 export const NOT_MEASURED = 'not-measured';
 
+/** Warns that gpuscope ended the job, at its time limit or on an abort. */
+export const JOB_STOPPED = 'job-stopped';
+
+/** Warns that a card's energy may be out by over a fifth. */
+export const ENERGY_UNCERTAIN = 'energy-uncertain';
+
 /** Warns that a run's recording is not whole. */
 export const RECORDING_FAILED = 'recording-failed';
 

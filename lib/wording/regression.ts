@@ -24,8 +24,10 @@ const CURES: Record<IncreaseFigure, string> = {
 
 export const RISE_UNEXPLAINED =
   "In one of the runs the card rose by more than its process lists explain, and that may have been the job's. Measure both on a card of their own.";
-export const CARD_SHARED =
-  'The figure is for the whole card, which another process shared only in this run. Measure it again on a card of its own.';
+
+export function cardShared(where: 'this run' | 'the baseline'): string {
+  return `The figure is for the whole card, which another process shared only in ${where}. Measure it again on a card of its own.`;
+}
 
 export function jobFailed(exitCode: number): string {
   return `The job ended with exit code ${exitCode}, perhaps before it had done its work.`;

@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { synthesize } from '../../bench/accuracy/synthetic.js';
 import { analyze, checkGates, compare, replay, toCsv, toHtml } from '../../lib/index.js';
+import { ENERGY_UNCERTAIN, JOB_STOPPED, note } from '../../lib/model/note.js';
 import { comparisonText } from '../../lib/output/text/comparison.js';
 import { readings, recordAt, reportOf } from '../allocations/records.js';
 import { CLI, launch } from '../profiler/jobs.js';
@@ -60,6 +61,33 @@ describe('the regression gate', () => {
     expect(() => checkGates(report, { maxIncreasePercent: { peak: 5 } })).toThrow('needs both');
   });
 
+  test('does not pass a run that was stopped, doubtful energy, or a baseline that a neighbour raised', async () => {
+    const powered = (card) => ({ at: (t) => ({ ...card.at(t), powerWatts: 200 }) });
+    const report = await runOn(powered(level(4 * GiB)));
+    const warned = (code) => ({ ...report, warnings: [note(code, 'Why.', [0])] });
+    const shared = await runOn(powered(cardOf((t) => [t > 0 && { memoryBytes: 4 * GiB }, stranger(GiB)])));
+    expect(gate(report, report, { energy: 5 })).toBe('pass');
+    expect([
+      gate(report, warned(JOB_STOPPED)),
+      gate(warned(JOB_STOPPED), report, { duration: 5 }),
+      gate(report, warned(ENERGY_UNCERTAIN), { energy: 5 }),
+      gate(shared, report, { energy: 5 }),
+    ]).toEqual(Array(4).fill('undecided'));
+    expect([gate(shared, report), gate(report, warned(ENERGY_UNCERTAIN))]).toEqual(['pass', 'pass']);
+  });
+
+  test('does not pass a peak that was measured on fewer of the cards, or on none', async () => {
+    const baseline = await reportOf(
+      { seconds: 4, cards: [level(4 * GiB)] },
+      readings(4, () => ({ liveBytes: GiB })),
+    );
+    const withMemory = (...memory) => ({ ...baseline, coverage: { ...baseline.coverage, memory } });
+    const unsure = { device: 1, basis: 'subject', leastBytes: 0, mostBytes: 10 * GiB };
+    expect(gate(baseline, withMemory(...baseline.coverage.memory, unsure))).toBe('undecided');
+    expect(gate(baseline, withMemory())).toBe('undecided');
+    expect(gate(withMemory(), withMemory())).toBe('pass');
+  });
+
   test("holds energy and time to the sensor's resolution", async () => {
     const run = (seconds, watts) =>
       reportOfRun({ seconds, cards: [{ at: (t) => ({ ...level(GiB).at(t), powerWatts: watts }) }] });
@@ -104,6 +132,7 @@ describe('a stored report', () => {
     const saved = [
       sorted,
       gzipSync(sorted),
+      JSON.stringify(Object.fromEntries(Object.entries(report).reverse()), null, 8),
       Buffer.from(`\ufeff${sorted.replaceAll('\n', '\r\n')}`, 'utf16le'),
     ];
     for (const bytes of saved) expect(await analyze(store('report', bytes))).toEqual(report);

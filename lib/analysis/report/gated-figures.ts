@@ -1,6 +1,7 @@
 // The figures that a regression gate holds against a baseline's.
 import type { IncreaseFigure } from '../../model/gates.js';
 import type { Maybe } from '../../model/metrics.js';
+import { ENERGY_UNCERTAIN } from '../../model/note.js';
 import type { DeviceReport, PhaseReport, Report } from '../../model/report.js';
 import { MIB } from '../../model/units.js';
 
@@ -26,6 +27,8 @@ export interface Measurement {
   values: Measured[];
   /** The same figure, for each phase's name. */
   byPhase: Map<string, number>;
+  /** Why its sensor cannot be trusted. */
+  doubt?: string | undefined;
 }
 
 const isKnown = (value: Maybe | undefined): value is number => typeof value === 'number';
@@ -71,19 +74,20 @@ function live({ allocations }: Report, field: 'peakLiveBytes' | 'retainedLiveByt
 function peak(report: Report): Measurement[] {
   const { coverage, devices } = report;
   const own = coverage.memory.flatMap(({ basis, leastBytes, mostBytes }) =>
-    basis !== 'device' && leastBytes
-      ? { least: leastBytes, most: mostBytes ?? Infinity, resolution: PAGE_BYTES }
+    basis !== 'device' && mostBytes !== 0
+      ? { least: leastBytes ?? 0, most: mostBytes ?? Infinity, resolution: PAGE_BYTES }
       : [],
   );
+  const isOnCard = own.some(({ least }) => least > 0);
   const hasJob = coverage.memory.some(({ basis }) => basis !== 'device');
   const whole = devices.map((card) => card.peakMemoryBytes).filter(isKnown);
   const phasePeaks = byPhase(report, higher, (phase) =>
     phase.devices.map((card) => (card.subject ?? card).peakMemoryBytes),
   );
   return [
-    measurement('subject', own, phasePeaks),
-    // A job on a CPU back end has only these.
-    live(report, 'peakLiveBytes'),
+    measurement('subject', isOnCard ? own : [], phasePeaks),
+    // A job on a CPU back end has only these, and they say nothing of what it takes on a card.
+    live(isOnCard ? { ...report, allocations: null } : report, 'peakLiveBytes'),
     measurement('device', hasJob ? [] : whole.map((bytes) => exactly(bytes, PAGE_BYTES)), phasePeaks),
   ];
 }
@@ -121,9 +125,11 @@ function energy(report: Report): Measurement[] {
   const phases = byPhase(report, add, (phase) =>
     phase.devices.flatMap(({ index, energyJoules }) => (indices.has(index) ? energyJoules : [])),
   );
-  return [
-    measurement('device', cards.length > 0 && joules >= 0 ? [exactly(joules, resolution)] : [], phases),
-  ];
+  const values = cards.length > 0 && joules >= 0 ? [exactly(joules, resolution)] : [];
+  const doubt = report.warnings.find(
+    ({ code, devices }) => code === ENERGY_UNCERTAIN && devices.some((index) => indices.has(index)),
+  );
+  return [{ ...measurement('device', values, phases), doubt: doubt?.message }];
 }
 
 function duration(report: Report): Measurement[] {

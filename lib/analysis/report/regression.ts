@@ -1,6 +1,6 @@
 import type { SiteComparison } from '../../model/comparison.js';
 import type { IncreaseFigure, IncreaseJudgement } from '../../model/gates.js';
-import { NOT_MEASURED } from '../../model/note.js';
+import { JOB_STOPPED, NOT_MEASURED } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 import * as words from '../../wording/regression.js';
 import { change } from './change.js';
@@ -38,11 +38,15 @@ function worstOf(before: Measurement, after: Measurement, limitPercent: number) 
 }
 
 /** Why a run may have stopped short of its true figures. Live bytes and time need no card. */
-function shortfallOf({ coverage, job }: Report, { basis }: Measurement): string | undefined {
+function shortfallOf({ coverage, job, warnings }: Report, { basis }: Measurement): string | undefined {
   const needsCard = basis !== 'live' && basis !== 'time';
   const gap = coverage.gaps.find(({ code }) => needsCard || code !== NOT_MEASURED);
-  return gap?.message ?? (job?.exitCode ? words.jobFailed(job.exitCode) : undefined);
+  // A job that is asked to end may well exit with 0.
+  const stop = warnings.find(({ code }) => code === JOB_STOPPED);
+  return (gap ?? stop)?.message ?? (job?.exitCode ? words.jobFailed(job.exitCode) : undefined);
 }
+
+const isShared = ({ disturbances }: Report) => disturbances.some(({ code }) => code === 'other-process');
 
 /** The first, where several grew alike: what an early phase takes shows in all that follow. */
 function phaseThatGrew(before: Measurement, after: Measurement): string | null {
@@ -88,10 +92,12 @@ export function judgeIncrease(
 
   const baselineShortfall = shortfallOf(baseline, before);
   if (baselineShortfall) return undecided(words.ofBaseline(baselineShortfall));
+  const doubt = before.doubt ?? after.doubt;
+  if (doubt) return undecided(doubt);
+  const isOnlySharedIn = (run: Report, other: Report) =>
+    after.basis === 'device' && isShared(run) && !isShared(other);
   if (worst.verdict === 'exceeded') {
-    const isShared = ({ disturbances }: Report) => disturbances.some(({ code }) => code === 'other-process');
-    if (after.basis === 'device' && isShared(report) && !isShared(baseline))
-      return undecided(words.CARD_SHARED);
+    if (isOnlySharedIn(report, baseline)) return undecided(words.cardShared('this run'));
     const named = {
       ...figures,
       phase: phaseThatGrew(before, after),
@@ -99,6 +105,7 @@ export function judgeIncrease(
     };
     return { ...named, verdict: 'exceeded', message: words.exceeded(named) };
   }
+  if (isOnlySharedIn(baseline, report)) return undecided(words.cardShared('the baseline'));
   const shortfall =
     shortfallOf(report, after) ?? (worst.verdict === 'undecided' ? words.RISE_UNEXPLAINED : undefined);
   return shortfall ? undecided(shortfall) : { ...figures, verdict: 'within', message: words.within(figures) };

@@ -1,4 +1,4 @@
-import { IMPOSSIBLE_POWER_READ, type Note, note } from '../../model/note.js';
+import { ENERGY_UNCERTAIN, IMPOSSIBLE_POWER_READ, type Note, note } from '../../model/note.js';
 import * as words from '../../wording/report-notes.js';
 import type { Card } from '../state/card.js';
 import { STUCK_AFTER_MS } from '../state/stuck-utilization.js';
@@ -21,7 +21,7 @@ export class SensorWarnings {
       ...about(IMPOSSIBLE_POWER_READ, words.impossiblePower, (card) => card.hadImpossiblePower),
       ...[...this.#doubts].flatMap(([doubt, indices]) =>
         about(
-          'energy-uncertain',
+          ENERGY_UNCERTAIN,
           (devices) => words.energyUncertain(doubt, devices),
           ({ index }) => indices.has(index),
         ),
