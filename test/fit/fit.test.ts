@@ -54,6 +54,17 @@ describe('fit', () => {
     expect(result.summary).toContain('7 failed a longer trial');
   });
 
+  test.runIf(process.platform === 'linux')(
+    'ends a worker that a failed trial left holding memory',
+    async () => {
+      const worker = script(`allocate(10 * GiB); console.log('ready'); await sleep(60_000);`);
+      const body = `const worker = spawn(process.execPath, ${JSON.stringify(worker)});
+      await once(worker.stdout, 'data');
+      allocate(size * 10 * GiB); await sleep(400); process.exit();`;
+      expect(await fitScript(body, { max: 2 })).toMatchObject({ largestPassed: 1, recommended: 1 });
+    },
+  );
+
   test.each([
     [`allocate(GiB); throw new Error('no such dataset');`, 'no such dataset'],
     ['', 'never seen on a GPU'],

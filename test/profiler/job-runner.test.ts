@@ -54,6 +54,13 @@ describe('run, as a job runner', () => {
     expect(await wrapped('1h', 'true')).toMatchObject({ code: 0 });
   });
 
+  test('returns at its time limit though the reader of its output has stalled', async () => {
+    const env = { ...process.env, ...machineFor().env };
+    const onSpawn = ({ stdout }) => stdout.pause();
+    const result = await run('yes', [], { env, stdio: 'pipe', timeoutMs: 300, onSpawn });
+    expect(result).toMatchObject({ exitCode: 124, stdout: expect.stringMatching(/^y\n/) });
+  });
+
   test("gives the job's streams, and collects what nobody reads", async () => {
     const heard: string[] = [];
     const { stdout, stderr } = await runScript(

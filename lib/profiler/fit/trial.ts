@@ -74,6 +74,8 @@ export async function runTrial(
       signal: AbortSignal.any([settled.signal, ...(options.signal ? [options.signal] : [])]),
     },
     {
+      // A worker that kept its memory would make the next sizes fail.
+      endsLeftovers: true,
       onState(state) {
         run = state;
         watch = new TrialWatch(state, earlierPeakBytes, () => purpose === 'search' && settled.abort());

@@ -1,8 +1,11 @@
-import { type Note, note } from '../../model/note.js';
+import { JOB_STOPPED, type Note, note } from '../../model/note.js';
 import { formatDuration } from '../../model/units.js';
-import type { JobProcess } from './job-process.js';
+import type { JobProcess, JobTail } from './job-process.js';
 import type { RunOptions } from './options.js';
 import { endProcessTree } from './process-tree.js';
+
+/** How long the reader of a stopped job's output has to take the rest. */
+const LAST_OUTPUT_MS = 2000;
 
 /** Ends a job's whole process tree when its time is up or its signal aborts. */
 export class JobStopper {
@@ -33,7 +36,20 @@ export class JobStopper {
       this.reason === 'abort'
         ? 'it was asked to'
         : `its ${formatDuration(this.#options.timeoutMs ?? 0)} were up`;
-    return [note('job-stopped', `gpuscope ended the job and all that it had started, because ${why}.`)];
+    return [note(JOB_STOPPED, `gpuscope ended the job and all that it had started, because ${why}.`)];
+  }
+
+  /** The job's last output, which comes only once its streams are read. A reader that has stalled must not undo a stop. */
+  async tail(): Promise<JobTail> {
+    const { stdout, stderr } = this.#job.streams;
+    const giveUp = () => [stdout, stderr].forEach((stream) => stream?.destroy());
+    const timer = this.reason && setTimeout(giveUp, LAST_OUTPUT_MS);
+    return this.#job.tail().finally(() => clearTimeout(timer));
+  }
+
+  /** Ends what a job that has exited left running. Its own PID may be a stranger's by now. */
+  async endLeftovers(): Promise<void> {
+    if (process.platform === 'linux') await (this.#ending ??= endProcessTree(NaN, this.#variable));
   }
 
   readonly #onAbort = (): void => this.#stop('abort');

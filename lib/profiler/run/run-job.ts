@@ -16,6 +16,8 @@ import { startJob } from './start-job.js';
 export interface RunHooks extends ObserverHooks {
   commandLine?: CommandLine;
   onExit?: (exit: JobExit) => void;
+  /** Also ends the processes that outlive a job which ends by itself. */
+  endsLeftovers?: boolean;
 }
 
 /** As `timeout` has it. */
@@ -59,10 +61,11 @@ async function observe(
   announce(job, options, observer);
   const exit = await job.exited;
   const stopNotes = await stopper.finish();
+  if (hooks.endsLeftovers) await stopper.endLeftovers();
   const timedOut = stopper.reason === 'timeout';
   hooks.onExit?.(exit);
 
-  const [tail] = await Promise.all([job.tail(), observer.stopSampling()]);
+  const [tail] = await Promise.all([stopper.tail(), observer.stopSampling()]);
   const { exitCode, signal, oom, notes } = await endingOf(
     job,
     tail,
