@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { analysis } from './speed/analysis.js';
+import { logFormats } from './speed/log-formats.js';
 import { driverLock } from './speed/driver-lock.js';
 import { footprint, scaling } from './speed/footprint.js';
 import { fullSample } from './speed/full-sample.js';
@@ -28,6 +29,7 @@ const SECTIONS = new Map<string, Section>(
     footprint,
     scaling,
     analysis,
+    logFormats,
     snapshots,
     pythonAgent,
     nodeAgent,

@@ -12,6 +12,7 @@ const BUNDLED = {
   'encoding-sniffer': 'LICENSE',
   '@exodus/bytes': 'LICENSE',
   'pprof-format': 'LICENSE',
+  sax: 'LICENSE.md',
 };
 
 /**

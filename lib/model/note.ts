@@ -25,8 +25,15 @@ export const RECORDING_CUT = 'recording-cut';
 /** Warns that a log was not read to its end: its gzip data is cut or damaged, or the reading was aborted. */
 export const LOG_CUT = 'truncated';
 
+/** Warns that a training log holds an out-of-memory error, which its samples do not show. */
+export const LOG_RAN_OUT = 'log-out-of-memory';
+
+/** Warns that the readings are those that a script printed, at points of its own choosing. */
+export const VALUES_PRINTED = 'values-printed';
+
 /** Warns that a log has no clock and no stated interval, so rates and durations rest on a guess. */
 export const INTERVAL_ASSUMED = 'interval-assumed';
+export const ASSUMED_INTERVAL_MS = 1000;
 
 /** Warns that a stream was read too late, and lost some lists, events or marks. */
 export const BUFFER_FULL = 'buffer-full';
@@ -61,5 +68,6 @@ export const INCOMPLETE_DATA_CODES: readonly string[] = [
   NOT_MEASURED,
   RECORDING_CUT,
   LOG_CUT,
+  LOG_RAN_OUT,
   SNAPSHOT,
 ];

@@ -3,6 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { replay } from '../../lib/files/replay.js';
 import { GpuscopeError } from '../../lib/model/errors.js';
 import { METRICS } from '../../lib/model/metrics.js';
+import { OTHER_FORMATS } from './other-tools.js';
 import { FORMATS, makeRun, queryLines, seeded } from './tools.js';
 
 /** Far above what any of these inputs needs, and far below what a quadratic step would take. */
@@ -46,6 +47,7 @@ const TOKENS = [
     '12:00',
   ],
   ...['\n| Processes: |\n', '\n| MIG devices: |\n', '\nFri Mar 14 15:04:05 2031\n', '{"format":"gpuscope"'],
+  ...['<a>', '</gpu>', '<nvidia_smi_log>', '&', '<!--', ' reserved: 1 GB', '[rank3]', '(', 'M) '],
 ];
 const OPTIONS = [
   {},
@@ -56,10 +58,12 @@ const OPTIONS = [
   { dateOrder: 'dmy' },
   { columns: ['time', 'pid', 'fb'] },
   { columns: ['name=memory.used'] },
+  { pattern: '(?<gpu>\\d)\\D{1,9}(?<used>[\\d.]+) ?M' },
 ];
 const withoutIndex = (run) => queryLines(run).map((line) => line.replace(/, (index|\d),/, ','));
 const WRITERS = [
   ...Object.values(FORMATS),
+  ...Object.values(OTHER_FORMATS),
   withoutIndex,
   (run) => withoutIndex(run).map((line) => line.replace(/^.*?, /, '')),
 ];

@@ -3,7 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { expect, test } from 'vitest';
 
-const INPUTS = 400;
+const INPUTS = 600;
 
 test('every damaged log gives sound batches or a GpuscopeError, in bounded time and memory', async () => {
   const worker = fileURLToPath(new URL('fuzz-worker.ts', import.meta.url));

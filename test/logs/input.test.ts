@@ -180,7 +180,7 @@ describe('what is no log', () => {
       'BAD_INPUT',
       '--query-gpu',
     ],
-    ['sizes among words', ['[0] NVIDIA L4 | 45C, 3 % | 1200 / 23034 MB | me(100M)'], 'BAD_INPUT', 'line 1'],
+    ['sizes among words', ['NVIDIA L4 | 45C, 3 % | 1200 / 23034 MB | me(100M)'], 'BAD_INPUT', 'line 1'],
     ['random bytes', Buffer.from(many(50_000, () => random() * 256)), 'BAD_INPUT', 'binary'],
     ['zeros', Buffer.alloc(2_000_000), 'BAD_INPUT', 'Line 1 is binary'],
     ['a workbook', 'PK\x03\x04....', 'BAD_INPUT', 'Excel'],

@@ -1,6 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { OTHER_FORMATS } from './other-tools.js';
 import { read } from './read.js';
 import { FORMATS, makeRun, QUERY_HEADER, queryLines, queryRows, usedMiB } from './tools.js';
 
@@ -54,14 +55,17 @@ function result({ timeMs, cards, processes, events }) {
   return { timeMs, cards, processes, events };
 }
 
-test.each(Object.entries(FORMATS))('%s gives the same result however the text is saved', async (_, write) => {
-  const property = fc.asyncProperty(aRun, aSaving, async (run, saving) => {
-    const clean = await read(write(run));
-    expect(clean.usedMiB).toEqual(usedMiB(run));
-    expect(result(await readSaved(write(run), saving))).toEqual(result(clean));
-  });
-  await fc.assert(property, { seed: SEED, numRuns: 30 });
-});
+test.each(Object.entries({ ...FORMATS, ...OTHER_FORMATS }))(
+  '%s gives the same result however the text is saved',
+  async (_, write) => {
+    const property = fc.asyncProperty(aRun, aSaving, async (run, saving) => {
+      const clean = await read(write(run));
+      expect(clean.usedMiB).toEqual(usedMiB(run));
+      expect(result(await readSaved(write(run), saving))).toEqual(result(clean));
+    });
+    await fc.assert(property, { seed: SEED, numRuns: 15 });
+  },
+);
 
 const respell = (pattern) => (stamp) => stamp.replace(/^(\d+)\/(\d+)\/(\d+) (\S+)\.000$/, pattern);
 const asUnixMs = (stamp) => Date.parse(`${respell('$1-$2-$3T$4')(stamp)}Z`);

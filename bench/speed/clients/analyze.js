@@ -1,8 +1,9 @@
-// Arguments: analyze, or split for only splitting lines and parsing their numbers; a log's or a snapshot's path.
+// Arguments: analyze, or split for only splitting lines and parsing their numbers; a log's or a snapshot's path;
+// perhaps a pattern.
 import { createReadStream } from 'node:fs';
 import { answer, cpuUs } from './measure.js';
 
-const [, , work, path = ''] = process.argv;
+const [, , work, path = '', pattern] = process.argv;
 
 async function split() {
   let total = 0;
@@ -25,5 +26,5 @@ function sizeOf({ job, devices }) {
 
 const { analyze } = await import('gpuscope');
 const startUs = cpuUs();
-const checksum = work === 'split' ? await split() : sizeOf(await analyze(path));
+const checksum = work === 'split' ? await split() : sizeOf(await analyze(path, { pattern }));
 answer({ cpuMs: (cpuUs() - startUs) / 1000, peakBytes: process.resourceUsage().maxRSS * 1024, checksum });

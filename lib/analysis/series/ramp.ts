@@ -53,6 +53,8 @@ export interface RampLimits {
   leastSteps: number;
   /** From this age on, growth need not be straight as long as it is not slowing. */
   matureMs: number;
+  /** The readings are taken at the same points of each cycle, so they cannot drift against a sawtooth. */
+  inStep?: boolean;
 }
 
 /** How far a ramp has risen, leaving out any jumps along the way. */
@@ -74,7 +76,8 @@ export function findRamp(floor: Floor, nowMs: number, limits: RampLimits): Ramp 
     if (!stretch) continue;
     const { from, to, spanMs, riseBytes, steps, mostGapMs, troughs, blurBytes } = stretch;
     const sawtooth = troughs >= FEWEST_STEPS;
-    if (sawtooth && riseBytes < Math.min(ALIKE_RATIO * blurBytes, MOST_DRIFT_FACTOR * limits.leastBytes))
+    const mayDrift = sawtooth && !limits.inStep;
+    if (mayDrift && riseBytes < Math.min(ALIKE_RATIO * blurBytes, MOST_DRIFT_FACTOR * limits.leastBytes))
       continue;
     return {
       fromMs: from.timeMs,

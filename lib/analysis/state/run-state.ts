@@ -2,7 +2,7 @@ import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, DeviceEvent, JobEnd, JobStart, Mark, ProcessList } from '../../model/batch.js';
 import { type Metric, METRICS } from '../../model/metrics.js';
 import { hasSibling } from '../../model/mig.js';
-import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN, SNAPSHOT } from '../../model/note.js';
+import { INTERVAL_ASSUMED, PIDS_FOREIGN, PIDS_HIDDEN, SNAPSHOT, VALUES_PRINTED } from '../../model/note.js';
 import { type Allocator, Allocators, holderOf, MOST_ALLOCATORS } from './allocators.js';
 import { Card } from './card.js';
 import { type Counter, Counters, MOST_COUNTERS } from './counters.js';
@@ -65,6 +65,8 @@ export class RunState {
   simulated = false;
   /** The log has no clock, so rates and durations rest on a guess. */
   intervalAssumed = false;
+  /** The readings were printed by a script, at the same points of each cycle, and not taken on a timer. */
+  valuesPrinted = false;
   /** The data is a PyTorch snapshot, in which no card was read. */
   isSnapshot = false;
   /** The length of the gaps that all cards share. */
@@ -179,6 +181,7 @@ export class RunState {
       job.pidsHidden ||= code === PIDS_HIDDEN;
       job.pidsForeign ||= code === PIDS_FOREIGN;
       this.intervalAssumed ||= code === INTERVAL_ASSUMED;
+      this.valuesPrinted ||= code === VALUES_PRINTED;
       this.isSnapshot ||= code === SNAPSHOT;
     }
     this.#feeds = [];

@@ -17,7 +17,8 @@ import { ProgressLine } from '../progress.js';
 import { untilStopped } from '../stop-signal.js';
 import { printResult, tell } from '../terminal.js';
 
-interface AnalyzeFlags extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'cards' | 'dateOrder'> {
+interface AnalyzeFlags
+  extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'cards' | 'dateOrder' | 'pattern'> {
   interval?: number;
   html?: string;
   trace?: string;
@@ -28,7 +29,7 @@ interface AnalyzeFlags extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'card
 }
 
 async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
-  const { columns, cards, dateOrder, interval: intervalMs, overwrite } = flags;
+  const { columns, cards, dateOrder, pattern, interval: intervalMs, overwrite } = flags;
   const progress = new ProgressLine();
   const files = new ExportFiles();
   try {
@@ -36,7 +37,7 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
     await files.open(flags, { title: titleOf(input), overwrite, inputs });
     // Ctrl-C is how `nvidia-smi -l | gpuscope analyze -` ends, so it still gives the report.
     await untilStopped(async (signal) => {
-      const options = { columns, cards, dateOrder, intervalMs, signal, onProgress: progress.update };
+      const options = { columns, cards, dateOrder, pattern, intervalMs, signal, onProgress: progress.update };
       const needsSamples = (flags.csv ?? flags.trace) !== undefined;
       const outputs = { onState: files.follow, onBatch: files.push, needsSamples };
       const report = await analyzeInto(input, options, outputs).finally(() => progress.clear());
@@ -58,7 +59,7 @@ export function addAnalyze(program: Command): void {
   program
     .command('analyze')
     .description(
-      'report on a recording, a stored report, a PyTorch memory snapshot, or a log from nvidia-smi, dcgmi or a script',
+      'report on a recording, a stored report, a PyTorch memory snapshot, or a log from nvidia-smi, another monitor or a training script',
     )
     .argument('<file>', 'the recording, report, snapshot or log; - is standard input')
     .option(
@@ -66,6 +67,7 @@ export function addAnalyze(program: Command): void {
       'name the columns that a header does not, such as timestamp,memory.used',
       commaList,
     )
+    .option('--pattern <regex>', "read free text by named groups, such as 'mem (?<used>\\d+ MB)'")
     .addOption(intervalFlag('time between samples, for a log without a clock'))
     .option('--cards <count>', 'how many cards take turns in rows that do not name theirs', wholeNumber(1))
     .addOption(new Option('--date-order <order>', 'how to read 01/02/2025').choices(['dmy', 'mdy']))

@@ -2,7 +2,9 @@ import { Calendar } from './time/calendar.js';
 import type { DateText } from './time/date-text.js';
 import type { LogOptions } from './options.js';
 import { LogWarnings } from './warnings.js';
+import { SLOT, type Quantity, type Row } from './row.js';
 import { Samples } from './samples.js';
+import { dimensionOf, HIGHEST } from './units.js';
 
 /** What the readers of one log's parts share. */
 export class LogContext {
@@ -32,6 +34,13 @@ export class LogContext {
     const dateMs = this.#dateMs;
     this.#dateMs = NaN;
     return dateMs;
+  }
+
+  /** Gives a row a reading, unless that is unknown or impossible. */
+  put(row: Row, quantity: Quantity, value: number): void {
+    if (value > HIGHEST[dimensionOf(quantity)])
+      this.warnings.tally('values-unreadable', this.samples.lineNumber);
+    else if (value >= 0) row.values[SLOT[quantity]] = value;
   }
 
   /** Starts a sample at its own stamp or else, if that is NaN, at the date line before it. */

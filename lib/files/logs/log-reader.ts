@@ -7,18 +7,28 @@ import { LogContext } from './context.js';
 import { parseDateLine } from './time/date-line.js';
 import { listedNames, parseHeader, parseUnitsLine, splitNames, type Header } from './columns/header.js';
 import { judgeLastLine } from './columns/last-line.js';
+import type { FormatReader } from './formats/format.js';
+import { FORMATS } from './formats/index.js';
 import { MAX_LAYOUTS, tooLarge } from './limits.js';
 import { Lookahead, type HeldLine } from './lookahead.js';
 import type { LogOptions } from './options.js';
 import { Preamble } from './preamble.js';
-import { SmiTableReader, startsTable } from './smi-table.js';
-import { sniffHeader, sniffHeaderless } from './columns/sniff.js';
+import { PatternReader } from './printed/pattern.js';
+import { countLabelled, TrainingLogReader } from './printed/training-log.js';
+import { refuseLabelledMachines, refuseUnreadTool } from './refusals.js';
+import { BANNER, SmiTableReader, startsTable } from './smi-table.js';
+import { holdsRows, sniffHeader, sniffHeaderless } from './columns/sniff.js';
 
 /** Blank rows, rules, Excel's separator hint and Markdown's fences. */
 const FILLER_LINE = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
 const QUERY_ROW = /, \d+ (?:MiB|%)(?:,|$)/;
+/** A job script may print the table before the job and after it. More than that, and the tables are the log. */
+const MOST_STRAY_TABLES = 2;
+/** A tool gives itself away near the start of a line, and of its file. */
+const SIGN_BYTES = 1024;
+const SIGN_LINES = 50;
 
-/** Reads a log of any format that we know, line by line. Formats and headers may change along the way. */
+/** Reads a log of any format that we know, line by line. Tables and their headers may change along the way. */
 export class LogReader {
   readonly #context: LogContext;
   readonly #table: SmiTableReader;
@@ -27,6 +37,9 @@ export class LogReader {
   /** By the text of their header. */
   readonly #readers = new Map<string, ColumnReader>();
   #reader: ColumnReader | null = null;
+  /** Once there is one, it gets every line. */
+  #format: FormatReader | null = null;
+  #unrecognisedLine = 0;
   #inTable = false;
   #hasPreviewed = false;
   #hasRows = false;
@@ -41,14 +54,17 @@ export class LogReader {
     this.#context = new LogContext(options);
     this.#table = new SmiTableReader(this.#context);
     this.#preamble = new Preamble(options);
+    if (options.pattern !== undefined) this.#format = new PatternReader(options.pattern, this.#context);
   }
 
   line(bytes: Buffer, start: number, end: number, lineNumber: number): void {
     const held = this.#held;
     const isWaiting = held.length > 0;
+    if (lineNumber <= SIGN_LINES) this.#refuseUnreadTool(bytes.subarray(start, end), lineNumber);
     if (!isWaiting) {
       this.#context.samples.lineNumber = lineNumber;
-      if (start === end || (this.#hasRows && this.#reader?.read(bytes, start, end))) return;
+      if ((start === end && !this.#format) || (this.#hasRows && this.#reader?.read(bytes, start, end)))
+        return;
     }
     held.push(bytes.subarray(start, end), lineNumber);
     if (!isWaiting || held.isFull) this.#drain();
@@ -58,6 +74,7 @@ export class LogReader {
   pause(): void {
     this.#held.pauses++;
     if (this.#held.isFull) this.#drain();
+    this.#format?.pause?.();
     this.#context.samples.flush();
   }
 
@@ -69,9 +86,11 @@ export class LogReader {
   /** Takes what followed the last line end. Throws if the log held no readings, unless it was aborted. */
   end(rest: Buffer, lineNumber: number, ending: Ending): void {
     const { samples, warnings } = this.#context;
+    if (lineNumber <= SIGN_LINES) this.#refuseUnreadTool(rest, lineNumber);
     if (rest.length > 0 && ending === 'whole') this.#held.push(rest, (this.#unterminatedLine = lineNumber));
     this.#held.ended = true;
     this.#drain();
+    this.#format?.end?.();
     if (this.#openQuote) this.#skip(this.#openQuote);
     if (this.#hasRows && ending === 'whole') this.#reader?.grouper.closeBlock?.();
     this.#switchTo(null);
@@ -86,6 +105,12 @@ export class LogReader {
     } else if (ending === 'whole') throw this.#preamble.failure(this.#headerLine);
   }
 
+  /** Whoever names the columns or gives a pattern knows what the file is. */
+  #refuseUnreadTool(line: Buffer, lineNumber: number): void {
+    const { columns, pattern } = this.#context.options;
+    if (!columns && !pattern) refuseUnreadTool(line.toString('utf8', 0, SIGN_BYTES), lineNumber);
+  }
+
   #drain(): void {
     for (let line = this.#held.first; line && this.#take(line); line = this.#held.first) this.#held.shift();
   }
@@ -94,7 +119,21 @@ export class LogReader {
   #take(line: HeldLine): boolean {
     const { text, lineNumber } = line;
     this.#context.samples.lineNumber = lineNumber;
+    if (
+      !this.#format &&
+      !this.#reader &&
+      lineNumber >= this.#unrecognisedLine &&
+      this.#mayStartFormat(text)
+    ) {
+      if (!this.#held.isFull) return false;
+      this.#unrecognisedLine = lineNumber + this.#held.length;
+      const lines = [...this.#held.texts()];
+      this.#format = this.#recognise(lines);
+      if (!this.#format) refuseLabelledMachines(lines);
+    }
+    if (this.#format) return this.#readFormat(this.#format, line);
     if (startsTable(text)) {
+      this.#preamble.noteTable(text, lineNumber);
       if (!this.#hasPreviewed) {
         if (!this.#held.isFull) return false;
         this.#hasPreviewed = true;
@@ -121,6 +160,31 @@ export class LogReader {
       next.grouper.openBlock('header');
       this.#headerLine ??= lineNumber;
     } else if (!this.#isPartOfHeader(text) && !this.#readDate(line)) this.#setAside(line);
+    return true;
+  }
+
+  #mayStartFormat(text: string): boolean {
+    const { current } = this.#context.samples;
+    return current < 0 || (current === 0 && countLabelled([text]) > 0);
+  }
+
+  /** The reader for a file that is neither rows of columns nor nvidia-smi's table over and over. */
+  #recognise(lines: string[]): FormatReader | null {
+    const context = this.#context;
+    if (context.options.columns) return null;
+    const tables = lines.filter((line) => BANNER.test(line)).length;
+    if (tables > MOST_STRAY_TABLES || (tables === 0 && lines.some(startsTable))) return null;
+    const format = FORMATS.find((each) => lines.some((line) => each.recognises(line)));
+    if ((!format && countLabelled(lines) <= 2 * tables) || holdsRows(lines)) return null;
+    return format ? format.open(context, lines) : new TrainingLogReader(context, lines);
+  }
+
+  #readFormat(format: FormatReader, { bytes, text, lineNumber }: HeldLine): true {
+    const { samples, warnings } = this.#context;
+    if (text !== '') this.#preamble.noteText(lineNumber);
+    if (format.read(text) || FILLER_LINE.test(text)) return true;
+    if (!format.isAmongProse) warnings.tally('lines-skipped', lineNumber);
+    if (samples.current < 0) this.#preamble.add(bytes, text, lineNumber);
     return true;
   }
 
@@ -197,7 +261,7 @@ export class LogReader {
     const mayBeDate = !this.#reader?.layout.clock || (/^\p{L}/u.test(text) && !text.includes(','));
     const date = mayBeDate ? parseDateLine(text) : null;
     if (!date) return false;
-    if (!this.#reader && this.#context.samples.current < 0) this.#preamble.count(bytes, lineNumber);
+    if (!this.#reader && this.#context.samples.current < 0) this.#preamble.count(bytes, text, lineNumber);
     this.#reader?.grouper.closeBlock?.();
     this.#context.setDate(date);
     this.#reader?.grouper.openBlock('date');

@@ -1,4 +1,12 @@
-import { anyString, arrayOf, integerBetween, numberBetween, oneOf, type Rules } from '../../model/options.js';
+import {
+  anyString,
+  arrayOf,
+  integerBetween,
+  numberBetween,
+  oneOf,
+  type Rules,
+  satisfying,
+} from '../../model/options.js';
 import { MAX_CARDS } from './limits.js';
 
 /** Settles what another tool's log leaves open. A recording needs none of these. */
@@ -14,6 +22,8 @@ export interface LogOptions {
   cards?: number;
   /** How to read a date such as 01/02/2025. Default: inferred. */
   dateOrder?: 'dmy' | 'mdy';
+  /** Reads values out of each line of free text, by the names of its groups, as in `/mem (?<used>\d+ MB)/`. */
+  pattern?: string | RegExp;
 }
 
 export const LOG_RULES: Rules<LogOptions> = {
@@ -21,4 +31,8 @@ export const LOG_RULES: Rules<LogOptions> = {
   intervalMs: numberBetween(0.1, 86_400_000),
   cards: integerBetween(1, MAX_CARDS),
   dateOrder: oneOf(['dmy', 'mdy']),
+  pattern: satisfying(
+    'a regular expression, or its text',
+    (value) => typeof value === 'string' || value instanceof RegExp,
+  ),
 };

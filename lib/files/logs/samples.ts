@@ -1,4 +1,4 @@
-import type { Batch, DeviceEvent } from '../../model/batch.js';
+import type { Batch, DeviceEvent, Mark } from '../../model/batch.js';
 import type { ProcessSample, Status } from '../../model/device.js';
 import { toMaybe } from '../../model/metrics.js';
 import { CardSeries } from './card-series.js';
@@ -36,6 +36,7 @@ export class Samples {
   readonly #byIdentity = new Map<string, CardSeries>();
   readonly #lists: Pending<ProcessSample[]> = [];
   readonly #phases: Pending<string> = [];
+  readonly #counters: Pending<[string, number]> = [];
   readonly #statuses: Pending<Status> = [];
   readonly #batchedStatus = new Map<number, Status>();
   #firstHeld = 0;
@@ -103,6 +104,11 @@ export class Samples {
     if (!Number.isNaN(value)) card.set(this.current - this.#firstHeld, slot, value);
   }
 
+  /** One of the job's own figures, such as `liveBytes`. */
+  count(card: CardSeries, name: string, value: number): void {
+    this.#counters.push({ sample: this.current, device: card.info.index, value: [name, value] });
+  }
+
   #setPhase(name: string): void {
     this.#phase = name;
     if (this.#phases.at(-1)?.sample === this.current) this.#phases.pop();
@@ -162,6 +168,14 @@ export class Samples {
       events.push({ timeMs: timeOf(sample), device, kind: 'status', value });
       this.#batchedStatus.set(device, value);
     }
+    const phases = takeBefore(this.#phases, this.#firstHeld).map(({ sample, value }): Mark => {
+      return { timeMs: timeOf(sample), kind: 'phase', name: value, value: null, device: null, pid: null };
+    });
+    const counters = takeBefore(this.#counters, this.#firstHeld).map(
+      ({ sample, device, value: [name, value] }): Mark => {
+        return { timeMs: timeOf(sample), kind: 'counter', name, value, device, pid: null };
+      },
+    );
     this.batches.push({
       timeMs,
       devices: this.cards.map((card) => card.take(count, this.#batchedStatus.get(card.info.index) ?? 'ok')),
@@ -169,9 +183,7 @@ export class Samples {
         return { timeMs: timeOf(sample), device, list: value };
       }),
       events: events.sort((a, b) => a.timeMs - b.timeMs),
-      marks: takeBefore(this.#phases, this.#firstHeld).map(({ sample, value }) => {
-        return { timeMs: timeOf(sample), kind: 'phase', name: value, value: null, device: null, pid: null };
-      }),
+      marks: [...phases, ...counters].sort((a, b) => a.timeMs - b.timeMs),
       subjectPids: [],
       dropped: 0,
       warnings: this.#warnings.take(last),

@@ -2,11 +2,12 @@ import { PIDS_HIDDEN } from '../../model/note.js';
 import { GIB } from '../../model/units.js';
 import type { CardSeries } from './card-series.js';
 import type { LogContext } from './context.js';
+import { Machines } from './machines.js';
 import { programName } from './program-name.js';
 import { LABEL, Row, SLOT } from './row.js';
-import { dimensionOf, HIGHEST, unitNamed } from './units.js';
+import { HIGHEST, unitNamed } from './units.js';
 
-const BANNER = /^\| ?NVIDIA-SMI /i;
+export const BANNER = /^\| ?NVIDIA-SMI /i;
 const BORDER = /^[+|][-=+|]{8,}$/;
 const CARD = /^(\d{1,9})\.? +(.+?)(?: +(?:On|Off|TCC|WDDM|MCDM|N\/A|ERR!))?$/i;
 const BUS_ID = /^[\da-f]{4,8}:[\da-f]{2}:[\da-f]{2}\.\d/i;
@@ -32,6 +33,9 @@ export function startsTable(text: string): boolean {
 /** Reads the table that `nvidia-smi` prints by default, in the layouts of drivers since 2012. */
 export class SmiTableReader {
   readonly #context: LogContext;
+  readonly #machines: Machines;
+  /** This sample's cards, by the index that the table gives them. */
+  readonly #cards = new Map<number, CardSeries>();
   #section: 'outside' | 'cards' | 'mig' | 'processes' = 'outside';
   #driverVersion: string | null = null;
   /** A card whose first line has been read. */
@@ -51,6 +55,7 @@ export class SmiTableReader {
 
   constructor(context: LogContext) {
     this.#context = context;
+    this.#machines = new Machines(context.samples, context.warnings);
   }
 
   /** Looks at the first lines, since a log that `tail` has cut may start below a banner, or below a card's name. */
@@ -123,14 +128,12 @@ export class SmiTableReader {
       ['temperatureCelsius', Number(fan[1])],
       ['utilizationPercent', Number(/^(\d+) ?%/.exec(right)?.[1])],
     ] as const;
-    const { samples, warnings } = this.#context;
-    for (const [quantity, value] of readings) {
-      if (value > HIGHEST[dimensionOf(quantity)]) warnings.tally('values-unreadable', samples.lineNumber);
-      else row.values[SLOT[quantity]] = value;
-    }
-    const card = this.#cardFor(row.index);
-    samples.write(card, row);
-    if (used === undefined) this.#unsized.set(card.info.index, new Map());
+    for (const [quantity, value] of readings) this.#context.put(row, quantity, value);
+    const card = this.#cardFor(row);
+    const shownIndex = row.index < 0 ? card.info.index : row.index;
+    this.#context.samples.write(card, row);
+    this.#cards.set(shownIndex, card);
+    if (used === undefined) this.#unsized.set(shownIndex, new Map());
     if (sizeBytes(used, usedUnit) > MOST_UNLISTED_BYTES) this.#inUse.add(card);
     return true;
   }
@@ -142,18 +145,20 @@ export class SmiTableReader {
     const [, used, usedUnit] = MEMORY.exec(middle) ?? [];
     const instances = this.#unsized.get(Number(index));
     const usedBytes = sizeBytes(used, usedUnit);
-    if (!instances || !(usedBytes <= HIGHEST.bytes) || this.#sample !== samples.current) return;
+    const card = this.#cards.get(Number(index));
+    if (!card || !instances || !(usedBytes <= HIGHEST.bytes) || this.#sample !== samples.current) return;
     // The compute instances of one GPU instance share its memory.
     instances.set(Number(instance), usedBytes);
     const sum = [...instances.values()].reduce((total, bytes) => total + bytes);
-    samples.set(samples.cardAt(Number(index)), SLOT.memoryUsedBytes, sum);
+    samples.set(card, SLOT.memoryUsedBytes, sum);
     warnings.once(
       'memory-derived',
       "The table hides a card's memory, so it is taken as the sum of the MIG instances shown.",
     );
   }
 
-  #cardFor(index: number): CardSeries {
+  #cardFor(row: Row): CardSeries {
+    const { index } = row;
     const context = this.#context;
     const { samples, options, warnings } = context;
     if (index < 0 && options.cards === undefined) {
@@ -164,18 +169,18 @@ export class SmiTableReader {
       );
     }
     const turns = options.cards ?? (this.#dated ? Infinity : 1);
-    const comesAgain =
-      index < 0 ? this.#position >= turns : samples.cardAt(index).lastSample === samples.current;
+    const comesAgain = index < 0 ? this.#position >= turns : this.#cards.has(index);
     if (this.#startsSample || context.hasDate || comesAgain || this.#sample !== samples.current) {
       this.#dated = context.hasDate;
       context.beginSample(NaN);
       this.#sample = samples.current;
       this.#startsSample = false;
       this.#position = 0;
+      this.#cards.clear();
       this.#unsized.clear();
       this.#inUse.clear();
     }
-    return samples.cardAt(index < 0 ? this.#position++ : index);
+    return index < 0 ? samples.cardAt(this.#position++) : this.#machines.cardOf(row);
   }
 
   #readProcess(text: string): boolean {
@@ -185,7 +190,7 @@ export class SmiTableReader {
     if (unlisted) this.#unlisted.add(Number(unlisted[1]));
     else if (pid !== undefined) {
       if (this.#startsSample || this.#sample !== samples.current) return false;
-      const card = samples.cards.find(({ info }) => info.index === Number(index));
+      const card = this.#cards.get(Number(index));
       if (!card) return (this.#listWhole = false);
       const row = new Row();
       row.values[SLOT.pid] = Number(pid);
@@ -202,8 +207,8 @@ export class SmiTableReader {
   #closeLists(): void {
     const { samples } = this.#context;
     if (this.#listWhole && !this.#startsSample && this.#sample === samples.current) {
-      for (const card of samples.cards) {
-        if (card.lastSample !== this.#sample || this.#unlisted.has(card.info.index)) continue;
+      for (const [index, card] of this.#cards) {
+        if (this.#unlisted.has(index)) continue;
         samples.closeProcessList(card);
         if (card.processes.size > 0 || !this.#inUse.has(card)) continue;
         this.#context.warnings.once(

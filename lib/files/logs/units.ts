@@ -16,7 +16,7 @@ const SPELLINGS: [Dimension, number, string][] = [
   ['bytes', MIB, 'mb mib mo mbytes megabytes'],
   ['bytes', GIB, 'gb gib go gbytes gigabytes'],
   ['bytes', TIB, 'tb tib'],
-  ['percent', 1, '% pct percent percentage perc'],
+  ['percent', 1, '% pct percent percentage perc pc'],
   ['percent', 100, 'ratio fraction frac'],
   ['watts', 1, 'w watt watts'],
   ['watts', 0.001, 'mw milliwatts'],

@@ -1,6 +1,7 @@
 import type { DeviceEvent } from '../../model/batch.js';
+import type { DetectorCoverage } from '../../model/coverage.js';
 import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
-import { INTERVAL_ASSUMED, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.js';
+import { INTERVAL_ASSUMED, LOG_RAN_OUT, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.js';
 import type { OomCause, OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
@@ -76,12 +77,18 @@ function alarmHeadline(first: FindingOf, alarms: readonly FindingOf[]): string {
   ].join('');
 }
 
+/** A lone card is never out of balance, which says nothing of it. */
+function hasCleared({ code, verdict, devices }: DetectorCoverage): boolean {
+  return verdict === 'clear' && (devices.length > 1 || !code.endsWith('-imbalance'));
+}
+
 export function verdictOf(report: Report): ReportHeadline {
   const alarms = report.findings.filter(isAlarm);
   const informational = report.findings.length - alarms.length;
   const open = new Set(report.undecided.map((note) => note.code)).size;
   // A report that was stored before these fields were added lacks them.
   const { job, coverage } = report as Partial<Report>;
+  const judged = coverage?.detectors.some(hasCleared);
   const failure = job?.signal
     ? `The job was ended by ${job.signal}`
     : job?.exitCode && `The job failed with exit code ${job.exitCode}`;
@@ -107,9 +114,15 @@ export function verdictOf(report: Report): ReportHeadline {
   if (report.processes.length === 0 && report.devices.every((device) => device.samples === 0)) {
     return { severity: null, headline: 'No readings, so nothing can be judged', detail };
   }
+  if (report.warnings.some(({ code }) => code === LOG_RAN_OUT))
+    return { severity: 'warning', headline: 'The log holds an out-of-memory error', detail };
   if (coverage?.gaps.length) {
     return { severity: null, headline: 'Part of the run was not measured; no alarms in the rest', detail };
   }
+  if (report.durationMs === 0)
+    return { severity: null, headline: 'One reading, which is too little to judge', detail };
+  if (coverage?.detectors.length && !judged && informational === 0)
+    return { severity: null, headline: 'Too little data to judge', detail };
   const headline =
     open > 0
       ? `No alarms, but this data leaves ${counted(open, 'question')} undecided`

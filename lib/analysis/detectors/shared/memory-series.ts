@@ -1,3 +1,4 @@
+import { ASSUMED_INTERVAL_MS } from '../../../model/note.js';
 import type { Severity } from '../../../model/finding.js';
 import type { LeakEvidence } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
@@ -92,8 +93,11 @@ export class MemorySeries {
       this.basis = 'counter';
       this.inLiveBytes = true;
     }
+    // Printed lines with no clock may be minutes apart, so only their number counts.
+    const countsLines = run.valuesPrinted && run.intervalAssumed;
     this.trend = new Trend({
-      leastMs: thresholds.leakSuspectMs,
+      leastMs: countsLines ? thresholds.leakMinSteps * ASSUMED_INTERVAL_MS : thresholds.leakSuspectMs,
+      inStep: run.valuesPrinted,
       leastBytes: thresholds.leakMinBytes * LEAST_BYTES_SCALE[this.basis],
       leastSteps: thresholds.leakMinSteps,
       matureMs: thresholds.leakConfirmMs,

@@ -1,3 +1,4 @@
+import { GpuscopeError } from '../../../model/errors.js';
 import { numbersOf, type Assume, type Column } from './column.js';
 import { DAY_MS } from '../time/date-text.js';
 import { median } from '../median.js';
@@ -24,6 +25,12 @@ function numericClock(column: Column, mark: DecimalMark, assume: Assume): ClockC
   // Days since 1900, between the years 2000 and 2100.
   if (middle > 36_500 && middle < 73_000 && median(rises) < 0.1) {
     return { kind: 'number', at, scale: DAY_MS, originMs: SPREADSHEET_ORIGIN_MS };
+  }
+  if (median(rises) * 1000 > DAY_MS) {
+    throw new GpuscopeError(
+      'BAD_INPUT',
+      `Column ${quote(name)} has no unit, and in seconds its rows would be days apart. Give the unit, as in --columns ${quote(`${name}=time [ns]`)}.`,
+    );
   }
   assume(
     'unit-assumed',

@@ -1,3 +1,6 @@
+import { GpuscopeError } from '../../../model/errors.js';
+import { formatBytes, TIB } from '../../../model/units.js';
+import { median } from '../median.js';
 import { numbersOf, type Assume, type Column } from './column.js';
 import type { Separator } from './cells.js';
 import { parseNumber, type DecimalMark } from './numbers.js';
@@ -72,4 +75,32 @@ export function resolveUnits(columns: Column[], mark: DecimalMark, assume: Assum
     }
     return { ...column, unit };
   });
+}
+
+/** No card comes near this. */
+const ABSURD_BYTES = 2 * TIB;
+/** From here on, a number is a driver's stand-in for "unknown", whatever its unit. */
+const LEAST_STAND_IN = 2 ** 43;
+
+/** Throws where most of a column's sizes cannot be, as when bytes stand under a name that says MiB. */
+export function refuseAbsurdSizes(columns: Column[], mark: DecimalMark): void {
+  const usualBytes = (column: Column | undefined): number =>
+    median(
+      (column?.known ?? []).flatMap((cell) => {
+        const { value = Infinity, unit = column?.unit } = parseNumber(cell, mark) ?? {};
+        return value < LEAST_STAND_IN ? value * (unit?.scale ?? 1) : [];
+      }),
+    );
+  for (const column of columns.filter(({ role }) => role === 'memoryUsedBytes')) {
+    const { name, card } = column;
+    const usedBytes = usualBytes(column);
+    const totalBytes = usualBytes(
+      columns.find((each) => each.role === 'memoryTotalBytes' && each.card === card),
+    );
+    if (!(usedBytes > Math.min(ABSURD_BYTES, 2 * totalBytes || Infinity))) continue;
+    throw new GpuscopeError(
+      'BAD_INPUT',
+      `Column ${quote(name)} would put ${formatBytes(usedBytes)} on a card, which it cannot hold. Give its real unit, as in --columns ${quote(`${name}=memory.used [B]`)}.`,
+    );
+  }
 }

@@ -1,8 +1,8 @@
 import type { Separator } from './cells.js';
-import type { Meaning } from './meaning.js';
+import type { Meaning } from '../meaning.js';
 import { parseNumber, type DecimalMark } from './numbers.js';
 import type { ClockColumn } from './stamps.js';
-import type { Role } from './vocabulary.js';
+import type { Role } from '../vocabulary.js';
 
 export interface Column extends Meaning {
   at: number;

@@ -146,6 +146,17 @@ function countCards(rows: SniffedRow[], block: number | null): Pick<Grouping, 'c
   return { cards: 1, basis: rows.length > 1 ? 'the lack of any pattern' : null };
 }
 
+/** How many machines seem to write under the first row's index, where nothing but times and levels tells. */
+export function countLoggers(rows: SniffedRow[]): number {
+  const own = rows.filter(({ key, facts }) => key === rows[0]?.key && facts === rows[0].facts);
+  const count = countByLevels(own.map(({ level }) => level));
+  const steps = stepsAt(
+    1,
+    own.map(({ stamp }) => stamp),
+  );
+  return count && steps.length > 0 && hasOneLongStep(count, steps) ? count : 1;
+}
+
 function spanOf(rows: SniffedRow[]): number {
   const lastSeen = new Map<string, number>();
   const revisits = rows.flatMap(({ key, stamp }) => {

@@ -1,5 +1,6 @@
 import { SEPARATORS, splitText, type Separator } from './cells.js';
-import { isReading, meaningOf, type Meaning } from './meaning.js';
+import { translate, type Translation } from './dialects.js';
+import { isReading, meaningOf, type Meaning } from '../meaning.js';
 import { mentionsHost } from './roles.js';
 import { unitNamed } from '../units.js';
 
@@ -8,6 +9,7 @@ export interface Header {
   separator: Separator;
   /** Whether it is plainly one of nvidia-smi's, and so a header even with no rows under it. */
   certain: boolean;
+  notes: Translation['notes'];
 }
 
 type Columns = readonly string[] | undefined;
@@ -30,11 +32,11 @@ export function splitNames(text: string, separator: Separator): string[] {
   return names;
 }
 
-/** Applies the `old=new` entries of `columns`. */
-function rename(names: string[], columns: Columns = []): string[] {
+/** Applies the `old=new` entries of `columns`. The other names become the `usual` ones. */
+function rename(names: string[], usual: string[], columns: Columns = []): string[] {
   const entries = columns.map((entry) => /^(.*)=(.*)$/s.exec(entry.trim()));
   const renamed = (name: string) => entries.find((entry) => entry?.[1]?.toLowerCase() === name.toLowerCase());
-  return names.map((name) => renamed(name)?.[2]?.trim() ?? name);
+  return names.map((name, at) => renamed(name)?.[2]?.trim() ?? usual[at] ?? name);
 }
 
 /** The names in `columns`, if it lists every column in order. */
@@ -67,7 +69,8 @@ export function parseHeader(text: string, columns: Columns): Header | null {
     if (separator !== ',' && !text.includes(separator)) continue;
     const own = splitNames(text, separator);
     if (own.some((name) => NUMBER.test(name))) continue;
-    const names = rename(own, columns);
+    const { names: usual, notes } = translate(own);
+    const names = rename(own, usual, columns);
     const meanings = names.map(meaningOf);
     const score = meanings.filter(Boolean).length;
     if (score <= bestScore || !isAboutGpu(names, meanings)) continue;
@@ -76,7 +79,7 @@ export function parseHeader(text: string, columns: Columns): Header | null {
     bestScore = score;
     const certain =
       names.every((name) => PLAIN_NAME.test(name)) && names.some((name) => QUERY_FIELD.test(name));
-    best = { names, separator, certain };
+    best = { names, separator, certain, notes };
   }
   const listed = listedNames(columns);
   return best && listed?.length === best.names.length ? { ...best, names: listed } : best;

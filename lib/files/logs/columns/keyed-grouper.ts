@@ -2,8 +2,9 @@ import type { CardSeries } from '../card-series.js';
 import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
 import type { RowGrouper } from './grouping.js';
+import { Machines, warnOfHosts } from '../machines.js';
 import { LABEL, SLOT, type Row } from '../row.js';
-import type { Role } from './vocabulary.js';
+import type { Role } from '../vocabulary.js';
 
 /** A clock that counts whole seconds can move on in the middle of a sample. */
 const COARSE_STEP_MS = 1000;
@@ -47,6 +48,7 @@ export function hasRowKeys(layout: Layout): boolean {
 /** Groups rows that name their card or their process. A sample ends when one of them comes again. */
 export class KeyedGrouper implements RowGrouper {
   readonly #context: LogContext;
+  readonly #machines: Machines;
   readonly #spanMs: number;
   readonly #identity: number;
   readonly #listsProcesses: boolean;
@@ -72,6 +74,7 @@ export class KeyedGrouper implements RowGrouper {
   constructor(layout: Layout, spanMs: number, context: LogContext) {
     const { columns } = layout;
     this.#context = context;
+    this.#machines = new Machines(context.samples, context.warnings);
     this.#spanMs = spanMs;
     this.#hasClock = layout.clock !== null;
     this.#omitsIdleCards = !hasRole(columns, 'index');
@@ -82,7 +85,7 @@ export class KeyedGrouper implements RowGrouper {
 
   add(row: Row, stamp: number): boolean {
     const { samples } = this.#context;
-    const card = this.#cardOf(row);
+    const card = this.#cardOf(row, stamp);
     if (!card) return false;
     if (this.#listsProcesses && !this.#ownsSample && Number.isNaN(this.#stamp)) this.#stamp = stamp;
     if (this.#sample !== samples.current || this.#context.hasDate || this.#startsSample(card, row, stamp)) {
@@ -150,19 +153,19 @@ export class KeyedGrouper implements RowGrouper {
     this.#ownsSample = true;
   }
 
-  #cardOf({ index, labels }: Row): CardSeries | null {
+  #cardOf(row: Row, stamp: number): CardSeries | null {
+    const { index, labels } = row;
     const { samples, warnings } = this.#context;
     if (this.#identity >= 0) {
       const identity = labels[this.#identity];
       if (!identity) return null;
       if (index < 0 && this.#identity !== LABEL.host) return samples.cardByIdentity(identity);
-      warnings.once(
-        'hosts-merged',
-        'The log covers several hosts. Their cards are numbered in order of appearance.',
-      );
+      warnOfHosts(warnings);
       return samples.cardByIdentity(this.#identity === LABEL.host ? `${identity} ${index}` : identity);
     }
-    return index >= 0 ? samples.cardAt(index) : this.#loneCard();
+    // Within an interval of the last sample, the earlier logger was still running.
+    const overlaps = stamp - this.#stamp < Math.max(2 * this.#spanMs, COARSE_STEP_MS);
+    return index >= 0 ? this.#machines.cardOf(row, overlaps) : this.#loneCard();
   }
 
   /** The card of processes that name none. */

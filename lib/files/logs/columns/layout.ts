@@ -1,28 +1,33 @@
 import type { Separator } from './cells.js';
 import { chooseClock } from './clock-column.js';
-import { findDecimalMark, resolveUnits } from './column-units.js';
+import { findDecimalMark, refuseAbsurdSizes, resolveUnits } from './column-units.js';
 import { hasRole, type Assume, type Column, type Layout } from './column.js';
-import { isReading, meaningOf } from './meaning.js';
+import { isReading, meaningOf, wordsOf } from '../meaning.js';
+import { unitNamed } from '../units.js';
 import { quote } from '../warnings.js';
-import { findColumns, resolveRoles } from './roles.js';
+import { findColumns, mentionsHost, resolveRoles } from './roles.js';
 
 const HINTS = [
   [/mem|vram/i, 'memoryUsedBytes', 'processMemoryBytes', 'memory.used [MiB]'],
-  [/util/i, 'utilizationPercent', 'processUtilizationPercent', 'utilization.gpu'],
+  [/util|gpu.*load/i, 'utilizationPercent', 'processUtilizationPercent', 'utilization.gpu'],
 ] as const;
+
+const NO_MAIN_READING = /temp|coder|jpeg|ofa|clock|volt/i;
 
 /** Points to a column that was not understood, where it may hold a main reading that the log otherwise lacks. */
 function noteUnread(names: string[], columns: Column[], assume: Assume): void {
   for (const [hint, role, processRole, toolName] of HINTS) {
     if (hasRole(columns, role) || hasRole(columns, processRole)) continue;
     const name = names.find(
-      (each) => hint.test(each) && !/cpu|temp|coder|jpeg|ofa/i.test(each) && !meaningOf(each),
+      (each) => hint.test(each) && !NO_MAIN_READING.test(each) && !mentionsHost([each]) && !meaningOf(each),
     );
-    if (name)
-      assume(
-        'column-ignored',
-        `Column ${quote(name)} is left out. To read it, name it, as in --columns ${quote(`${name}=${toolName}`)}.`,
-      );
+    if (!name) continue;
+    const isShare =
+      role === 'memoryUsedBytes' && wordsOf(name).some((word) => unitNamed(word)?.dimension === 'percent');
+    const cure = isShare
+      ? 'It is a percentage, and no size: log the memory in MiB.'
+      : `To read it, name it, as in --columns ${quote(`${name}=${toolName}`)}.`;
+    assume('column-ignored', `Column ${quote(name)} is left out. ${cure}`);
   }
 }
 
@@ -52,6 +57,7 @@ export function planLayout(names: string[], rows: string[][], separator: Separat
     assume,
   );
   if (!columns.some(isReading)) return null;
+  refuseAbsurdSizes(columns, mark);
   noteUnread(names, columns, assume);
   return { separator, width: names.length, mark, columns, clock, assumptions, stampsOnlyFirstCard: false };
 }

@@ -1,18 +1,18 @@
 import { hasRole, numbersOf, parseIndex, type Assume, type Column } from './column.js';
 import { MAX_CARDS } from '../limits.js';
-import { isReading, meaningOf, RANK, withUnit, type Meaning } from './meaning.js';
+import { isReading, meaningOf, RANK, withUnit, type Meaning } from '../meaning.js';
 import { isUnknown, parseNumber, type DecimalMark } from './numbers.js';
 import { quote } from '../warnings.js';
 import { isQuantity } from '../row.js';
 import { parseStampCell, UNIX_TIME } from './stamps.js';
 import { dimensionOf } from '../units.js';
-import type { Role } from './vocabulary.js';
+import { HOST_WORDS, type Role } from '../vocabulary.js';
 
 const MOST_USUAL_CARDS = 64;
 
 /** Whether some of these names are about the host, so that a plain "memory" may be too. */
 export function mentionsHost(names: string[]): boolean {
-  return names.some((name) => /cpu|swap|(?<![a-z])(?:ram|rss)(?![a-z])/i.test(name));
+  return names.some((name) => HOST_WORDS.test(name) && !/^host(?:.?name)?$|gpu|time/i.test(name));
 }
 
 /** The columns whose name, or whose dates, mean something. */
@@ -144,10 +144,25 @@ export function resolveRoles(found: Column[], names: string[], mark: DecimalMark
   const isSize = ({ role }: Column): boolean => isQuantity(role) && dimensionOf(role) === 'bytes';
   const besideHost = mentionsHost(names);
   const hasGpuSizes = columns.some((column) => isSize(column) && column.aboutGpu);
+  const namesGpu = columns.some((column) => isReading(column) && column.rank >= RANK.gpu && column.aboutGpu);
+  // A plain "memory" is the card's where each card has a row, or the host's memory has a column of its own.
+  const isCards =
+    hasRole(columns, 'index') ||
+    hasRole(columns, 'uuid') ||
+    names.some(
+      (name) => mentionsHost([name]) && /mem|ram|rss/i.test(name) && !/virtual|swap|vms/i.test(name),
+    );
   return columns
     .flatMap((column) => {
       const mayBeHosts = besideHost && isSize(column) && !column.aboutGpu;
       if (mayBeHosts && hasGpuSizes) return [];
+      if (mayBeHosts && namesGpu && !isCards) {
+        assume(
+          'column-ignored',
+          `Column ${quote(column.name)} may be the host's memory, and is left out. If it is the card's, say so with --columns ${quote(`${column.name}=gpu ${column.name}`)}.`,
+        );
+        return [];
+      }
       return { ...column, role: roleAmong(column, columns), vague: mayBeHosts || (column.vague ?? false) };
     })
     .sort((a, b) => Number(a.known.length === 0) - Number(b.known.length === 0) || a.rank - b.rank);

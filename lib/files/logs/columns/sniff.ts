@@ -2,18 +2,19 @@ import { GpuscopeError } from '../../../model/errors.js';
 import { Calendar } from '../time/calendar.js';
 import { splitText } from './cells.js';
 import { ColumnReader } from './column-reader.js';
-import type { Layout } from './column.js';
+import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
 import { parseDateLine } from '../time/date-line.js';
 import { listedNames, parseHeader, parseUnitsLine, type Header } from './header.js';
 import { findGrid, guessNames } from './headerless.js';
 import { planLayout } from './layout.js';
 import { MAX_COLUMNS, tooLarge } from '../limits.js';
-import { isReading, meaningOf } from './meaning.js';
+import { isReading, meaningOf } from '../meaning.js';
 import { hasRowKeys } from './keyed-grouper.js';
-import { parseNumber } from './numbers.js';
+import { isUnknown, parseNumber } from './numbers.js';
 import { quote } from '../warnings.js';
-import { inferGrouping, type SniffedRow } from './grouping.js';
+import { severalMachines } from '../refusals.js';
+import { countLoggers, inferGrouping, type SniffedRow } from './grouping.js';
 import { RowParser } from './row-parser.js';
 import { LABEL, SLOT } from '../row.js';
 import { startsTable } from '../smi-table.js';
@@ -90,6 +91,15 @@ function startReader(
     opensBlock = false;
   });
   if (sniffed.length === 0 && layout.columns.some(({ known }) => known.length > 0)) return null;
+  // nvidia-smi keeps an even pace, whereas a script may well read a card twice in a row.
+  const isSmi = layout.columns.some(({ name }) => /^(?:memory|utilization)\.[a-z]+ \[/.test(name));
+  const isByIndex = hasRole(layout.columns, 'index') && !hasRole(layout.columns, 'pid');
+  if (isSmi && isByIndex && !context.options.cards && countLoggers(sniffed) > 1) {
+    throw severalMachines(
+      'Each card has several rows at a time, which disagree',
+      ' If it is one machine, give its number of cards with --cards.',
+    );
+  }
   return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), context.options.cards), context);
 }
 
@@ -134,6 +144,7 @@ export function sniffHeader(
     rows,
     separator,
   );
+  layout?.assumptions.push(...(header.notes ?? []));
   return layout && startReader(layout, own, headerText, context);
 }
 
@@ -155,4 +166,22 @@ export function sniffHeaderless(lines: string[], context: LogContext): ColumnRea
     layout.assumptions.unshift(['columns-assumed', message]);
   }
   return startReader(layout, lines, null, context);
+}
+
+/** Whether there are plainly rows of readings among these lines: under a tool's or a CSV's header, or with nvidia-smi's units. */
+export function holdsRows(lines: string[]): boolean {
+  const hasHeader = lines.some((line, at) => {
+    const header = parseHeader(line, undefined);
+    const [row] = header ? rowsUnder(header, lines.slice(at + 1, at + 1 + HEADER_REACH)) : [];
+    // Any words can pass for a header, but a row of prose is not mostly numbers.
+    const values =
+      row?.filter((cell) => isUnknown(cell) || (parseNumber(cell, '.') ?? parseStampCell(cell))) ?? [];
+    return (
+      row !== undefined &&
+      (header?.certain === true || values.length >= Math.max(2, row.length / 2) || row.length === 1)
+    );
+  });
+  if (hasHeader) return true;
+  const grid = findGrid(lines);
+  return grid !== null && grid.rows.length >= lines.length / 4 && guessNames(grid) !== null;
 }

@@ -1,15 +1,17 @@
 import { GpuscopeError } from '../../../model/errors.js';
-import { INTERVAL_ASSUMED } from '../../../model/note.js';
+import { ASSUMED_INTERVAL_MS, INTERVAL_ASSUMED } from '../../../model/note.js';
 import type { LogWarnings } from '../warnings.js';
 import { median } from '../median.js';
+import { DAY_MS } from './date-text.js';
 
-const ASSUMED_INTERVAL_MS = 1000;
 /** A step is a gap when it is this many times the usual one, both before and after it, and at least so long. */
 const GAP_FACTOR = 5;
 const LEAST_GAP_MS = 1000;
 const NEIGHBOURS = 9;
 /** More samples than this under one stamp mean that the clock has stopped. */
 const MAX_EQUAL_STAMPS = 8192;
+/** No machine is logged for ten years, so a longer span is a damaged date or a wrong unit. */
+const LONGEST_SPAN_MS = 3653 * DAY_MS;
 const RESOLUTIONS_MS = [60_000, 1000, 100, 10, 1];
 
 export interface TakenTimes {
@@ -34,6 +36,7 @@ export class SampleTimes {
   #forward = 0;
   #backward = 0;
   #lastStamp = NaN;
+  #firstMs = NaN;
   #lastMs = NaN;
   #offsetMs = 0;
   #startedAtZero = false;
@@ -73,6 +76,8 @@ export class SampleTimes {
     if (last) this.#spread(NaN);
     const taken: TakenTimes = { timeMs: new Float64Array(count), gaps: [] };
     for (let row = 0; row < count; row++) taken.timeMs[row] = this.#lastMs = this.#timeOf(row, taken);
+    if (Number.isNaN(this.#firstMs)) this.#firstMs = taken.timeMs[0] ?? NaN;
+    if (this.#lastMs - this.#firstMs > LONGEST_SPAN_MS) throw this.#absurdSpan(taken);
     this.#stamps.splice(0, count);
     this.#lines.splice(0, count);
     return taken;
@@ -167,6 +172,14 @@ export class SampleTimes {
     const informative = sides.filter((steps) => steps.length > 2);
     return Math.max(
       ...(informative.length > 0 ? informative : [sides.flat()]).map((steps) => median(steps) || 0),
+    );
+  }
+
+  #absurdSpan({ timeMs }: TakenTimes): GpuscopeError {
+    const lineNumber = this.#lines[timeMs.findIndex((each) => each - this.#firstMs > LONGEST_SPAN_MS)] ?? 0;
+    return new GpuscopeError(
+      'BAD_INPUT',
+      `Line ${lineNumber} is over ten years after the first reading. Mend its date, or give the unit of the times, as in --columns "elapsed=time [ms]".`,
     );
   }
 

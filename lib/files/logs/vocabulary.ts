@@ -1,5 +1,5 @@
-import { CLOCK_REASONS } from '../../../model/metrics.js';
-import type { Label, Quantity } from '../row.js';
+import { CLOCK_REASONS } from '../../model/metrics.js';
+import type { Label, Quantity } from './row.js';
 
 /** `gpu` is a column of just that name, which may hold an index, a model or utilisation. */
 export type Role = Quantity | Label | 'time' | 'index' | 'gpu' | 'reasonFlag' | 'simulated';
@@ -42,7 +42,7 @@ export const OWN_NAMES: Partial<Record<Role, string>> = {
   serial: 'serial',
   name: 'name, device name, product name, model, model name',
   driverVersion: 'driver version, driver',
-  host: 'host, hostname, host name, node, node name, node id',
+  host: 'host, hostname, host name, node, node name, node id, machine, server, instance, pod',
   pid: 'pid, process id',
   processName: 'process name, command, process, cmd',
   phase: 'phase, stage',
@@ -55,7 +55,7 @@ export const OWN_NAMES: Partial<Record<Role, string>> = {
   processMemoryBytes: 'process memory, process memory used, process memory usage',
   utilizationPercent: `util, sm util, compute util, core util, core load, util rate, avg util, usage?, load?, busy?, gract?,
     sm active?, smact?`,
-  memoryBusyPercent: 'memory util, memory busy, memory copy util, memory controller load',
+  memoryBusyPercent: 'memory util, memory busy, memory copy util, memory io, memory controller load',
   powerWatts: `instant power, power draw instant, power draw, power, power usage, power consumption, power used,
     power draw average, avg power, board power, board power draw`,
   powerLimitWatts: 'enforced power limit, power limit, power cap, max power, max power limit',
@@ -79,7 +79,11 @@ export const SYNONYMS = {
   reasons: 'reason',
 };
 
-export const FILLERS = /^(?:gpus?|nvidia|nvml|smi|cuda|dcgm|fi|dev|of|current|utc|iso|local)$/;
+export const FILLERS = /^(?:gpus?|nvidia|nvml|smi|cuda|dcgm|fi|dev|of|deg|current|utc|iso|local)$/;
+
+/** Words that make a size or a load the host's, unless the GPU is named too. */
+export const HOST_WORDS =
+  /cpu|swap|(?<![a-z])(?:ram|rss|vms|heap|disk|host|sys|system|virtual|physical|page ?file)(?![a-z])/i;
 
 /** Columns that each give one bit of `clockReasons`. dmon's give the share of time, or a yes or no. */
 export const REASON_FLAGS: [RegExp, number][] = [

@@ -1,5 +1,5 @@
-import { isQuantity, QUANTITIES } from '../row.js';
-import { dimensionOf, unitNamed, type Unit } from '../units.js';
+import { isQuantity, QUANTITIES } from './row.js';
+import { dimensionOf, unitNamed, type Unit } from './units.js';
 import { FILLERS, OWN_NAMES, REASON_FLAGS, SYNONYMS, TOOL_NAMES, type Role } from './vocabulary.js';
 
 /** What a column's name says about it. */
@@ -69,7 +69,12 @@ function toolMeaning(name: string): Meaning | null {
   return known ? { ...known, unit: unitNamed(unitName) ?? known.unit } : null;
 }
 
-function wordsOf(name: string): string[] {
+/** The usual spelling of a word such as `vram` or `utilisation`. */
+export function usualWord(word: string): string {
+  return dictionary().synonyms.get(word) ?? word;
+}
+
+export function wordsOf(name: string): string[] {
   const spaced = name
     .replace(/([KMG]i) B\b/g, '$1B')
     .replace(/[KMG]i?B|[MG]Hz|(?<![a-z])m[WJ]|GPU|VRAM/g, (word) => ` ${word.toLowerCase()} `)
@@ -87,7 +92,7 @@ function ownMeaning(name: string): Meaning | null {
   const words = all
     .filter((word) => !FILLERS.test(word) && !unitNamed(word))
     .filter((word) => card === undefined || !/^(device|card|system|\d+)$/.test(word))
-    .map((word) => dictionary().synonyms.get(word) ?? word);
+    .map(usualWord);
   if (words.length === 0) return meaningOfUnit(unit, namesCard, card);
   if (unit?.dimension === 'megahertz') words.push('clock');
   const key = words.includes('timestamp') ? 'timestamp' : keyOf(words);

@@ -1,0 +1,86 @@
+import { MIB } from '../../../model/units.js';
+import type { LogContext } from '../context.js';
+import { Machines } from '../machines.js';
+import { programName } from '../program-name.js';
+import { LABEL, Row, SLOT } from '../row.js';
+import { parseDateLine } from '../time/date-line.js';
+import type { FormatReader, LogFormat } from './format.js';
+
+const CARD =
+  /^\[(\d{1,9})\] ([^|]{0,100})\|([^|]{0,120}%[^|]{0,60})\| *([\d?]{1,9}) *\/ *([\d?]{1,9}) MB *(?:\|(.*))?$/;
+/** The host, the date and, in later versions, the driver. */
+const HEADING = /^([\w.-]{1,255}) {1,80}(\S.{15,50}?\d{4}|\d.{15,30}?)(?: {1,9}(\d{3}\.[\d.]{1,9}))?$/;
+/** `user:command/pid(221M)`, where only the size is always there. */
+const PROCESS = /^(?:[^:/]*:([^/]*)|[^/]*)\/(\d{1,9})\((\d{1,9}|\?+)M\)$/;
+
+function processesOf(text: string): (RegExpExecArray | null)[] {
+  const entries = text.split(/(?<=M\)) /).map((entry) => entry.trim());
+  return entries.filter(Boolean).map((entry) => (entry.length > 300 ? null : PROCESS.exec(entry)));
+}
+
+class GpustatReader implements FormatReader {
+  readonly #context: LogContext;
+  readonly #machines: Machines;
+  #host: string | null = null;
+  #driverVersion: string | null = null;
+  /** Processes can be told apart only with `--show-pid`. */
+  #showsPids: boolean;
+
+  constructor(context: LogContext, preview: string[]) {
+    this.#context = context;
+    this.#machines = new Machines(context.samples, context.warnings);
+    this.#showsPids = preview.some((line) => processesOf(CARD.exec(line)?.[6] ?? '').some(Boolean));
+  }
+
+  read(text: string): boolean {
+    const card = CARD.exec(text);
+    if (card) {
+      this.#readCard(card);
+      return true;
+    }
+    const [, host = null, stamp = '', driverVersion = null] = HEADING.exec(text) ?? [];
+    const isHeading = !/^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)$/.test(host ?? '') && parseDateLine(stamp)?.date;
+    const date = parseDateLine(isHeading ? stamp : text);
+    if (!date) return false;
+    if (isHeading) [this.#host, this.#driverVersion] = [host, driverVersion];
+    this.#context.setDate(date);
+    return true;
+  }
+
+  #readCard([, index, name = '', load = '', used, total, processes]: RegExpExecArray): void {
+    const context = this.#context;
+    const { samples } = context;
+    const row = Object.assign(new Row(), { index: Number(index) });
+    row.labels[LABEL.host] = this.#host;
+    row.labels[LABEL.name] = name.trim() || null;
+    row.labels[LABEL.driverVersion] = this.#driverVersion;
+    // The fan's share comes before the card's, and the codecs' after it, in brackets.
+    const shares = [...load.replace(/\(.*\)/, '').matchAll(/([\d?]+) ?%/g)];
+    const [, watts, limit] = /([\d?]+)(?: *\/ *([\d?]+))? W/.exec(load) ?? [];
+    context.put(row, 'utilizationPercent', Number(shares.at(-1)?.[1]));
+    context.put(row, 'temperatureCelsius', Number(/^ *(\d+)\D{1,2}C/.exec(load)?.[1]));
+    context.put(row, 'powerWatts', Number(watts));
+    context.put(row, 'powerLimitWatts', Number(limit));
+    context.put(row, 'memoryUsedBytes', Number(used) * MIB);
+    context.put(row, 'memoryTotalBytes', Number(total) * MIB);
+    const card = this.#machines.cardOf(row);
+    if (context.hasDate || card.lastSample === samples.current) context.beginSample(NaN);
+    samples.write(card, row);
+
+    const listed = processesOf(processes ?? '');
+    this.#showsPids ||= listed.some(Boolean);
+    if (processes === undefined || !this.#showsPids || listed.includes(null)) return;
+    for (const [, command = '', pid, size] of listed.filter((process) => process !== null)) {
+      row.values[SLOT.pid] = Number(pid);
+      row.values[SLOT.processMemoryBytes] = Number(size) * MIB;
+      row.labels[LABEL.processName] = command === '?' ? null : programName(command);
+      samples.addProcess(card, row);
+    }
+    samples.closeProcessList(card);
+  }
+}
+
+export const gpustat: LogFormat = {
+  recognises: (line) => CARD.test(line),
+  open: (context, preview) => new GpustatReader(context, preview),
+};

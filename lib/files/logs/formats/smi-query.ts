@@ -1,0 +1,150 @@
+// What `nvidia-smi -q` prints. Its text and its XML have the same fields, under much the same names.
+import { CLOCK_REASONS } from '../../../model/metrics.js';
+import { parseNumber } from '../columns/numbers.js';
+import type { LogContext } from '../context.js';
+import { MAX_PROCESSES, tooLarge } from '../limits.js';
+import { programName } from '../program-name.js';
+import { LABEL, Row, SLOT, type Label, type Quantity } from '../row.js';
+import { parseDateLine } from '../time/date-line.js';
+import { REASON_FLAGS } from '../vocabulary.js';
+import type { LogFormat } from './format.js';
+
+/** By `section/field`, in lower case and with `_` for a blank. */
+const READINGS: [RegExp, Quantity][] = [
+  [/^(?:fb_)?memory_usage\/used$/, 'memoryUsedBytes'],
+  [/^(?:fb_)?memory_usage\/free$/, 'memoryFreeBytes'],
+  [/^(?:fb_)?memory_usage\/total$/, 'memoryTotalBytes'],
+  [/^utilization\/gpu(?:_util)?$/, 'utilizationPercent'],
+  [/^utilization\/memory(?:_util)?$/, 'memoryBusyPercent'],
+  [/^temperature\/gpu(?:_current)?(?:_temp)?$/, 'temperatureCelsius'],
+  [/^(?:gpu_)?power_readings\/(?:average_|instant_|instantaneous_)?power_draw$/, 'powerWatts'],
+  [/^(?:gpu_)?power_readings\/(?:current_|enforced_)?power_limit$/, 'powerLimitWatts'],
+  [/^clocks\/sm(?:_clock)?$/, 'smClockMhz'],
+  [/^clocks\/mem(?:ory|_clock)$/, 'memoryClockMhz'],
+  [/^max_clocks\/sm(?:_clock)?$/, 'maxSmClockMhz'],
+  [/^link_widths?\/current(?:_link_width)?$/, 'linkWidth'],
+  [/^link_widths?\/max(?:_link_width)?$/, 'maxLinkWidth'],
+];
+const LABELS = new Map<string, Label>([
+  ['product_name', 'name'],
+  ['uuid', 'uuid'],
+  ['gpu_uuid', 'uuid'],
+]);
+
+/** Turns the fields of each card into a row, which is written when the card ends. */
+export class QueryFields {
+  readonly #context: LogContext;
+  #row: Row | null = null;
+  /** Null until the card's list begins. */
+  #processes: Row[] | null = null;
+  #driverVersion: string | null = null;
+
+  constructor(context: LogContext) {
+    this.#context = context;
+  }
+
+  beginCard(busId: string): void {
+    this.endCard(true);
+    this.#row = new Row();
+    this.#row.labels[LABEL.pciBusId] = busId.slice(0, 255);
+    this.#row.labels[LABEL.driverVersion] = this.#driverVersion;
+  }
+
+  field(section: string, name: string, text: string): void {
+    const row = this.#row;
+    if (name === 'timestamp') this.#readTime(text);
+    else if (name === 'driver_version') this.#driverVersion = text.slice(0, 255);
+    if (!row) return;
+    const label = LABELS.get(name);
+    if (label) row.labels[LABEL[label]] ??= text === 'N/A' ? null : text.slice(0, 255);
+    else if (name === 'processes') this.#processes ??= /^(?:none)?$/i.test(text) ? [] : null;
+    else if (/^process(?:es|_info)$/.test(section)) this.#readProcess(name, text);
+    else if (/^clocks_(?:event|throttle)_reasons$/.test(section)) this.#readReason(row, name, text);
+    else {
+      const path = `${section}/${name}`;
+      const [, quantity] = READINGS.find(([pattern]) => pattern.test(path)) ?? [];
+      if (!quantity) return;
+      // MIG instances have memory sections too, before the card's own.
+      if (section.endsWith('memory_usage')) row.values[SLOT[quantity]] = NaN;
+      const { value = NaN, unit } = parseNumber(text, '.') ?? {};
+      this.#context.put(row, quantity, value * (unit?.scale ?? NaN));
+    }
+  }
+
+  /** `isWhole` is false where the list of processes may have been cut. */
+  endCard(isWhole: boolean): void {
+    const [row, processes] = [this.#row, this.#processes];
+    this.#row = this.#processes = null;
+    if (!row || row.values.every(Number.isNaN)) return;
+    const { samples, hasDate } = this.#context;
+    const card = samples.cardByIdentity([row.labels[LABEL.uuid], row.labels[LABEL.pciBusId]].join());
+    if (hasDate || card.lastSample === samples.current) this.#context.beginSample(NaN);
+    samples.write(card, row);
+    if (!processes || !isWhole) return;
+    for (const process of processes) samples.addProcess(card, process);
+    samples.closeProcessList(card);
+  }
+
+  #readTime(text: string): void {
+    const date = parseDateLine(text);
+    if (!date) return;
+    this.endCard(true);
+    this.#context.setDate(date);
+  }
+
+  #readReason({ values }: Row, name: string, text: string): void {
+    const flag = `reasons.${name.replace(/^clocks_\w+?_reason_/, '')}`;
+    const bit =
+      name === 'idle' ? CLOCK_REASONS.idle : REASON_FLAGS.find(([pattern]) => pattern.test(flag))?.[1];
+    if (bit && /^(?:not )?active$/i.test(text))
+      values[SLOT.clockReasons] = (values[SLOT.clockReasons] || 0) | (/^not/i.test(text) ? 0 : bit);
+  }
+
+  #readProcess(name: string, text: string): void {
+    const processes = (this.#processes ??= []);
+    if (/^(?:pid|process_id)$/.test(name) && processes.push(new Row()) > MAX_PROCESSES)
+      throw tooLarge(
+        this.#context.samples.lineNumber,
+        MAX_PROCESSES,
+        'processes in one sample',
+        'Check the file.',
+      );
+    const process = processes.at(-1);
+    if (!process) return;
+    const { value = NaN, unit } = parseNumber(text, '.') ?? {};
+    if (/^(?:pid|process_id)$/.test(name)) process.values[SLOT.pid] = value;
+    else if (/^(?:process_)?name$/.test(name)) process.labels[LABEL.processName] = programName(text);
+    else if (/^used_(?:gpu_)?memory$/.test(name))
+      this.#context.put(process, 'processMemoryBytes', value * (unit?.scale ?? NaN));
+  }
+}
+
+const CARD = /^GPU ([\da-f]{4,8}:[\da-f]{1,2}:[\da-f]{1,2}(?:\.\d)?)$/i;
+
+function keyOf(text: string): string {
+  return text.trim().toLowerCase().replace(/\s+/g, '_');
+}
+
+export const smiQueryText: LogFormat = {
+  recognises: (line) => CARD.test(line.trim()),
+  open(context) {
+    const fields = new QueryFields(context);
+    let section = '';
+    /** Whether the last line could be the end of a list of processes. */
+    let isWhole = false;
+    return {
+      read(text) {
+        if (text.trim() === '') return true;
+        const [, busId] = CARD.exec(text.trim()) ?? [];
+        const colon = text.search(/\s:(?:\s|$)/);
+        const name = keyOf(colon < 0 ? text : text.slice(0, colon));
+        if (busId) fields.beginCard(busId);
+        else if (colon >= 0) fields.field(section, name, text.slice(colon + 2).trim());
+        else section = name;
+        isWhole = section !== 'processes' || name === 'used_gpu_memory';
+        return colon >= 0 || busId !== undefined || /^(?:[\w ]{1,50}|=+NVSMI LOG=+)$/.test(text.trim());
+      },
+      end: () => fields.endCard(isWhole),
+    };
+  },
+};

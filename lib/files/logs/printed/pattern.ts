@@ -1,0 +1,148 @@
+import { GpuscopeError } from '../../../model/errors.js';
+import { parseIndex } from '../columns/column.js';
+import { parseNumber } from '../columns/numbers.js';
+import { UNIX_TIME } from '../columns/stamps.js';
+import type { LogContext } from '../context.js';
+import type { FormatReader } from '../formats/format.js';
+import { isReading, meaningOf, wordsOf } from '../meaning.js';
+import { isQuantity } from '../row.js';
+import { parseDateText } from '../time/date-text.js';
+import { dimensionOf, unitNamed, type Unit } from '../units.js';
+import { quote } from '../warnings.js';
+import { timeOfLine } from './line-time.js';
+import { PrintedReadings, type Printed } from './readings.js';
+import { TimedPattern } from './timed-pattern.js';
+
+/** Lines are matched in batches, since setting a time limit costs more than a match. */
+const BATCH_LINES = 256;
+const BATCH_CHARACTERS = 256 * 1024;
+const GROUP_NAMES = 'used, total, free, allocated, reserved, util, power, temp, gpu, host, time or unit';
+
+interface Group {
+  name: string;
+  role: Printed | 'index' | 'host' | 'time' | 'unit';
+  unit: Unit | undefined;
+}
+
+function groupNamed(name: string): Group {
+  const words = wordsOf(name);
+  const meaning = meaningOf(name);
+  const unit = meaning?.unit ?? words.map(unitNamed).findLast(Boolean);
+  if (name === 'unit') return { name, role: 'unit', unit };
+  if (words.some((word) => /^(?:alloc|allocated|live)$/.test(word))) return { name, role: 'liveBytes', unit };
+  if (words.includes('reserved')) return { name, role: 'reservedBytes', unit };
+  const role = meaning?.role === 'gpu' ? 'index' : meaning?.role;
+  if (role === 'index' || role === 'host' || role === 'time') return { name, role, unit };
+  if (role && isQuantity(role) && isReading(meaning))
+    return { name, role: role === 'processMemoryBytes' ? 'memoryUsedBytes' : role, unit };
+  throw new GpuscopeError(
+    'BAD_OPTION',
+    `The pattern's group ${quote(name)} means nothing to gpuscope. Name it ${GROUP_NAMES}.`,
+  );
+}
+
+function isPrinted(role: Group['role']): role is Printed {
+  return role === 'liveBytes' || role === 'reservedBytes' || isQuantity(role);
+}
+
+/** Reads what the named groups of the user's regular expression capture. */
+export class PatternReader implements FormatReader {
+  readonly isAmongProse = true;
+  readonly #context: LogContext;
+  readonly #pattern: TimedPattern;
+  readonly #groups: Group[];
+  readonly #hasTimeGroup: boolean;
+  readonly #readings: PrintedReadings;
+  #lines: string[] = [];
+  #lineNumbers: number[] = [];
+  #characters = 0;
+
+  constructor(pattern: string | RegExp, context: LogContext) {
+    this.#context = context;
+    this.#pattern = new TimedPattern(pattern);
+    this.#groups = this.#pattern.groupNames.map(groupNamed);
+    const roles = this.#groups.map(({ role }) => role);
+    if (!roles.some(isPrinted)) {
+      throw new GpuscopeError(
+        'BAD_OPTION',
+        `The pattern has no named group for a reading. Add one, as in 'memory: (?<used>[\\d.]+ MB)'.`,
+      );
+    }
+    this.#hasTimeGroup = roles.includes('time');
+    this.#readings = new PrintedReadings(context, roles.includes('memoryUsedBytes'));
+  }
+
+  /** Whether the line holds a reading is known only later. */
+  read(text: string): boolean {
+    this.#lines.push(text);
+    this.#lineNumbers.push(this.#context.samples.lineNumber);
+    this.#characters += text.length;
+    if (this.#lines.length >= BATCH_LINES || this.#characters >= BATCH_CHARACTERS) this.pause();
+    return false;
+  }
+
+  pause(): void {
+    const [lines, lineNumbers] = [this.#lines, this.#lineNumbers];
+    [this.#lines, this.#lineNumbers, this.#characters] = [[], [], 0];
+    if (lines.length === 0) return;
+    this.#pattern.matchAll(lines, lineNumbers[0] ?? 0).forEach((matches, at) => {
+      this.#context.samples.lineNumber = lineNumbers[at] ?? 0;
+      if (!this.#hasTimeGroup) this.#readings.setTime(timeOfLine(lines[at] ?? ''));
+      for (const match of matches) this.#readMatch(match);
+    });
+  }
+
+  end(): void {
+    this.pause();
+  }
+
+  #readMatch(match: RegExpExecArray): void {
+    const { samples, warnings } = this.#context;
+    const found = this.#groups.flatMap((group) => {
+      const text = match.groups?.[group.name]?.trim();
+      return text ? { ...group, text } : [];
+    });
+    const given = (wanted: Group['role']) => found.find(({ role }) => role === wanted);
+    const time = given('time');
+    if (time) this.#readTime(time.text, time.unit);
+    const index = parseIndex(given('index')?.text ?? '0');
+    for (const { name, role, unit: namedUnit, text } of found) {
+      if (!isPrinted(role)) continue;
+      const dimension = role === 'liveBytes' || role === 'reservedBytes' ? 'bytes' : dimensionOf(role);
+      const end = match.indices?.groups?.[name]?.[1] ?? 0;
+      const number = parseNumber(text.replace(/(?<=\d)[KMG]$/, '$&B'), '.');
+      const [, following = ''] = /^ ?(%|[KMGT]i?B|[KMG]\b)/i.exec(match.input.slice(end, end + 5)) ?? [];
+      const stated = [given('unit')?.text, following].map(
+        (each = '') => unitNamed(each) ?? unitNamed(each && `${each}b`),
+      );
+      // A `unit` group may be meant for another of the values.
+      const unit =
+        number?.unit ?? stated[1] ?? [stated[0], namedUnit].find((each) => each?.dimension === dimension);
+      if (!number || index < 0 || (unit && unit.dimension !== dimension)) {
+        warnings.tally('values-unreadable', samples.lineNumber);
+        continue;
+      }
+      const scale = unit?.scale ?? (dimension === 'bytes' ? this.#assumeUnit(name, 'MiB') : 1);
+      const host = given('host')?.text.slice(0, 255) ?? null;
+      this.#readings.add({ what: role, value: number.value * scale, index, host });
+    }
+  }
+
+  #readTime(text: string, namedUnit: Unit | undefined): void {
+    const number = text.includes(':') ? null : parseNumber(text, '.');
+    if (!number) this.#readings.setTime(parseDateText(text));
+    else if (UNIX_TIME.test(text)) this.#readings.setTime(number.value * (number.value < 1e12 ? 1000 : 1));
+    else
+      this.#readings.setTime(
+        number.value * ((number.unit ?? namedUnit)?.scale ?? this.#assumeUnit('time', 's')),
+      );
+  }
+
+  #assumeUnit(group: string, unit: string): number {
+    this.#context.warnings.once(
+      'unit-assumed',
+      `The pattern's group ${quote(group)} has no unit, and is read as ${unit}. Give one in its name, as in ${group}_${unit.toLowerCase()}.`,
+    );
+    return unitNamed(unit)?.scale ?? NaN;
+  }
+}

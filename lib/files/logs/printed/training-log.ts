@@ -1,0 +1,95 @@
+import { LOG_RAN_OUT } from '../../../model/note.js';
+import type { LogContext } from '../context.js';
+import type { FormatReader } from '../formats/format.js';
+import { startsTable } from '../smi-table.js';
+import { labelledValues, NO_SUBJECT, subjectAfter, type LabelledValue, type Subject } from './labels.js';
+import { timeOfLine } from './line-time.js';
+import { PrintedReadings } from './readings.js';
+
+const OUT_OF_MEMORY = /out of memory|OutOfMemoryError|tried to allocate|OOM when allocating/i;
+const LONGEST_HEADING = 100;
+
+/** Finds the labelled values line by line. A heading such as "GPU 1 memory:" speaks for the values right under it. */
+class Labels {
+  #heading: Subject = NO_SUBJECT;
+  #isUnderHeading = false;
+  /** Where a blank line follows the heading itself, the next one does not end its values. */
+  #isSpaced = false;
+
+  of(line: string): LabelledValue[] {
+    const text = line.trim();
+    if (text === '') {
+      this.#isSpaced ||= this.#isUnderHeading;
+      if (!this.#isSpaced) this.#heading = NO_SUBJECT;
+      return [];
+    }
+    const values = OUT_OF_MEMORY.test(text) || startsTable(text) ? [] : labelledValues(text, this.#heading);
+    const isHeading =
+      text.length < LONGEST_HEADING && /[:=*#)\]-]$/.test(text) && !/\d ?(?:%|[KMG]i?B)/.test(text);
+    this.#isUnderHeading = isHeading;
+    if (isHeading) [this.#heading, this.#isSpaced] = [subjectAfter(NO_SUBJECT, text), false];
+    else if (values.length === 0 && !/^[-* ]*[\w ()]{1,30}: *\d\S* ?\S*$/.test(text))
+      this.#heading = NO_SUBJECT;
+    return values;
+  }
+}
+
+function valuesOf(lines: string[]): LabelledValue[][] {
+  const labels = new Labels();
+  return lines.map((line) => labels.of(line));
+}
+
+/** How many of these lines hold a labelled value. */
+export function countLabelled(lines: string[]): number {
+  return valuesOf(lines).filter((values) => values.length > 0).length;
+}
+
+/** The sizes that plain "GPU memory" is given as, where it is printed once or never moves beside other sizes. */
+function capacitiesIn(values: LabelledValue[]): Set<number> {
+  const vague = values.filter(({ isVague }) => isVague);
+  const cards = new Set(vague.map(({ host, index }) => `${host} ${index}`)).size;
+  const sizes = new Set(vague.map(({ value }) => value));
+  const others = values.filter(({ what, isVague }) => !isVague && what.endsWith('Bytes')).length;
+  const isBanner = vague.length <= cards || (sizes.size <= cards && others > 2 * vague.length);
+  return isBanner ? sizes : new Set();
+}
+
+/** Reads the values that a script printed among its other output. */
+export class TrainingLogReader implements FormatReader {
+  readonly isAmongProse = true;
+  readonly #context: LogContext;
+  readonly #labels = new Labels();
+  readonly #readings: PrintedReadings;
+  readonly #capacities: Set<number>;
+  #hasAllocated = false;
+
+  constructor(context: LogContext, preview: string[]) {
+    const values = valuesOf(preview).flat();
+    this.#context = context;
+    this.#capacities = capacitiesIn(values);
+    const hasCardMemory = values.some((each) => each.what === 'memoryUsedBytes' && !this.#isCapacity(each));
+    this.#readings = new PrintedReadings(context, hasCardMemory);
+    context.calendar.preview(preview.map(timeOfLine));
+  }
+
+  read(text: string): boolean {
+    const { samples, warnings } = this.#context;
+    this.#readings.setTime(timeOfLine(text));
+    if (startsTable(text)) warnings.tally('lines-skipped', samples.lineNumber);
+    if (OUT_OF_MEMORY.test(text))
+      warnings.once(
+        LOG_RAN_OUT,
+        'The log holds an out-of-memory error. `gpuscope explain` reads it from the same file.',
+      );
+    const values = this.#labels.of(text).filter((value) => !this.#isCapacity(value));
+    this.#hasAllocated ||= values.some(({ what }) => what === 'liveBytes');
+    // By itself, "reserved" or "cached" may be anything's.
+    for (const value of values)
+      if (value.what !== 'reservedBytes' || value.namesGpu || this.#hasAllocated) this.#readings.add(value);
+    return samples.current >= 0;
+  }
+
+  #isCapacity({ isVague, value }: LabelledValue): boolean {
+    return isVague && this.#capacities.has(value);
+  }
+}

@@ -1,0 +1,138 @@
+import { describe, expect, test } from 'vitest';
+import { MIB } from '../../lib/model/units.js';
+import { verdictOf } from '../../lib/output/text/verdict.js';
+import { analyze, replay } from '../../lib/profiler/read.js';
+import { chunked, failure, read } from './read.js';
+import { makeRun, queryLines, tableLines, usedMiB } from './tools.js';
+
+const lines = (count, line) => Array.from({ length: count }, (_, at) => line(at)).flat();
+const report = (text) => analyze(replay(chunked(`${text.join('\n')}\n`)));
+
+/** The first sample, with sizes in MiB. */
+function figures({ cards: { 0: card }, marks }) {
+  const counter = (name) => marks.find((mark) => mark.name === name)?.value;
+  const all = {
+    used: card.memoryUsedBytes?.[0] / MIB,
+    total: (card.memoryTotalBytes ?? NaN) / MIB,
+    live: counter('liveBytes') / MIB,
+    reserved: counter('reservedBytes') / MIB,
+    util: card.utilizationPercent?.[0],
+  };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value >= 0));
+}
+
+test.each([
+  ['loss 0.5 allocated: 12.5 MB, reserved: 20 MB', { live: 12.5, reserved: 20, used: 20 }],
+  ['After load: 1 GB (allocated), 2 GB (reserved)', { live: 1024, reserved: 2048, used: 2048 }],
+  ['CUDA memory: 1 GB allocated, max allocated 3 GB', { live: 1024 }],
+  ['Memory Usage:\nAllocated: 1 GB\nCached:  2 GB', { live: 1024, reserved: 2048, used: 2048 }],
+  [
+    'GPU Memory: 90MB / 600MB (15.0%)\nAllocated: 5MB, Reserved: 8MB',
+    { used: 90, total: 600, live: 5, reserved: 8 },
+  ],
+  ['GPU RAM Free: 700MB | Used: 300MB | Util 30% | Total 1000MB', { used: 300, total: 1000 }],
+  ['RAM used: 9000 MB, GPU used: 100 MB, CPU: 50%, GPU: 70%', { used: 100, util: 70 }],
+  ['GPU Util: 80% | Memory: 9000 MB | GPU Memory: 100 MB', { used: 100, util: 80 }],
+  ['On GPU 0. Process memory: 9000 MB, allocated: 100 MB', { live: 100 }],
+  [
+    'GPU 0:\n  Memory Used: 1,200 MB\n  Memory Utilization: 44%\nSystem:\n  Memory Used: 9000 MB',
+    { used: 1200 },
+  ],
+  ['45%|##| 45/100 [00:12<00:15, 3.5it/s, gpu_mem=3.5G]', { used: 3584 }],
+  ['{"step": 1, "cpu_mem_mb": 9000, "gpu_mem_mb": 12.5}', { used: 12.5 }],
+  ['After: 290 MB VRAM (delta: 90 MB from baseline)', { used: 290 }],
+  ['{\n  unreliable: false,\n  numTensors: 5,\n  numBytes: 2097152\n}', { live: 2 }],
+])('%j', async (text, expected) => {
+  const log = await read(lines(3, () => text));
+  expect(log.timeMs).toHaveLength(3);
+  expect(figures(log)).toEqual(expected);
+});
+
+test.each(['Memory used: 500 MB', 'Allocated 512 MB for shard 1', 'cached: 12 MB', 'GPU memory: 45%'])(
+  '%j is no reading of a card',
+  async (text) => {
+    expect(await failure(lines(3, () => text))).toMatchObject({ code: 'BAD_INPUT' });
+  },
+);
+
+test("the card's size and the table that a script prints at its start are no readings", async () => {
+  const start = [...tableLines(makeRun({ samples: 1 })), 'GPU Memory: 24.0 GB'];
+  const log = await read([...start, ...lines(4, (at) => `allocated: 1 MB, reserved: ${at + 2} MB`)]);
+  expect(log.usedMiB).toEqual([[2, 3, 4, 5]]);
+});
+
+test("a script's lines among nvidia-smi's rows or tables do not displace them", async () => {
+  const run = makeRun();
+  for (const write of [queryLines, tableLines])
+    expect((await read(write(run).flatMap((line) => [line, 'GPU memory used: 1 MB']))).usedMiB).toEqual(
+      usedMiB(run),
+    );
+});
+
+test('ranks are kept apart, and an estimate is not taken for the time', async () => {
+  const log = await read(
+    lines(3, (at) => [
+      `[10:00:${at}0] step`,
+      ...[0, 1].map((rank) => `[rank${rank}] eta: 0:12:3${9 - at} VRAM used: ${rank + 1} MB`),
+    ]),
+  );
+  expect(log.usedMiB).toEqual([
+    [1, 1, 1],
+    [2, 2, 2],
+  ]);
+  expect(log.offsetsMs).toEqual([0, 10_000, 20_000]);
+});
+
+test.each([
+  [90, ['leak']],
+  [0, []],
+])('a floor that gains %d MB in each of five cycles gives %j', async (stepMiB, codes) => {
+  const cycles = lines(5, (at) => [
+    `Peak: ${3000 + at * stepMiB} MB VRAM`,
+    `Closed: ${300 + (at + 1) * stepMiB} MB VRAM`,
+  ]);
+  const { findings } = await report(['Start: 300 MB VRAM', ...cycles]);
+  expect(findings.map(({ code }) => code)).toEqual(codes);
+});
+
+test('an out-of-memory error is no reading, and no all-clear', async () => {
+  const error =
+    'CUDA out of memory. Tried to allocate 2 GiB (GPU 0; 8 GiB total capacity; 7 GiB already allocated)';
+  const result = await report([...lines(30, () => 'allocated: 1 GB, reserved: 2 GB'), error]);
+  expect(result.devices[0].samples).toBe(30);
+  expect(verdictOf(result).headline).toContain('out-of-memory');
+});
+
+describe('a pattern', () => {
+  const text = lines(3, (at) => `t=${at * 5} dev 1 holds ${at + 1} GB at 40 pct`);
+
+  test.each([
+    't=(?<time_s>\\d+) dev (?<gpu>\\d) holds (?<used>\\d+ GB) at (?<util>\\d+)',
+    't=(?P<time_s>\\d+) dev (?P<gpu>\\d) holds (?P<used>\\d+).* (?P<util>\\d+)',
+    /T=(?<time_s>\d+) dev (?<index>\d) holds (?<memory>\d+) (?<unit>\w+) at (?<utilization>\d+)/i,
+  ])('%s', async (pattern) => {
+    const log = await read(text, { pattern });
+    expect(log.usedMiB).toEqual([[1024, 2048, 3072]]);
+    expect(log.cards[1].utilizationPercent).toEqual([40, 40, 40]);
+    expect([log.offsetsMs, log.codes]).toEqual([[0, 5000, 10_000], ['values-printed']]);
+  });
+
+  test.each([
+    [text, 1024],
+    [lines(3, (at) => `2031-03-14 10:00:0${at} loss: 2.1 max mem: 53${at}`), 530],
+  ])('that a refusal shows reads the file (%#)', async (input, firstMiB) => {
+    const [, pattern] = /--pattern '(.*)'/.exec((await failure(input)).message);
+    expect((await read(input, { pattern })).usedMiB[0][0]).toBe(firstMiB);
+  });
+
+  test.each([
+    ['(', 'BAD_OPTION', 'JavaScript regular expression'],
+    ['holds (\\d+)', 'BAD_OPTION', 'no named group'],
+    ['(?<size>\\d+)', 'BAD_OPTION', '"size"'],
+    ['absent (?<used>\\d+)', 'BAD_INPUT', 'no reading'],
+    ['(?<used>(\\d+)+)x', 'BAD_OPTION', 'too long'],
+  ])('%s is refused', async (pattern, code, words) => {
+    const error = await failure([...text, '1'.repeat(60)], { pattern });
+    expect(error).toMatchObject({ code, message: expect.stringContaining(words) });
+  });
+});
