@@ -61,6 +61,16 @@ export function trialEnd({
   ).join(' ');
 }
 
+/** Whether every size passed, and the largest took no more than the smallest. */
+function isLevel(trials: readonly FitTrial[]): boolean {
+  const searched = trials.filter(({ purpose }) => purpose === 'search').sort((a, b) => a.size - b.size);
+  const [first, last] = [searched[0], searched.at(-1)];
+  if (!first || !last || first.size === last.size || trials.some(({ passed }) => !passed)) return false;
+  const highest = (field: 'peakBytes' | 'peakLiveBytes') =>
+    Math.max(...trials.map((each) => each[field] ?? 0));
+  return (['peakBytes', 'peakLiveBytes'] as const).every((field) => highest(field) <= (first[field] ?? 0));
+}
+
 export function summary({ largestPassed, recommended, trials }: Omit<FitResult, 'summary'>): string {
   const counted = trials.filter(({ repeated }) => !repeated);
   const failed = (purpose: FitTrial['purpose']) =>
@@ -78,6 +88,8 @@ export function summary({ largestPassed, recommended, trials }: Omit<FitResult, 
         : `It ran for ${formatDuration(last.durationMs)}; a peak that comes later than that was not seen.`),
     largestPassed !== null &&
       `The largest that passed a short trial is ${largestPassed}, ${early.length > 0 ? `and ${Math.min(...early)} ran out of memory` : 'the largest that was allowed'}.`,
+    isLevel(counted) &&
+      'No size took more memory than the smallest, so the trials may have ended before the work began. Check that {} sets the size, and give the trials longer.',
     late.length > 0 && `The job peaks again later: ${joinList(late.map(String))} failed a longer trial.`,
     neighbours.length > 0 &&
       `The memory of ${nameNeighbours(neighbours)} changed during the search, so the room may change again.`,

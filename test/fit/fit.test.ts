@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { fit, type FitOptions } from '../../lib/index.js';
+import { summary } from '../../lib/wording/fit.js';
 import { CLI, launch, script } from '../profiler/jobs.js';
 import { GiB, machineFor } from '../profiler/machines.js';
 
@@ -20,6 +21,10 @@ describe('fit', () => {
       'time-up',
     ]);
     expect(result.summary).toContain('Use 40. It ran for 3 s');
+    const passes = result.trials.filter(({ passed }) => passed);
+    const level = passes.map((trial) => ({ ...trial, peakBytes: GiB }));
+    expect(summary({ ...result, trials: passes })).not.toContain('before the work began');
+    expect(summary({ ...result, trials: level })).toContain('before the work began');
   });
 
   test('repeats a trial that a neighbour disturbed, and names it', async () => {

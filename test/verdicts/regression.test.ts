@@ -84,6 +84,8 @@ describe('the regression gate', () => {
     const withMemory = (...memory) => ({ ...baseline, coverage: { ...baseline.coverage, memory } });
     const unsure = { device: 1, basis: 'subject', leastBytes: 0, mostBytes: 10 * GiB };
     expect(gate(baseline, withMemory(...baseline.coverage.memory, unsure))).toBe('undecided');
+    const processes = [...baseline.processes, { ...baseline.processes[0], device: 1, subject: false }];
+    expect(gate(baseline, { ...withMemory(...baseline.coverage.memory, unsure), processes })).toBe('pass');
     expect(gate(baseline, withMemory())).toBe('undecided');
     expect(gate(withMemory(), withMemory())).toBe('pass');
   });

@@ -71,10 +71,15 @@ function live({ allocations }: Report, field: 'peakLiveBytes' | 'retainedLiveByt
   return measurement('live', values, new Map(allocations?.phases.map((phase) => [phase.name, phase[field]])));
 }
 
+function isOthersCard({ processes }: Report, index: number): boolean {
+  const listed = processes.filter(({ device }) => device === index);
+  return listed.length > 0 && !listed.some(({ subject }) => subject);
+}
+
 function peak(report: Report): Measurement[] {
   const { coverage, devices } = report;
-  const own = coverage.memory.flatMap(({ basis, leastBytes, mostBytes }) =>
-    basis !== 'device' && mostBytes !== 0
+  const own = coverage.memory.flatMap(({ device, basis, leastBytes, mostBytes }) =>
+    basis !== 'device' && (leastBytes || (mostBytes !== 0 && !isOthersCard(report, device)))
       ? { least: leastBytes ?? 0, most: mostBytes ?? Infinity, resolution: PAGE_BYTES }
       : [],
   );
