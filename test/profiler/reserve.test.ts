@@ -100,6 +100,16 @@ describe("a card's account", () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
+  test('still owes an older lease its memory when a later one is released and keeps its own', () => {
+    const account = new CardAccount(24 * GiB);
+    const [, later] = [account.claim(10 * GiB), account.claim(10 * GiB)];
+    account.read(14 * GiB);
+    account.release(later);
+    expect(account.roomBytes).toBe(4 * GiB);
+    account.read(4 * GiB);
+    expect(account.roomBytes).toBe(4 * GiB);
+  });
+
   test("does not take a large stranger's coming or going for a lease's", () => {
     const account = new CardAccount(24 * GiB);
     account.claim(4 * GiB);

@@ -134,7 +134,8 @@ describe('run', () => {
 
   test('gives the job exactly its environment, and no descriptor of ours', async () => {
     const env = { PATH: process.env.PATH, 'odd name': 'a=b', LD_PRELOAD: '/missing.so', GONE: undefined };
-    const { stdout, stderr } = await run('env', [], { library: machineFor().library, stdio: 'pipe', env });
+    const options = { library: machineFor().library, stdio: 'pipe', env, agent: false } as const;
+    const { stdout, stderr } = await run('env', [], options);
     expect(stdout.replace(/GPUSCOPE_EVENTS=.*\n/, '')).toBe(
       `PATH=${env.PATH}\nodd name=a=b\nLD_PRELOAD=/missing.so\n`,
     );

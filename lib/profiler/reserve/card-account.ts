@@ -8,6 +8,8 @@ export interface Claim {
   readonly bytes: number;
   /** How much of the card's rise has been put down to it. */
   shownBytes: number;
+  /** How much was put down to older leases, and may have been its own. */
+  passedOverBytes: number;
 }
 
 /**
@@ -47,7 +49,9 @@ export class CardAccount {
       this.#fallenBytes += Math.min(-riseBytes, this.#shownBytes);
       return;
     }
+    const wholeRiseBytes = riseBytes;
     for (const claim of this.#claims) {
+      claim.passedOverBytes += wholeRiseBytes - riseBytes;
       const ownBytes = Math.min(riseBytes, claim.bytes - claim.shownBytes);
       claim.shownBytes += ownBytes;
       riseBytes -= ownBytes;
@@ -56,13 +60,17 @@ export class CardAccount {
   }
 
   claim(bytes: number): Claim {
-    const claim = { bytes, shownBytes: 0 };
+    const claim = { bytes, shownBytes: 0, passedOverBytes: 0 };
     this.#claims.add(claim);
     return claim;
   }
 
   release(claim: Claim): void {
     this.#claims.delete(claim);
-    this.#fallenBytes = Math.max(0, this.#fallenBytes - claim.shownBytes);
+    const { bytes, shownBytes, passedOverBytes } = claim;
+    const hasFreed = this.#fallenBytes > 0;
+    this.#fallenBytes = Math.max(0, this.#fallenBytes - shownBytes);
+    // With no fall, it took nothing or it keeps what it took. Then an older lease may still have all of its own to take.
+    if (!hasFreed) this.#fallenBytes = Math.min(passedOverBytes, bytes - shownBytes, this.#shownBytes);
   }
 }
