@@ -127,6 +127,15 @@ function keepsSettingRecords(parts: { position: number; low: number; high: numbe
   return nowPosition - (positions.at(-1) ?? NaN) <= 2 * Math.max(...pauses);
 }
 
+/** In a series with too few readings to cut into parts: its last two rises, if it ends with them. */
+function lastTwoRises<P extends Point>({ stretches }: History<P>, limits: RiseLimits) {
+  const [from, middle, to] = stretches.slice(-3).map(({ low }) => low);
+  if (!from || !middle || !to) return null;
+  const leastStep = limits.leastRise(from.size) / 2;
+  const rises = middle.size - from.size >= leastStep && to.size - middle.size >= leastStep;
+  return rises ? { from, to, addedCount: to.count - from.count } : null;
+}
+
 /** Growth since a position that has not been seen to stop, however uneven, brief or noisy. */
 export function findOpenGrowth<P extends Point>(
   history: History<P>,
@@ -136,6 +145,8 @@ export function findOpenGrowth<P extends Point>(
   const to = history.latest;
   if (!to) return null;
   const start = Math.max(sincePosition, history.startPosition);
+  if (start === history.startPosition && history.stretches.length < limits.parts)
+    return lastTwoRises(history, limits);
   const fromPosition = start + WARM_UP_SHARE * (to.position - start);
   const coarse = history.parts(fromPosition, limits.parts);
   const [first, last] = [coarse[0], coarse.at(-1)];

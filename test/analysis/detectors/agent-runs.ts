@@ -32,6 +32,7 @@ export function agentRun({
   jobEnd = {},
   marks,
   stacksSinceMs,
+  problem,
 }) {
   const readings = Array.from({ length: seconds * 10 }, (_, tick) => usage(tick));
   const origin = (tick) => ({
@@ -50,6 +51,11 @@ export function agentRun({
       ...(list ? [{ ...origin(tick), ...common, sites: list, stacksSinceMs: stacksSinceMs?.(tick) }] : []),
     ];
   });
+  if (problem) {
+    const status = { kind: 'agent', framework: allocator, version: null, problem: problem.text };
+    allocations.push({ ...origin(problem.tick), ...status });
+    allocations.sort((a, b) => a.timeMs - b.timeMs);
+  }
   let poolBytes = 0;
   const processAt = (second) => {
     const reading = readings[Math.round(second * 10)];

@@ -128,6 +128,30 @@ describe('a leak by step', () => {
     expect(finding.evidence.bytesPerStep / MIB).toBeCloseTo(1, 0);
   });
 
+  it.each([0.45, 0.6, 0.75])('is not cleared by one release, at %d of the run', (share) => {
+    const once = keeping((step) => (step < 200 * share ? step : step - 200 * share), 4 * MIB);
+    expect(leakIn({ seconds: 10, usage: once }).passes).toBe(false);
+  });
+
+  it('is found below the height of earlier stages that were freed', () => {
+    const usage = keeping((step) => (step < 120 ? 30 * (step % 40) : step - 120), MIB);
+    expect(leakIn({ seconds: 20, usage }).finding.evidence.bytesPerStep).toBe(MIB);
+  });
+
+  it('is not cleared while each of a few releases leaves more behind', () => {
+    const usage = keeping((step) => 16 * (step % 56) + step, MIB);
+    expect(leakIn({ seconds: 10, usage }).passes).toBe(false);
+  });
+
+  it.each([3, 4])('is not cleared by a run of %i steps that rose at each', (steps) => {
+    const run = (bytes) => ({
+      seconds: 1,
+      usage: (tick) => (tick < steps ? stepOf(tick + 1, BASE + tick * bytes, 100 + tick) : null),
+    });
+    expect(leakIn(run(20 * MIB)).verdict).toBe('undecided');
+    expectCleared(leakIn(run(0)));
+  });
+
   it('adds up the stacks of one line, and leaves out a buffer that has filled', () => {
     const sites = (tick) => [
       siteAt(10, 3 * Math.min(tick, 60) * MIB, Math.min(tick, 60)),
@@ -323,9 +347,16 @@ it('takes a slow exit for no silence', () => {
   expectCleared(leakIn({ seconds: 20, card, usage: (tick) => (tick < 50 ? level(tick) : null) }));
 });
 
-it('clears nothing once the agent has fallen silent', () => {
+it('clears nothing once the agent has failed, with no card to show that the job went on', () => {
+  const run = { seconds: 5, card: false, problem: { tick: 20, text: 'it broke' } };
+  expect(leakIn({ ...run, usage: (tick) => (tick < 20 ? { liveBytes: MIB } : null) }).verdict).toBe('undecided');
+  expectCleared(leakIn({ ...run, usage: () => ({ liveBytes: MIB }) }));
+});
+
+it.each([undefined, 'windows'])('clears nothing once the agent has fallen silent (view: %s)', (view) => {
   const level = keeping(() => 0, 0);
-  const { verdict, undecided } = leakIn({ seconds: 40, usage: (tick) => (tick < 50 ? level(tick) : null) });
+  const usage = (tick) => (tick < 50 ? level(tick) : null);
+  const { verdict, undecided } = leakIn({ seconds: 40, card: { view }, usage });
   expect(verdict).toBe('undecided');
   expect(undecided).toMatch(/missing for the last 35/);
 });

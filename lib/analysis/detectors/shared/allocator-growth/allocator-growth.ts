@@ -135,11 +135,11 @@ export class AllocatorGrowth {
 
   #noteOn(leaks: AllocatorLeaks): Note | undefined {
     const { watch } = leaks;
-    const { allocator, holder, usage } = watch;
+    const { allocator, usage } = watch;
     const { pid, device } = allocator;
     const question = leaks.question();
     // A leak inside a pool shows in nothing else.
-    const wentOn = usage && leaks.open.size === 0 && holder?.process?.pid === pid && watch.isLeftBehind;
+    const wentOn = usage && leaks.open.size === 0 && watch.isCutShort;
     const message = question
       ? words.undecided(allocator, question)
       : wentOn && words.fellSilent(allocator, this.#run.timeMs - usage.timeMs);

@@ -71,6 +71,18 @@ export class AllocatorWatch {
     return holder.workMs - workMs >= SILENT_MS || holder.bytes - bytes >= this.#thresholds.leakMinBytes;
   }
 
+  /** Whether its process has gone on without it: its agent's last word was a failure, or the card shows as much. */
+  get isCutShort(): boolean {
+    const { holder, usage } = this;
+    const { pid, name } = this.allocator;
+    const isListed = holder?.process?.pid === pid || holder?.card.processes?.some((each) => each.pid === pid);
+    if (isListed && this.isLeftBehind) return true;
+    return [...this.#run.allocators.agents.values()].some(
+      (agent) =>
+        agent.problem !== null && agent.pid === pid && agent.allocator === name && agent.timeMs >= (usage?.timeMs ?? NaN),
+    );
+  }
+
   /** The most particular first. */
   get subjects(): Subject[] {
     const { key } = this.allocator;

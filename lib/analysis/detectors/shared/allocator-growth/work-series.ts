@@ -1,3 +1,4 @@
+import { bottomsOf, isGivenBack, isLikeTurn } from '../../../series/cycle.js';
 import { History, type Point } from '../../../series/history.js';
 import {
   findOpenGrowth,
@@ -32,8 +33,8 @@ export type GrowthKind = 'accumulates' | 'few-objects' | 'explained';
 const STOPPED_SHARE = 1 / 4;
 /** Well over half, which is what the second of two like turns takes up. */
 export const MOST_SHARE = 0.6;
-/** The turns of a cycle start and end within this share of their height of each other. */
-const CYCLE_SPREAD = 1 / 4;
+/** One release may only have interrupted a leak. It takes two to show a cycle. */
+const LEAST_RELEASES = 2;
 /** Growing a tensor by a copy lifts the peak by twice as much. Longer inputs lift it by far more than they leave live. */
 const COPY_PEAK_FACTOR = 3;
 /** A cause explains growth if it accounts for this share of it. */
@@ -114,8 +115,20 @@ export class WorkSeries {
     const growth = isNew && kindOf(uneven) !== 'explained' ? uneven : found;
     // A job lets go of its memory a moment before it ends.
     const isJustFreed = open && latest.size < open.to.size && !this.#hasLastedSince(open, latest);
-    if (growth && !this.#isCycle(growth)) this.open = growth;
-    else if (!isJustFreed) this.open = undefined;
+    const unsettled = this.#beyondCycle(growth);
+    if (unsettled || !isJustFreed) this.open = unsettled;
+  }
+
+  /** Growth that no cycle accounts for, or else what each of a cycle's turns has left behind. */
+  #beyondCycle(growth: Growth | null): Growth | undefined {
+    if (!this.#cycle || (growth && !this.#isCycle(growth))) return growth ?? undefined;
+    const bottoms = bottomsOf(this.history, this.#cycle);
+    const [from, to] = [bottoms[0]?.low, bottoms.at(-1)?.low];
+    if (!from || !to || bottoms.length <= LEAST_RELEASES) return growth ?? undefined;
+    const keepsRising = bottoms.every(({ low }, index) => low.size > (bottoms[index - 1]?.mostSize ?? -Infinity));
+    const left = { from, to, addedCount: to.count - from.count };
+    const matters = to.size - from.size >= this.#limits.leastRise(from.size) && kindOf(left) !== 'explained';
+    return keepsRising && matters ? left : undefined;
   }
 
   #isOver(rise: Rise<Reading>, latest: Reading): boolean {
@@ -136,8 +149,7 @@ export class WorkSeries {
     if (isIdle && latest.position - to.position < this.#idleFactor * length) return false;
     if (isIdle) this.paused = rise;
     const bottom = this.history.lowSince(to.position) ?? low;
-    const isGivenBack = bottom.size - from.size < CYCLE_SPREAD * (to.size - from.size);
-    if (isGivenBack && !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size))
+    if (isGivenBack(rise, bottom.size) && !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size))
       this.#cycle = rise;
     return true;
   }
@@ -156,12 +168,7 @@ export class WorkSeries {
     return latest.worked - to.worked >= (STOPPED_SHARE / 2) * (to.position - from.position);
   }
 
-  #isCycle({ from, to }: Growth): boolean {
-    const cycle = this.#cycle;
-    if (!cycle) return false;
-    const height = cycle.to.size - cycle.from.size;
-    return (
-      from.size >= cycle.from.size - CYCLE_SPREAD * height && to.size <= cycle.to.size + CYCLE_SPREAD * height
-    );
+  #isCycle(growth: Growth): boolean {
+    return this.#cycle !== undefined && isLikeTurn(this.#cycle, growth);
   }
 }
