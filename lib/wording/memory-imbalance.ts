@@ -77,6 +77,17 @@ export function finding(evidence: MemoryImbalanceEvidence, holders: JobHolders, 
   return { summary: summarise(evidence, certain), advice: advise(evidence, holders, certain) };
 }
 
+export function fromLeak(evidence: MemoryImbalanceEvidence): Words {
+  const [heaviest, lightest] = heaviestAndLightest(evidence);
+  const card = cardName(heaviest.device);
+  return {
+    summary: `${card} holds ${share(heaviest)} while ${cardName(lightest.device)} holds ${share(lightest)}, because memory on ${card} keeps growing.`,
+    advice: [
+      `Fix the leak on ${card} first. Look at what only its rank does, such as logging, evaluating or saving.`,
+    ],
+  };
+}
+
 export function maybeSeparateJobs(evidence: MemoryImbalanceEvidence): string {
   const [heaviest, lightest] = heaviestAndLightest(evidence);
   return `${cardName(heaviest.device)} holds ${formatBytes(heaviest.memoryBytes)} and ${cardName(lightest.device)} ${formatBytes(lightest.memoryBytes)}, but nothing shows that they run one job. Record from before it starts, or with its processes, or name it with the pids option.`;

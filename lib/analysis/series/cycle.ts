@@ -29,7 +29,10 @@ export function isLikeTurn(turn: Climb<Point>, { from, to }: Climb<Point>): bool
  * Where the series began, and the bottom that it fell to after each climb like this turn. A reading seldom falls on the
  * very bottom, which may so lie anywhere up to `mostSize`, one reading's climb higher.
  */
-export function bottomsOf<P extends Point>(history: History<P>, turn: Climb<P>): { low: P; mostSize: number }[] {
+export function bottomsOf<P extends Point>(
+  history: History<P>,
+  turn: Climb<P>,
+): { low: P; mostSize: number }[] {
   const middleSize = (turn.from.size + turn.to.size) / 2;
   const bottoms: { low: P; mostSize: number }[] = [];
   const rate = (turn.to.size - turn.from.size) / (turn.to.position - turn.from.position);

@@ -349,7 +349,9 @@ it('takes a slow exit for no silence', () => {
 
 it('clears nothing once the agent has failed, with no card to show that the job went on', () => {
   const run = { seconds: 5, card: false, problem: { tick: 20, text: 'it broke' } };
-  expect(leakIn({ ...run, usage: (tick) => (tick < 20 ? { liveBytes: MIB } : null) }).verdict).toBe('undecided');
+  expect(leakIn({ ...run, usage: (tick) => (tick < 20 ? { liveBytes: MIB } : null) }).verdict).toBe(
+    'undecided',
+  );
   expectCleared(leakIn({ ...run, usage: () => ({ liveBytes: MIB }) }));
 });
 

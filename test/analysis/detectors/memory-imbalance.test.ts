@@ -33,6 +33,16 @@ test('gathering on GPU 0 gets its numbers and its cures', () => {
   expect(finding.advice.join()).toMatch(/DistributedDataParallel.*gpu0_bsz/);
 });
 
+test.each(['processes', 'card'])('a leak on the first card is not called gathering, seen as %s', (view) => {
+  const rising = (gib, mibPerSecond) =>
+    soloCard((t) => gib * GIB + Math.floor(t) * mibPerSecond * MIB, { view });
+  const { finding } = imbalanceOf([rising(4, 100), ...spread([4, 4], { view })]);
+  expect(finding.evidence.cause).toBe('uneven-split');
+  expect([finding.summary, ...finding.advice].join()).toMatch(/GPU 0 keeps growing.*Fix the leak/);
+  const allLeak = imbalanceOf([rising(10, 100), rising(4, 100), rising(4, 100)]);
+  expect(allLeak.finding.evidence.cause).toBe('gathered-on-first');
+});
+
 test('an uneven split is not called gathering', () => {
   expect(imbalanceOf(spread([8, 12, 20])).finding.evidence).toMatchObject({
     cause: 'uneven-split',

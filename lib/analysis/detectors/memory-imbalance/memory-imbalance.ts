@@ -4,10 +4,11 @@ import { type Holder, pidsOf } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import { frameDetector, MEMORY_METRICS } from '../frame-detector.js';
 import { BuiltInRun } from '../shared/built-in-run.js';
+import { EXPLAINING_SHARE, MemoryGrowth } from '../shared/memory-growth.js';
 import { needing } from '../shared/needs.js';
 import { CardActivity } from './activity.js';
 import { type JobCards, jobsByActivity, jobsByProcess } from './jobs.js';
-import { evidenceOf, findSkew, isUnderThreshold, type Skew } from './skew.js';
+import { evidenceOf, findSkew, isUnderThreshold, type MemoryLoad, type Skew } from './skew.js';
 
 /** A skew, from when it was first seen. */
 interface Episode {
@@ -35,6 +36,7 @@ function includes(job: JobCards, anchor: Holder): boolean {
 class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
   readonly lacks = needing('memory');
   readonly #activities: CardActivity[] = [];
+  readonly #growth = MemoryGrowth.of(this.run, this.thresholds);
   readonly #episodes = new Set<Episode>();
   /** How often a job's skew has come and gone: each time, the next must last longer. */
   readonly #endings = new WeakMap<Holder, number>();
@@ -50,6 +52,7 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
   frame(run: RunState): void {
     const { cards } = run;
     if (cards.length < 2) return;
+    this.#growth.advance();
     const { imbalanceMs } = this.thresholds;
     const remember = run.frame.rows > 0 && run.timeMs >= this.#rememberAtMs;
     if (remember) this.#rememberAtMs = run.timeMs + imbalanceMs / 15;
@@ -66,6 +69,7 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
   }
 
   finish(): void {
+    if (this.#episodes.size > 0) this.#growth.finish();
     for (const episode of this.#episodes) if (episode.open) this.#report(episode);
   }
 
@@ -154,9 +158,22 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
     this.context.close(episode.key, episode.lastMs);
   }
 
+  /** Whether the heaviest card is so because it has leaked more than the lightest. */
+  #isFromLeak({ cause, heaviest, lightest, excessBytes }: Skew): boolean {
+    const leakedBytes = ({ activity, holders }: MemoryLoad): number =>
+      this.#growth.leaks
+        .filter(({ holder }) => holder && (holder === activity.card.rest || holders.includes(holder)))
+        .reduce((sum, { evidence }) => sum + evidence.grownBytes, 0);
+    return (
+      cause !== 'stray-contexts' &&
+      leakedBytes(heaviest) - leakedBytes(lightest) >= EXPLAINING_SHARE * excessBytes
+    );
+  }
+
   #report({ key, skew, sinceMs, confirmed }: Episode): void {
     const { loads, heaviest, certain } = skew;
-    const evidence = evidenceOf(skew);
+    const isFromLeak = this.#isFromLeak(skew);
+    const evidence = evidenceOf(isFromLeak ? { ...skew, cause: 'uneven-split' } : skew);
     const holders = loads.flatMap((load) => load.holders);
     this.context.report(key, {
       severity: 'warning',
@@ -165,7 +182,7 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
       pids: pidsOf(holders),
       startMs: sinceMs,
       evidence,
-      ...words.finding(evidence, holders, certain),
+      ...(isFromLeak ? words.fromLeak(evidence) : words.finding(evidence, holders, certain)),
     });
   }
 }

@@ -79,7 +79,10 @@ export class AllocatorWatch {
     if (isListed && this.isLeftBehind) return true;
     return [...this.#run.allocators.agents.values()].some(
       (agent) =>
-        agent.problem !== null && agent.pid === pid && agent.allocator === name && agent.timeMs >= (usage?.timeMs ?? NaN),
+        agent.problem !== null &&
+        agent.pid === pid &&
+        agent.allocator === name &&
+        agent.timeMs >= (usage?.timeMs ?? NaN),
     );
   }
 

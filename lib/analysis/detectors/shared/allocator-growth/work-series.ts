@@ -125,7 +125,9 @@ export class WorkSeries {
     const bottoms = bottomsOf(this.history, this.#cycle);
     const [from, to] = [bottoms[0]?.low, bottoms.at(-1)?.low];
     if (!from || !to || bottoms.length <= LEAST_RELEASES) return growth ?? undefined;
-    const keepsRising = bottoms.every(({ low }, index) => low.size > (bottoms[index - 1]?.mostSize ?? -Infinity));
+    const keepsRising = bottoms.every(
+      ({ low }, index) => low.size > (bottoms[index - 1]?.mostSize ?? -Infinity),
+    );
     const left = { from, to, addedCount: to.count - from.count };
     const matters = to.size - from.size >= this.#limits.leastRise(from.size) && kindOf(left) !== 'explained';
     return keepsRising && matters ? left : undefined;
@@ -149,7 +151,10 @@ export class WorkSeries {
     if (isIdle && latest.position - to.position < this.#idleFactor * length) return false;
     if (isIdle) this.paused = rise;
     const bottom = this.history.lowSince(to.position) ?? low;
-    if (isGivenBack(rise, bottom.size) && !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size))
+    if (
+      isGivenBack(rise, bottom.size) &&
+      !(this.#cycle && this.#isCycle(rise) && this.#cycle.to.size > to.size)
+    )
       this.#cycle = rise;
     return true;
   }
