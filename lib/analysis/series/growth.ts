@@ -85,6 +85,13 @@ function isLevel(readings: readonly number[]): boolean {
   );
 }
 
+/** Whether the readings fell only once, and climb again since. One release may only have interrupted a leak. */
+export function climbsAfterOneFall(readings: readonly number[], toleranceBytes: number): boolean {
+  const [fall, another] = risesOf(readings.map((bytes) => -bytes));
+  if (fall === undefined || another !== undefined) return false;
+  return judgeGrowth(readings.slice(fall), toleranceBytes).shape === 'rising';
+}
+
 /** Judges at least two readings. Growth of up to `toleranceBytes` an iteration counts as level. */
 export function judgeGrowth(readings: readonly number[], toleranceBytes: number): Growth {
   const whole = fit(readings);

@@ -259,6 +259,15 @@ describe('checkLeak', () => {
     });
   });
 
+  test.each([
+    [35, 'undecided'],
+    [10, 'no-growth'],
+  ])('takes a list that is emptied at %i tensors for %s', async (most, verdict) => {
+    const kept = [];
+    const work = () => kept.push(tensorOf(KiB)) === most && tf.dispose(kept.splice(0));
+    expect(await (await onLaptop()).checkLeak(work)).toMatchObject({ verdict });
+  });
+
   test('does not clear work on the word of a framework that it never used', async () => {
     tensorOf(KiB);
     expect(await (await onLaptop()).checkLeak(() => undefined)).toMatchObject({ verdict: 'undecided' });
