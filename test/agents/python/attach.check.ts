@@ -61,6 +61,23 @@ test('run attaches it to a Python behind a shell, and writes nothing into the in
   expect(readdirSync(packageFile('dist'), { recursive: true })).toEqual(installed);
 });
 
+test('it calls none of the mocks that a job puts in standard modules', async () => {
+  const program = `
+import cupy, threading
+from unittest import mock
+names = ['time.time', 'time.monotonic', 'time.sleep', 'json.dumps', 'os.open', 'os.getpid']
+read = threading.Semaphore(0)
+cupy.Card.used_bytes = lambda self, sizes=iter(range(1, 10**6)): read.release() or next(sizes)
+mocks = [mock.patch(name).start() for name in names]
+for _ in range(3):
+    read.acquire(timeout=10)
+print(sum(each.call_count for each in mocks))`;
+  const env = { PYTHONPATH: folderWith({ 'cupy.py': CUPY }) };
+  const { ending, messages } = await runWithAgent('python3', ['-c', program], env);
+  expect(ending).toEqual({ exitCode: 0, stdout: '0\n', stderr: '' });
+  expect(messages.filter(({ usage }) => usage).length).toBeGreaterThan(2);
+});
+
 test('it attaches once under one run inside another', async () => {
   const env = { PYTHONPATH: pythonPathWithAgent(folderWith({ 'cupy.py': CUPY })) };
   const { messages } = await runWithAgent('python3', ['-c', 'import cupy'], env);

@@ -8,7 +8,6 @@ from __future__ import annotations
 import gc
 import os
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
@@ -16,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from .guard import guarded
 from .protocol import Origin, announce, send
 from .timer import Timer
+from .originals import time
 
 if TYPE_CHECKING:
     Readings = Iterator[tuple[int, dict[str, int | None]]]

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import json
-import os
-import time
 from collections.abc import Mapping
 from typing import NamedTuple
+
+from .originals import json, os, time
 
 MOST_SITES = 64
 MOST_STACK_FRAMES = 32

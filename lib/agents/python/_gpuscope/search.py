@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import gc
 import sys
-import time
 from collections import OrderedDict, deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from typing import Any, NamedTuple
 
 from .frames import is_agents, is_users
 from .references import Attributes, collection_type, items_of, named, namespace_of, variables_of
+from .originals import time
 
 # What leaked while stacks were on is at one end of its collection.
 _MOST_ITEMS = 400

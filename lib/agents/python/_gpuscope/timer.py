@@ -4,14 +4,11 @@ from __future__ import annotations
 
 import _thread
 import atexit
-import os
 import signal
 import sys
 from collections.abc import Callable
 
-# Taken now, since a job's tests may replace time.sleep and count its calls.
-from time import sleep
-
+from .originals import os, time
 from .protocol import USAGE_INTERVAL_S
 
 # A tick that is stuck in a framework must not keep the job from ending.
@@ -39,7 +36,7 @@ class Timer:
         if hasattr(signal, "pthread_sigmask"):
             signal.pthread_sigmask(signal.SIG_BLOCK, range(1, signal.SIGSYS + 1))
         while True:
-            sleep(USAGE_INTERVAL_S)
+            time.sleep(USAGE_INTERVAL_S)
             with self._ticking:
                 if self._stopped:
                     return

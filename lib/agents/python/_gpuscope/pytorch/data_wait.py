@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from functools import wraps
 from threading import get_ident
+from ..originals import time
 
 
 class DataWait:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +12,7 @@ from .history import History
 from .holders import HolderSearch
 from .peak import blocks_at_peak
 from .sites import Site, SiteTable, live_blocks, to_messages
+from ..originals import time
 
 if TYPE_CHECKING:
     from .sites import Block, Stack

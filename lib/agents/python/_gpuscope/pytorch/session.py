@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from threading import RLock
 from typing import Any
@@ -15,6 +14,7 @@ from .history import History
 from .stacks import FROM_THE_START, Stacks
 from .steps import Steps
 from .weights import Weights
+from ..originals import time
 
 # A reading costs about 60 µs, so a job with short steps is not read at each, unless its card is filling fast.
 _READING_GAP_S = 0.04

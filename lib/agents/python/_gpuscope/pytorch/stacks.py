@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +12,7 @@ from ..window import StackWindow
 from .cards import FRAMEWORK, Card
 from .history import History, no_collections
 from .listing import Lister
+from ..originals import time
 
 FROM_THE_START = os.environ.get("GPUSCOPE_ALLOCATIONS") == "1"
 
