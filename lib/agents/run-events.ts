@@ -7,8 +7,9 @@ import type { AgentMessage } from './message.js';
 /** Past this, gpuscope has fallen behind. */
 const LARGEST_FILE_BYTES = 16 * MIB;
 
-// Taken now, since the job may go on to fake its clock or its file system.
+// Taken now, since the job may go on to fake its clock, its file system or JSON.
 const { now: unixNowMs } = Date;
+const { stringify } = JSON;
 const file = { closeSync, fstatSync, openSync, writeSync };
 
 const leaveOutUnknown = (_key: string, value: unknown) => value ?? undefined;
@@ -27,7 +28,7 @@ export function appendEvent(path: string, fields: object): void {
   try {
     const descriptor = file.openSync(path, constants.O_WRONLY | constants.O_APPEND);
     try {
-      const line = JSON.stringify({ pid: process.pid, timeMs: nextTimeMs(), ...fields }, leaveOutUnknown);
+      const line = stringify({ pid: process.pid, timeMs: nextTimeMs(), ...fields }, leaveOutUnknown);
       if (file.fstatSync(descriptor).size <= LARGEST_FILE_BYTES) file.writeSync(descriptor, `${line}\n`);
     } finally {
       file.closeSync(descriptor);

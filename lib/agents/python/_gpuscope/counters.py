@@ -13,9 +13,9 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from .guard import guarded
+from .originals import time
 from .protocol import Origin, announce, send
 from .timer import Timer
-from .originals import time
 
 if TYPE_CHECKING:
     Readings = Iterator[tuple[int, dict[str, int | None]]]

@@ -14,8 +14,8 @@ from types import FrameType, FunctionType, GeneratorType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 from .frames import is_agents, is_users
-from .references import Attributes, collection_type, items_of, named, namespace_of, variables_of
 from .originals import time
+from .references import Attributes, collection_type, items_of, named, namespace_of, variables_of
 
 # What leaked while stacks were on is at one end of its collection.
 _MOST_ITEMS = 400

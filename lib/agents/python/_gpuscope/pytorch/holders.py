@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
+from ..originals import time
 from ..references import class_name, collection_type, items_of
 from ..search import ITEM, Reference, find_instances
 from .sites import Site
 from .tensors import Tensors
-from ..originals import time
 
 # The job waits for a search, which first has this long for the user's variables, and then as long for libraries'.
 _SEARCH_S = 0.05

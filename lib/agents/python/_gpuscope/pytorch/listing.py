@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ..guard import guarded
+from ..originals import time
 from ..protocol import MOST_SITES, send
 from .cards import FRAMEWORK, Card
 from .history import History
 from .holders import HolderSearch
 from .peak import blocks_at_peak
 from .sites import Site, SiteTable, live_blocks, to_messages
-from ..originals import time
 
 if TYPE_CHECKING:
     from .sites import Block, Stack

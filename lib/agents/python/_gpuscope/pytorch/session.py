@@ -7,6 +7,7 @@ from threading import RLock
 from typing import Any
 
 from ..guard import guarded
+from ..originals import time
 from ..protocol import USAGE_INTERVAL_S, send
 from .cards import FRAMEWORK, Card, Cards
 from .data_wait import DataWait
@@ -14,7 +15,6 @@ from .history import History
 from .stacks import FROM_THE_START, Stacks
 from .steps import Steps
 from .weights import Weights
-from ..originals import time
 
 # A reading costs about 60 µs, so a job with short steps is not read at each, unless its card is filling fast.
 _READING_GAP_S = 0.04

@@ -6,13 +6,13 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..originals import time
 from ..protocol import report_problem
 from ..rise import RiseWatch
 from ..window import StackWindow
 from .cards import FRAMEWORK, Card
 from .history import History, no_collections
 from .listing import Lister
-from ..originals import time
 
 FROM_THE_START = os.environ.get("GPUSCOPE_ALLOCATIONS") == "1"
 
