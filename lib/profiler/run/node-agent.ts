@@ -70,7 +70,10 @@ export function withNodeAgent(launch: Launch, cwd: string, allocations: boolean)
   const { env } = launch;
   const preload = packageFile('dist', 'node-preload.cjs');
   if (!existsSync(preload) || forbidsPreload(launch)) return launch;
-  if (allocations) {
+  // Node takes NODE_OPTIONS from an env file only where the environment has none.
+  const mayHaveOwnOptions =
+    env.NODE_OPTIONS === undefined && launch.args.some((arg) => arg.startsWith('--env-file'));
+  if (allocations && !(mayHaveOwnOptions && NODE_PROGRAM.test(basename(launch.command)))) {
     const option = `--require "${preload.replace(/["\\]/g, '\\$&')}"`;
     return { ...launch, env: { ...env, NODE_OPTIONS: `${option} ${env.NODE_OPTIONS ?? ''}`.trim() } };
   }

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
@@ -214,6 +215,15 @@ describe('the job is as it would have been alone', () => {
       { code: 'agent-failed', message: expect.stringContaining('12.22.0') },
     ]);
   });
+});
+
+test("with allocations, the NODE_OPTIONS in a job's env file still count", async () => {
+  const cwd = project({ '.env': 'NODE_OPTIONS=--title=from-file' });
+  const env = { ...process.env, NODE_OPTIONS: undefined };
+  const job = { command: NODE, args: ['--env-file=.env', '-p', 'process.title'], env };
+  const { command, args, env: attached } = withNodeAgent(job, cwd, true);
+  expect(args).toContain('--require');
+  expect(execFileSync(command, args, { cwd, env: attached, encoding: 'utf8' })).toBe('from-file\n');
 });
 
 test('only Node, or a script that names Node alone, is given the preload', () => {

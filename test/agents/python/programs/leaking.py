@@ -112,9 +112,12 @@ def with_no_steps():
 def loads_and_then_trains():
     """The timer's thread turns stacks on, and the job's turns them off."""
     kept = [block() for _ in until_listed(1)]
-    for _ in training(range(3)):
-        pass
-    return {"on": getattr(torch._C, "_cuda_isHistoryEnabled", bool)(), "kept": len(kept)}
+    is_on = getattr(torch._C, "_cuda_isHistoryEnabled", bool)
+    # A step that comes while the timer is still listing is not read.
+    for step, _ in enumerate(training(range(100))):
+        if step >= 3 and not is_on():
+            break
+    return {"on": is_on(), "kept": len(kept)}
 
 
 @scenario
