@@ -48,7 +48,7 @@ def run_job(options: argparse.Namespace) -> None:
 
     # The agent reads each of a job's first 64 steps, and settles down after them.
     for _ in range(64):
-        model[0].norm1(torch.empty(256, device="cuda"))
+        model.get_submodule("0.norm1")(torch.empty(256, device="cuda"))
         if optimizer:
             optimizer.step()
     for _ in range(8):
