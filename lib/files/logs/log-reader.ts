@@ -119,6 +119,7 @@ export class LogReader {
   #take(line: HeldLine): boolean {
     const { text, lineNumber } = line;
     this.#context.samples.lineNumber = lineNumber;
+    if (this.#givesWayTo(line)) this.#format = null;
     if (
       !this.#format &&
       !this.#reader &&
@@ -161,6 +162,15 @@ export class LogReader {
       this.#headerLine ??= lineNumber;
     } else if (!this.#isPartOfHeader(text) && !this.#readDate(line)) this.#setAside(line);
     return true;
+  }
+
+  /** Text that looked like a training log, and gave no reading, may be only what came before nvidia-smi's. */
+  #givesWayTo({ text, lineNumber }: HeldLine): boolean {
+    if (!(this.#format instanceof TrainingLogReader) || this.#context.samples.current >= 0) return false;
+    return (
+      lineNumber >= this.#unrecognisedLine &&
+      (startsTable(text) || parseHeader(text, undefined)?.certain === true)
+    );
   }
 
   #mayStartFormat(text: string): boolean {

@@ -13,6 +13,10 @@ export type ClockColumn =
 /** In seconds or milliseconds. */
 export const UNIX_TIME = /^1\d{9}(?:\d{3})?(?:\.\d+)?$/;
 
+export function unixTimeMs(secondsOrMs: number): number {
+  return secondsOrMs < 1e12 ? secondsOrMs * 1000 : secondsOrMs;
+}
+
 /** The date or time in a cell, provided that there is nothing else in it but a weekday or a zone. */
 export function parseStampCell(text: string): DateText | null {
   const parsed = parseDateText(text);

@@ -1,5 +1,6 @@
 // The system metrics of Weights & Biases: a panel exported as CSV, or a run's events as JSON lines.
 import type { Translation } from '../columns/dialects.js';
+import { unixTimeMs } from '../columns/stamps.js';
 import type { LogContext } from '../context.js';
 import { Row, type Quantity } from '../row.js';
 import { HIGHEST } from '../units.js';
@@ -54,7 +55,7 @@ export function wandbColumns(header: string[]): Translation | null {
 }
 
 /** Python writes NaN, which JSON.parse refuses. A number counts only with its end, so that a torn one does not. */
-const ENTRY = /"([\w./]{1,80})" ?: ?(\d[\d.e+-]{0,30}) ?[,}]/gi;
+const ENTRY = /"([\w./]{1,80})" ?: ?"?(\d[\d.e+-]{0,30})"? ?[,}]/gi;
 
 class EventsReader implements FormatReader {
   readonly #context: LogContext;
@@ -78,7 +79,7 @@ class EventsReader implements FormatReader {
       context.put(row, quantity, value);
     }
     if (rows.size === 0) return context.samples.current >= 0;
-    const stamp = (entries.get('_timestamp') ?? entries.get('_runtime') ?? NaN) * 1000;
+    const stamp = unixTimeMs(entries.get('_timestamp') ?? entries.get('_runtime') ?? NaN);
     context.beginSample(stamp < HIGHEST.time ? stamp : NaN);
     for (const [index, row] of rows) context.samples.write(context.samples.cardAt(index), row);
     return true;

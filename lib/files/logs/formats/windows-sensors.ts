@@ -33,18 +33,23 @@ const HWINFO: Sensors = {
 };
 
 /** Each card's sensors stand together. One that comes again starts the next card's, as a late temperature does in HWiNFO. */
-function translateSensors(header: string[], sensors: Sensors): Translation {
+function translateSensors(header: string[], sensors: Sensors): Translation | null {
   const readings = Object.entries(sensors);
   const cards: Map<string, number>[] = [];
+  const hasSeveral = sensors === HWINFO && header.filter((name) => /^gpu clock \[/i.test(name)).length > 1;
   header.forEach((name, at) => {
-    const sensor = name.toLowerCase().replace(/\[\W{1,2}c\]/, '[c]');
+    const sensor = name
+      .normalize('NFKC')
+      .toLowerCase()
+      .replace(/\[\W{1,2}c\]/, '[c]');
     const [reading] = readings.find(([, known]) => known.includes(sensor)) ?? [];
     if (!reading) return;
     const card = cards.at(-1);
-    const isLate = sensors === HWINFO && reading === TEMPERATURE && card?.has('gpu clock [mhz]');
+    const isLate = hasSeveral && reading === TEMPERATURE && card?.has('gpu clock [mhz]');
     if (!card || card.has(sensor) || isLate) cards.push(new Map([[sensor, at]]));
     else card.set(sensor, at);
   });
+  if (cards.length === 0) return null;
   const names = header.map((name) => (/^(?:date|time)$/i.test(name) ? name : '-'));
   cards.forEach((card, index) => {
     for (const [reading, known] of readings) {

@@ -1,7 +1,7 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { parseIndex } from '../columns/column.js';
 import { parseNumber } from '../columns/numbers.js';
-import { UNIX_TIME } from '../columns/stamps.js';
+import { UNIX_TIME, unixTimeMs } from '../columns/stamps.js';
 import type { LogContext } from '../context.js';
 import type { FormatReader } from '../formats/format.js';
 import { isReading, meaningOf, wordsOf } from '../meaning.js';
@@ -131,7 +131,7 @@ export class PatternReader implements FormatReader {
   #readTime(text: string, namedUnit: Unit | undefined): void {
     const number = text.includes(':') ? null : parseNumber(text, '.');
     if (!number) this.#readings.setTime(parseDateText(text));
-    else if (UNIX_TIME.test(text)) this.#readings.setTime(number.value * (number.value < 1e12 ? 1000 : 1));
+    else if (UNIX_TIME.test(text)) this.#readings.setTime(unixTimeMs(number.value));
     else
       this.#readings.setTime(
         number.value * ((number.unit ?? namedUnit)?.scale ?? this.#assumeUnit('time', 's')),

@@ -37,10 +37,6 @@ export class PrintedReadings {
     this.#context = context;
     this.#machines = new Machines(context.samples, context.warnings);
     this.#hasCardMemory = hasCardMemory;
-    context.warnings.once(
-      VALUES_PRINTED,
-      'The readings are those that a script printed, so a peak between them is not seen.',
-    );
   }
 
   /** The time of the values that follow. */
@@ -56,6 +52,10 @@ export class PrintedReadings {
 
   add({ what, value, index, host }: Reading): void {
     const context = this.#context;
+    context.warnings.once(
+      VALUES_PRINTED,
+      'The readings are those that a script printed, so a peak between them is not seen.',
+    );
     const row = Object.assign(new Row(), { index });
     row.labels[LABEL.host] = host;
     const card = this.#machines.cardOf(row);

@@ -8,6 +8,8 @@ import { PrintedReadings } from './readings.js';
 
 const OUT_OF_MEMORY = /out of memory|OutOfMemoryError|tried to allocate|OOM when allocating/i;
 const LONGEST_HEADING = 100;
+/** Such as "Fan: 30%": no reading, but still under the heading. */
+const LISTED_VALUE = /^[-* ]{0,4}[\w ()]{1,30}: {0,40}\d\S{0,20} ?\S{0,10}$/;
 
 /** Finds the labelled values line by line. A heading such as "GPU 1 memory:" speaks for the values right under it. */
 class Labels {
@@ -28,8 +30,7 @@ class Labels {
       text.length < LONGEST_HEADING && /[:=*#)\]-]$/.test(text) && !/\d ?(?:%|[KMG]i?B)/.test(text);
     this.#isUnderHeading = isHeading;
     if (isHeading) [this.#heading, this.#isSpaced] = [subjectAfter(NO_SUBJECT, text), false];
-    else if (values.length === 0 && !/^[-* ]*[\w ()]{1,30}: *\d\S* ?\S*$/.test(text))
-      this.#heading = NO_SUBJECT;
+    else if (values.length === 0 && !LISTED_VALUE.test(text)) this.#heading = NO_SUBJECT;
     return values;
   }
 }
