@@ -95,6 +95,7 @@ describe('what would be misread', () => {
 
   test.each([
     ['one reading', tableLines([run[0]])],
+    ['live tensors alone', rows(() => 'allocated: 5 MB')],
     ['power alone', ['timestamp, power.draw [W]', ...rows((at) => `${stamp(at)}, 70 W`)]],
   ])('%s does not open with "No alarms"', async (_, lines) => {
     const report = await analyze(replay(chunked(lines.join('\n'))));

@@ -72,7 +72,7 @@ test("a script's lines among nvidia-smi's rows or tables do not displace them", 
 test("a size in a long preamble does not hide nvidia-smi's rows after it", async () => {
   const run = makeRun();
   const log = await read(['GPU memory: 24 GB', ...lines(500, () => 'loading'), ...queryLines(run)]);
-  expect([log.usedMiB, log.codes]).toEqual([usedMiB(run), ['lines-skipped']]);
+  expect([log.usedMiB, log.codes]).toEqual([usedMiB(run), []]);
 });
 
 test('ranks are kept apart, and an estimate is not taken for the time', async () => {

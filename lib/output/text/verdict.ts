@@ -1,7 +1,13 @@
 import type { DeviceEvent } from '../../model/batch.js';
 import type { DetectorCoverage } from '../../model/coverage.js';
 import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
-import { INTERVAL_ASSUMED, LOG_RAN_OUT, SNAPSHOT, SNAPSHOT_RAN_OUT } from '../../model/note.js';
+import {
+  INTERVAL_ASSUMED,
+  LOG_RAN_OUT,
+  SNAPSHOT,
+  SNAPSHOT_RAN_OUT,
+  VALUES_PRINTED,
+} from '../../model/note.js';
 import type { OomCause, OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
@@ -111,11 +117,14 @@ export function verdictOf(report: Report): ReportHeadline {
       ? { severity: 'critical', headline: snapshotRanOut(cards), detail }
       : { severity: null, headline: snapshotHeadline(report.allocations), detail };
   }
-  if (report.processes.length === 0 && report.devices.every((device) => device.samples === 0)) {
-    return { severity: null, headline: 'No readings, so nothing can be judged', detail };
-  }
   if (report.warnings.some(({ code }) => code === LOG_RAN_OUT))
     return { severity: 'warning', headline: 'The log holds an out-of-memory error', detail };
+  if (report.processes.length === 0 && report.devices.every((device) => device.samples === 0)) {
+    const headline = report.warnings.some(({ code }) => code === VALUES_PRINTED)
+      ? 'Only live tensors were printed, which is too little to clear the job'
+      : 'No readings, so nothing can be judged';
+    return { severity: null, headline, detail };
+  }
   if (coverage?.gaps.length) {
     return { severity: null, headline: 'Part of the run was not measured; no alarms in the rest', detail };
   }
