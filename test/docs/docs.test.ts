@@ -22,7 +22,8 @@ test("the README's commands and flags exist", async () => {
   for (const [, command, rest] of uses) {
     const { stdout } = await startNode(['dist/cli.js', command, '--help']).ended;
     expect(stdout).toContain(`Usage: gpuscope ${command}`);
-    for (const flag of rest.match(/ --?[a-z][a-z-]*/g) ?? []) expect(stdout).toContain(flag);
+    // What follows `--` is the job's.
+    for (const flag of rest.split(' -- ')[0].match(/ --?[a-z][a-z-]*/g) ?? []) expect(stdout).toContain(flag);
   }
 });
 

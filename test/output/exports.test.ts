@@ -33,7 +33,7 @@ it('writes CSV that analyze reads back to the same figures, awkward names and ga
     simulated: true,
     startMs: original.startMs,
     durationMs: original.durationMs,
-    warnings: [],
+    warnings: [{ code: 'energy-uncertain', devices: [1] }],
   });
   expect(await toCsv(path)).toBe(csv);
 });
