@@ -26,7 +26,7 @@ try {
   // Paths are shown from the reader's folder.
   process.chdir(join(root, 'pytorch/programs'));
   const blocks = toText(report, { width: 100 }).split('\n\n');
-  const answer = blocks.filter((block) => /^(\w+ leak |Where the memory was)/.test(block)).join('\n\n');
+  const answer = blocks.filter((block) => /^([A-Z]+ leak |Where the memory was)/.test(block)).join('\n\n');
   if (!answer.includes('held by')) throw new Error(`The report names no holder:\n${blocks.join('\n\n')}`);
   writeFileSync(
     readme,

@@ -70,7 +70,7 @@ const SETTINGS = {
     title: 'TensorFlow.js',
     'fix-leak':
       'wrap each synchronous step in tf.tidy(); dispose() what it returns, and the tensors that asynchronous code makes',
-    'count-live-bytes': 'call monitor.track(tf), or use gpuscope run',
+    'count-live-bytes': 'call monitor.track(tf); or report tf.memory().numBytes as liveBytes',
     'limit-pool': 'start Node with TF_FORCE_GPU_ALLOW_GROWTH=true',
     'release-model': 'model.dispose() frees the weights for reuse; the pool itself returns only at exit',
     'use-less-memory': 'lower batchSize in fit() and predict(); wrap each synchronous step in tf.tidy()',

@@ -19,7 +19,7 @@ test('an unknown name does not widen a guess', () => {
 
 test('advice names each framework that has a setting, and skips the rest', () => {
   expect(frameworkAdvice('count-live-bytes', ['tfjs', 'llama.cpp'])).toEqual([
-    'TensorFlow.js: call monitor.track(tf), or use gpuscope run.',
+    'TensorFlow.js: call monitor.track(tf); or report tf.memory().numBytes as liveBytes.',
   ]);
   expect(frameworkAdvice('limit-pool', FRAMEWORKS)).toHaveLength(FRAMEWORKS.length);
 });

@@ -250,6 +250,12 @@ describe('what is no leak', () => {
     expect(leakIn({ seconds: 1, usage }).verdict).toBe('undecided');
   });
 
+  it('does not forecast from a few fast batches far beyond their own length', () => {
+    const usage = (tick) => stepOf(tick + 1, BASE + 200 * tick * MIB, 30 + tick);
+    expect(leakIn({ seconds: 0.8, usage }).verdict).toBe('undecided');
+    expect(leakIn({ seconds: 0.8, usage, card: { bytes: 6 * GIB } }).verdict).toBe('found');
+  });
+
   it('raises no alarm while a model loads, and clears it once it works', () => {
     const loading = (tick) => ({
       liveBytes: tick * 40 * MIB,

@@ -15,6 +15,9 @@ const STAGE_SHARE = 0.25;
 /** Under this many times the fewest steps, it may as well be a few batches whose results are gathered. */
 const FEW_STEPS_FACTOR = 4;
 
+/** So few steps vouch for a forecast of at most this many times their own length. */
+const FORECAST_FACTOR = 10;
+
 const grownOf = ({ from, to }: Growth): number => to.size - from.size;
 
 /** Decides which of one allocator's rises are leaks, and keeps their findings up to date. */
@@ -91,10 +94,12 @@ export class AllocatorLeaks {
   #isLeak({ by, series }: Subject, rise: Rise<Reading>, leak: Leak, moment: Moment): boolean {
     const hasLasted = this.#hasLasted(rise);
     if (by !== 'time') {
-      const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < this.#thresholds.leakSuspectMs;
+      const { leakMinSteps, leakSuspectMs } = this.#thresholds;
+      const isFew = by === 'step' && rise.to.position - rise.from.position < FEW_STEPS_FACTOR * leakMinSteps;
+      const horizonMs = isFew ? FORECAST_FACTOR * (rise.to.timeMs - rise.from.timeMs) : Infinity;
+      const fillsSoon = (leak.evidence.secondsToOom ?? Infinity) * 1000 < Math.min(leakSuspectMs, horizonMs);
       if (hasLasted || leak.full || (fillsSoon && series.isRecord(rise))) return true;
-      const work = rise.to.position - rise.from.position;
-      if (by === 'step' && work < FEW_STEPS_FACTOR * this.#thresholds.leakMinSteps) return false;
+      if (isFew) return false;
       // Calls of a model that are no steps are an evaluation, which may well keep its results until it ends.
       return (
         moment !== 'running' && series.shareOf(rise) >= (leak.evidence.steps > 0 ? STAGE_SHARE : MOST_SHARE)
