@@ -1,4 +1,5 @@
-import type { Ledger, LedgerProcess } from '../model/allocations.js';
+import type { Ledger } from '../model/allocations.js';
+import { ledgerTotal } from '../model/totals.js';
 import { formatBytes } from '../model/units.js';
 import { cardName } from './cards.js';
 import { joinList, sentences } from './phrasing.js';
@@ -12,18 +13,19 @@ export function namePlace(device: Ledger['device']): string {
 /** `7.1 GiB of 24 GiB: 6.2 GiB live, 512 MiB cached by PyTorch, 410 MiB outside its allocator`. */
 export function describeLedger({ usedBytes, capacityBytes, processes, otherBytes }: Ledger): string {
   const names = [...new Set(processes.flatMap(({ allocators }) => allocators.map(nameAllocator)))];
-  const total = (field: Exclude<keyof LedgerProcess, 'pid' | 'allocators'>) =>
-    processes.reduce((sum, process) => sum + (process[field] ?? 0), 0);
-  const [cachedBytes, outsideBytes] = [total('cachedBytes'), total('outsideBytes')];
+  const [cachedBytes, outsideBytes] = [
+    ledgerTotal(processes, 'cachedBytes'),
+    ledgerTotal(processes, 'outsideBytes'),
+  ];
   const isSplit = processes.every(({ outsideBytes }) => outsideBytes !== null);
   const allocators = names.length > 1 ? 'their allocators' : 'its allocator';
   const parts = sentences(
-    `${formatBytes(total('liveBytes'))} live${cachedBytes > 0 ? '' : ` in ${joinList(names)}`}`,
+    `${formatBytes(ledgerTotal(processes, 'liveBytes'))} live${cachedBytes > 0 ? '' : ` in ${joinList(names)}`}`,
     cachedBytes > 0 && `${formatBytes(cachedBytes)} cached by ${joinList(names)}`,
     outsideBytes > 0 && `${formatBytes(outsideBytes)} outside ${allocators}`,
     !!otherBytes &&
       `${formatBytes(otherBytes)} ${isSplit ? 'in other processes or the driver' : 'elsewhere on the card'}`,
   ).join(', ');
-  if (capacityBytes === null && usedBytes === total('liveBytes')) return parts;
+  if (capacityBytes === null && usedBytes === ledgerTotal(processes, 'liveBytes')) return parts;
   return `${formatBytes(usedBytes)}${capacityBytes === null ? '' : ` of ${formatBytes(capacityBytes)}`}: ${parts}`;
 }

@@ -1,4 +1,5 @@
 import type { AllocationsReport } from '../model/allocations.js';
+import { ledgerTotal } from '../model/totals.js';
 import { formatBytes } from '../model/units.js';
 import { cardList } from './cards.js';
 
@@ -9,8 +10,7 @@ export function snapshotRanOut(devices: readonly number[]): string {
 /** Says what a snapshot holds, and passes no verdict. */
 export function snapshotHeadline(allocations: AllocationsReport | null): string {
   const processes = allocations?.ledgers.flatMap((ledger) => ledger.processes) ?? [];
-  const total = (field: 'bytes' | 'liveBytes') => processes.reduce((sum, process) => sum + process[field], 0);
-  return total('bytes') === 0
+  return ledgerTotal(processes, 'bytes') === 0
     ? 'A snapshot in which PyTorch holds no GPU memory'
-    : `A snapshot in which PyTorch holds ${formatBytes(total('bytes'))}, of which ${formatBytes(total('liveBytes'))} is live`;
+    : `A snapshot in which PyTorch holds ${formatBytes(ledgerTotal(processes, 'bytes'))}, of which ${formatBytes(ledgerTotal(processes, 'liveBytes'))} is live`;
 }

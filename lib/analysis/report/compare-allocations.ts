@@ -1,6 +1,7 @@
 import type { AllocationsReport, Site } from '../../model/allocations.js';
 import type { AllocationsComparison, LedgerComparison, SiteComparison } from '../../model/comparison.js';
 import type { Maybe } from '../../model/metrics.js';
+import { highestKnown, sumOfKnown } from '../../model/totals.js';
 import { allocatorKind } from '../../wording/sites.js';
 import { change } from './change.js';
 
@@ -9,30 +10,17 @@ export type DevicePair = [before: Maybe | undefined, after: Maybe | undefined];
 
 type LedgerFigures = Record<Exclude<keyof LedgerComparison, 'device'>, Maybe>;
 
-function combine(figures: Maybe[], join: (a: number, b: number) => number): Maybe {
-  const known = figures.filter((figure) => figure !== null);
-  return known.length > 0 ? known.reduce((a, b) => join(a, b)) : null;
-}
-
-const total = (figures: Maybe[]) => combine(figures, (a, b) => a + b);
-
 function figuresOn(report: AllocationsReport | null, device: Maybe | undefined): LedgerFigures {
   const ledger = report?.ledgers.find((each) => each.device === device);
   const processes = ledger?.processes ?? [];
   const allocators = report?.allocators.filter((each) => each.device === device) ?? [];
   return {
     // Allocators need not peak together, so their peaks do not add up.
-    peakLiveBytes: combine(
-      allocators.map((each) => each.peakLiveBytes),
-      Math.max,
-    ),
-    peakReservedBytes: combine(
-      allocators.map((each) => each.peakReservedBytes),
-      Math.max,
-    ),
-    liveBytes: total(processes.map((each) => each.liveBytes)),
-    cachedBytes: total(processes.map((each) => each.cachedBytes)),
-    outsideBytes: total(processes.map((each) => each.outsideBytes)),
+    peakLiveBytes: highestKnown(allocators.map((each) => each.peakLiveBytes)),
+    peakReservedBytes: highestKnown(allocators.map((each) => each.peakReservedBytes)),
+    liveBytes: sumOfKnown(processes.map((each) => each.liveBytes)),
+    cachedBytes: sumOfKnown(processes.map((each) => each.cachedBytes)),
+    outsideBytes: sumOfKnown(processes.map((each) => each.outsideBytes)),
     otherBytes: ledger?.otherBytes ?? null,
   };
 }

@@ -1,6 +1,7 @@
 import type { Maybe } from '../../model/metrics.js';
 import { type Note, note } from '../../model/note.js';
 import type { JobReport } from '../../model/report.js';
+import { highestKnown } from '../../model/totals.js';
 import * as words from '../../wording/report-notes.js';
 import { allocatorKind } from '../../wording/sites.js';
 import { type Allocator, MOST_ALLOCATORS } from '../state/allocators.js';
@@ -15,11 +16,6 @@ export function dataWaitPercentOf({ first, usage }: Allocator): Maybe {
   return Math.min(100, (100 * (usage.dataWaitMs - (first.dataWaitMs ?? 0))) / (usage.timeMs - first.timeMs));
 }
 
-function highest(values: Maybe[]): Maybe {
-  const known = values.filter((value) => value !== null);
-  return known.length > 0 ? Math.max(...known) : null;
-}
-
 /** Null when the data says nothing of a job. */
 export function jobFigures({ jobStart, jobEnd, steps, allocators }: RunState): JobReport | null {
   if (!jobEnd && steps === 0 && allocators.size + allocators.agents.size === 0) return null;
@@ -32,8 +28,8 @@ export function jobFigures({ jobStart, jobEnd, steps, allocators }: RunState): J
     exitCode: jobEnd?.exitCode ?? null,
     signal: jobEnd?.signal ?? null,
     frameworks: [...new Set(frameworks)].sort(),
-    steps: steps || highest(all.map((allocator) => allocator.change('steps'))) || null,
-    dataWaitPercent: highest(all.map(dataWaitPercentOf)),
+    steps: steps || highestKnown(all.map((allocator) => allocator.change('steps'))) || null,
+    dataWaitPercent: highestKnown(all.map(dataWaitPercentOf)),
     batchSize: jobStart?.batchSize ?? null,
     largestBatchSize: null,
     gpu0BatchSize: null,

@@ -1,4 +1,5 @@
-import type { Ledger, LedgerProcess } from '../../model/allocations.js';
+import type { Ledger } from '../../model/allocations.js';
+import { ledgerTotal } from '../../model/totals.js';
 import { LIVE_STYLE } from './page-data.js';
 
 /** From the bottom of the stack. Live memory is first, so that a leak's line can be read against it. */
@@ -11,12 +12,10 @@ export const LEDGER_BANDS = [
 
 /** A ledger's bytes in each band. */
 export function ledgerParts({ processes, otherBytes }: Ledger): number[] {
-  const total = (bytesOf: (process: LedgerProcess) => number | null) =>
-    processes.reduce((sum, process) => sum + (bytesOf(process) ?? 0), 0);
   return [
-    total(({ liveBytes }) => liveBytes),
-    total(({ cachedBytes }) => cachedBytes),
-    total(({ outsideBytes }) => outsideBytes),
+    ledgerTotal(processes, 'liveBytes'),
+    ledgerTotal(processes, 'cachedBytes'),
+    ledgerTotal(processes, 'outsideBytes'),
     otherBytes ?? 0,
   ];
 }

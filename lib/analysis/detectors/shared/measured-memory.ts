@@ -1,5 +1,6 @@
 import type { MeasuredMemory } from '../../../model/memory-evidence.js';
 import { toMaybe } from '../../../model/metrics.js';
+import { sumOfKnown } from '../../../model/totals.js';
 import type { Allocator } from '../../state/allocators.js';
 import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
@@ -14,10 +15,7 @@ export function measuredMemory({ allocators, timeMs }: RunState, holder: Holder)
     .of(holder)
     .filter(({ usage }) => usage && usage.liveBytes !== null && timeMs - usage.timeMs < SILENT_MS);
   if (sized.length === 0) return null;
-  const sum = (of: (allocator: Allocator) => number | null | undefined): number | null => {
-    const known = sized.flatMap((allocator) => of(allocator) ?? []);
-    return known.length > 0 ? known.reduce((total, value) => total + value) : null;
-  };
+  const sum = (of: (allocator: Allocator) => number | null | undefined) => sumOfKnown(sized.map(of));
   return {
     liveBytes: sum(({ usage }) => usage?.liveBytes) ?? 0,
     peakLiveBytes: sum(({ peakLiveBytes }) => peakLiveBytes) ?? 0,

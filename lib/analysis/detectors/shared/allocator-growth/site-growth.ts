@@ -1,6 +1,7 @@
 import type { GrowingSite, SiteUsage } from '../../../../model/allocations.js';
 import { MOST_SITES } from '../../../../model/allocations.js';
 import { siteKey, type SiteList, siteOf } from '../../../../model/sites.js';
+import { sumOfKnown } from '../../../../model/totals.js';
 
 /** More than this many lines would not be read. */
 const MOST_GROWING = 8;
@@ -35,8 +36,6 @@ interface Candidate {
 /** One line of the user's can allocate through many of a library's stacks. */
 function byLine(sites: readonly GrowingSite[]): GrowingSite[] {
   const lines = new Map<string, GrowingSite>();
-  const sum = (a: number | null, b: number | null) =>
-    a === null && b === null ? null : Number(a) + Number(b);
   for (const site of sites.toSorted(fastestFirst)) {
     const key = JSON.stringify([site.frame?.file, site.frame?.line, site.tag]);
     const line = lines.get(key);
@@ -47,8 +46,8 @@ function byLine(sites: readonly GrowingSite[]): GrowingSite[] {
     line.liveBytes += site.liveBytes;
     line.count += site.count;
     line.grownBytes += site.grownBytes;
-    line.bytesPerSecond = sum(line.bytesPerSecond, site.bytesPerSecond);
-    line.bytesPerStep = sum(line.bytesPerStep, site.bytesPerStep);
+    line.bytesPerSecond = sumOfKnown([line.bytesPerSecond, site.bytesPerSecond]);
+    line.bytesPerStep = sumOfKnown([line.bytesPerStep, site.bytesPerStep]);
     line.heldBy ??= site.heldBy;
   }
   return [...lines.values()].sort(fastestFirst);
