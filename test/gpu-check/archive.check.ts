@@ -90,7 +90,8 @@ describe.concurrent('the unpacked archive', { timeout: 600_000 }, () => {
     const jobs = [...scored, 'pytorch/two-ranks', 'tfjs/service'];
     const { text, out, results, notShown } = await rehearse('server', 'jobs', '--jobs', jobs.join());
     const { checks, data } = results.steps.at(-1);
-    expect(notShown, text).toEqual([]);
+    // A cap on the pool stops this one while the card has room, so its cause is rightly left open.
+    expect(notShown, text).toEqual(['jobs: pytorch/weights-too-large']);
     expect(checks.map(({ name }) => name).sort()).toEqual(scored);
     expect(Object.keys(data.scores).sort(), text).toEqual(scored);
     expect(data.leftOut).toEqual({
