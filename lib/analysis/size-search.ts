@@ -1,5 +1,5 @@
 import type { FitTrial } from '../model/fit.js';
-import { MIB } from '../model/units.js';
+import { PAGE_BYTES } from '../model/units.js';
 
 /** The sizes that may be tried: the multiples of `step` from `min` to `max`. */
 export interface SizeRange {
@@ -11,7 +11,6 @@ export interface SizeRange {
 /** Small enough for most models, and not 1, which batch normalisation refuses. */
 const FIRST_SIZE = 8;
 /** The driver counts in pages, so a rise of only a few gives no slope. */
-const PAGE_BYTES = 2 * MIB;
 const LEAST_RISE_BYTES = 4 * PAGE_BYTES;
 /** A slope is taken between sizes at least this far apart where there are any, since rounding spoils a short one. */
 const SLOPE_SPAN = 0.75;

@@ -5,6 +5,9 @@ export const MIB = 1024 * KIB;
 export const GIB = 1024 * MIB;
 export const TIB = 1024 * GIB;
 
+/** The driver hands out memory in pages of this size. */
+export const PAGE_BYTES = 2 * MIB;
+
 const BYTE_UNITS = [
   ['TiB', TIB],
   ['GiB', GIB],

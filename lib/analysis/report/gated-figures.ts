@@ -3,10 +3,8 @@ import type { IncreaseFigure } from '../../model/gates.js';
 import type { Maybe } from '../../model/metrics.js';
 import { ENERGY_UNCERTAIN } from '../../model/note.js';
 import type { DeviceReport, PhaseReport, Report } from '../../model/report.js';
-import { MIB } from '../../model/units.js';
+import { PAGE_BYTES } from '../../model/units.js';
 
-/** The driver hands out memory in pages of this size. */
-const PAGE_BYTES = 2 * MIB;
 /** An energy counter is refreshed about this often, so each end of a run may be that far out. */
 const ENERGY_REFRESH_MS = 100;
 /** A job's start and end are each marked by a reading. */

@@ -11,7 +11,7 @@ import type { RunState } from '../state/run-state.js';
 const PYTHON_PROGRAM = /(^|[\\/])(python[\w.]*|pt_main_thread|torchrun)(\s|$)/i;
 
 /** Between its first reading and its last, which leaves out starting up. */
-export function dataWaitPercentOf({ first, usage }: Allocator): Maybe {
+function dataWaitPercentOf({ first, usage }: Allocator): Maybe {
   if (!first || !usage || usage.dataWaitMs === null || usage.timeMs <= first.timeMs) return null;
   return Math.min(100, (100 * (usage.dataWaitMs - (first.dataWaitMs ?? 0))) / (usage.timeMs - first.timeMs));
 }

@@ -1,5 +1,6 @@
 // Growth in an exact series, such as an allocator's live bytes. What a step leaves behind for the next to free only
 // ever lifts a reading, so growth is judged by the lows.
+import { median } from '../../model/median.js';
 import type { History, Point, Stretch } from './history.js';
 
 export interface RiseLimits {
@@ -38,10 +39,6 @@ const WARM_UP_SHARE = 0.1;
 /** Enough parts to see the pause between rises that come a few times in a run. */
 const FINE_PARTS = 20;
 
-function middleOf(values: readonly number[]): number {
-  return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] ?? NaN;
-}
-
 /** The rise in a window's parts, if their lows climb evenly and the last part still does. */
 function riseIn<P extends Point>(
   history: History<P>,
@@ -54,7 +51,7 @@ function riseIn<P extends Point>(
     const before = (parts[index] ?? first).low;
     return { size: low.size - before.size, work: low.position - before.position };
   });
-  const usualSize = middleOf(legs.map(({ size }) => size));
+  const usualSize = median(legs.map(({ size }) => size));
   const isEven = ({ size }: { size: number }, index: number): boolean =>
     size > 0 && size >= usualSize / UNEVENNESS && (index > 0 || size <= usualSize * UNEVENNESS);
   if (!legs.every(isEven) || usualSize * legs.length < limits.leastRise(first.low.size)) return null;
@@ -64,7 +61,7 @@ function riseIn<P extends Point>(
   const hasStopped = addedCount >= LEAST_ADDED_COUNT && last.highCount <= last.lowCount;
   if (!to || to.position < last.fromPosition || hasStopped) return null;
 
-  const usualRate = middleOf(legs.map(({ size, work }) => size / work));
+  const usualRate = median(legs.map(({ size, work }) => size / work));
   let [grown, worked] = [0, 0];
   for (const { size, work } of legs) {
     if (Math.abs(Math.log(size / work / usualRate)) > Math.log(RATE_SPREAD)) continue;
@@ -80,10 +77,10 @@ function standsOut<P extends Point>(
   parts: Stretch<P>[],
   { from, lastLow, rate }: Rise<P>,
 ): boolean {
-  const scatter = middleOf(parts.map(({ sum, readings, low }) => sum / readings - low.size));
+  const scatter = median(parts.map(({ sum, readings, low }) => sum / readings - low.size));
   if (rate * (lastLow.position - from.position) <= scatter) return false;
   const addsObjects = parts.every(({ lowCount }, index) => lowCount > (parts[index - 1]?.lowCount ?? -1));
-  const readings = middleOf(parts.map((part) => part.readings));
+  const readings = median(parts.map((part) => part.readings));
   return (
     readings >= (addsObjects ? FEW_READINGS : MANY_READINGS) ||
     lastLow.size > history.highBefore(from.position)

@@ -1,5 +1,6 @@
 import type { Ledger, LedgerProcess } from '../../model/allocations.js';
 import { type Maybe, toMaybe } from '../../model/metrics.js';
+import { ledgerTotal } from '../../model/totals.js';
 import type { Allocator } from './allocators.js';
 import type { Card } from './card.js';
 import type { RunState } from './run-state.js';
@@ -24,7 +25,7 @@ function processRow(pid: Maybe, allocators: Allocator[]): LedgerProcess {
 
 function otherBytesOn(card: Card, processes: LedgerProcess[]): Maybe {
   if (!card.attributed || processes.some(({ outsideBytes }) => outsideBytes === null))
-    return toMaybe(Math.max(0, card.usedBytes - sum(processes, ({ bytes }) => bytes)));
+    return toMaybe(Math.max(0, card.usedBytes - ledgerTotal(processes, 'bytes')));
   const others = card.holders.filter(({ process }) => !processes.some(({ pid }) => pid === process?.pid));
   return sum(others, ({ bytes }) => bytes) + card.unlistedBytes;
 }
@@ -49,7 +50,7 @@ export function ledgerOf(run: RunState, device: Maybe): Ledger {
     device,
     timeMs: run.timeMs,
     capacityBytes: card ? (card.info.memoryTotalBytes ?? toMaybe(card.capacityBytes)) : null,
-    usedBytes: sum(processes, ({ bytes }) => bytes) + (otherBytes ?? 0),
+    usedBytes: ledgerTotal(processes, 'bytes') + (otherBytes ?? 0),
     processes,
     otherBytes,
   };

@@ -5,7 +5,7 @@ import { promisify } from 'node:util';
 import { readProcessStatus, type SystemProcess } from '../../live/process-status.js';
 
 /** How long a job has to end by itself once it is asked to. */
-export const GRACE_MS = 5000;
+const GRACE_MS = 5000;
 /** A process that is stuck in the driver outlives SIGKILL. */
 const LONGEST_KILL_MS = 2000;
 const LOOK_EVERY_MS = 50;

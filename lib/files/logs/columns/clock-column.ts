@@ -1,7 +1,7 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { numbersOf, type Assume, type Column } from './column.js';
 import { DAY_MS } from '../time/date-text.js';
-import { median } from '../median.js';
+import { median } from '../../../model/median.js';
 import { parseNumber, type DecimalMark } from './numbers.js';
 import { quote } from '../warnings.js';
 import { parseStampCell, type ClockColumn } from './stamps.js';

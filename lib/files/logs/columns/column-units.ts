@@ -1,6 +1,6 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { formatBytes, TIB } from '../../../model/units.js';
-import { median } from '../median.js';
+import { median } from '../../../model/median.js';
 import { numbersOf, type Assume, type Column } from './column.js';
 import type { Separator } from './cells.js';
 import { parseNumber, type DecimalMark } from './numbers.js';

@@ -1,4 +1,4 @@
-import { median } from '../median.js';
+import { median } from '../../../model/median.js';
 import type { Row } from '../row.js';
 
 /** Decides which sample and which card each row belongs to, and writes it there. */

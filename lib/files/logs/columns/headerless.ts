@@ -1,6 +1,6 @@
 import { splitText, type Separator } from './cells.js';
 import { parseDateLine } from '../time/date-line.js';
-import { median } from '../median.js';
+import { median } from '../../../model/median.js';
 import { isUnknown, parseNumber } from './numbers.js';
 import { parseStampCell, UNIX_TIME } from './stamps.js';
 import type { Dimension } from '../units.js';

@@ -1,7 +1,7 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { ASSUMED_INTERVAL_MS, INTERVAL_ASSUMED } from '../../../model/note.js';
 import type { LogWarnings } from '../warnings.js';
-import { median } from '../median.js';
+import { median } from '../../../model/median.js';
 import { DAY_MS } from './date-text.js';
 
 /** A step is a gap when it is this many times the usual one, both before and after it, and at least so long. */
