@@ -127,7 +127,7 @@ describe("the manual's recipe", () => {
   test('for TensorFlow.js', async () => {
     const given = `const model = tf.sequential({ layers: [tf.layers.dense({ inputShape: [4], units: 2 })] });
       const input = tf.ones([1, 4]);`;
-    const code = recipe('pipelines.md', 'TensorFlow.js').replace('tfjs-node-gpu', 'tfjs');
+    const code = recipe('inside-node.md', 'TensorFlow.js').replace('tfjs-node-gpu', 'tfjs');
     expect(await evaluate('cpu', `${OPEN}${given}${code} console.log(JSON.stringify(verdict));`)).toBe(
       'no-growth',
     );
@@ -135,7 +135,7 @@ describe("the manual's recipe", () => {
 
   test('for ONNX Runtime', async () => {
     const given = `const feeds = { features: new ort.Tensor('float32', new Float32Array(1024), [1, 1024]) };`;
-    const code = recipe('pipelines.md', 'ONNX Runtime')
+    const code = recipe('inside-node.md', 'ONNX Runtime')
       .replace("'model.onnx'", modelPath('classifier'))
       .replace("'cuda'", "'cpu'");
     const phases = await evaluate('cpu', OPEN + given + code + SHOW_PHASES);
@@ -148,7 +148,7 @@ describe("the manual's recipe", () => {
   });
 
   test('for node-llama-cpp', async () => {
-    const code = recipe('pipelines.md', 'node-llama-cpp')
+    const code = recipe('inside-node.md', 'node-llama-cpp')
       .replace("'model.gguf'", modelPath('llama'))
       .replace("gpu: 'cuda'", "gpu: 'cuda', build: 'never'")
       .replace(/maxTokens: \d+/, 'maxTokens: 2');
