@@ -14,7 +14,10 @@ function needsCompiling() {
   const isCheckout = existsSync('lib');
   // For a git dependency, npm installs in a throwaway clone first, and then where the package will stay.
   if (isCheckout) return !process.env._PACOTE_NO_PREPARE_;
-  return process.env.npm_config_build_from_source === 'true' || !addonLoads();
+  // The flag is for `npm run install -- --build-from-source`. npm 12 warns that it will refuse the variable.
+  const isAsked =
+    process.argv.includes('--build-from-source') || process.env.npm_config_build_from_source === 'true';
+  return isAsked || !addonLoads();
 }
 
 try {

@@ -51,6 +51,16 @@ describe('npm pack', () => {
 
 describe('installed with --ignore-scripts', () => itWorksIn(() => project));
 
+it('compiles beside a prebuild that loads only when asked to, after an install that ran no script', () => {
+  const { path } = scratch.project('asked', ['--ignore-scripts', tarball.path]);
+  const install = (args: string[]) =>
+    run(join(path, 'node_modules/gpuscope'), ['npm', 'run', 'install', '--', ...args], {
+      env: { CXX: 'no-such-compiler' },
+    }).stderr;
+  expect(install([])).not.toContain('Compiling');
+  expect(install(['--build-from-source'])).toContain('Compiling');
+});
+
 it("adds the matchers to vitest's types", () => {
   symlinkSync(join(ROOT, 'node_modules/vitest'), join(project, 'node_modules/vitest'));
   const source = `
