@@ -35,7 +35,7 @@ function publicDeclarations() {
 
 /** Writes dist/types, and the same again as CommonJS, which TypeScript wants before it allows `require`. */
 export function buildTypes() {
-  const tsc = ['node_modules/typescript/bin/tsc', '-p', 'tsconfig.types.json', '--outDir', EMITTED];
+  const tsc = ['node_modules/@typescript/native/bin/tsc', '-p', 'tsconfig.types.json', '--outDir', EMITTED];
   execFileSync(process.execPath, tsc, { stdio: ['ignore', 2, 2] });
   const declarations = publicDeclarations();
   for (const folder of ['dist/types', 'dist/types-cjs']) {
