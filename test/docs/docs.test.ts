@@ -4,6 +4,13 @@ import { expect, test } from 'vitest';
 import { machineOf, runScript, startNode } from '../live/support.js';
 
 const README = readFileSync('README.md', 'utf8');
+const PAGES = [
+  'README.md',
+  'CHANGELOG.md',
+  ...readdirSync('docs', { recursive: true })
+    .filter((name) => name.endsWith('.md') && !name.startsWith('api'))
+    .map((name) => join('docs', name)),
+];
 
 test("the README's code runs", async () => {
   const blocks = [...README.matchAll(/```js\n([^]*?)```/g)].map(([, code]) => code);
@@ -16,23 +23,26 @@ test("the README's code runs", async () => {
   });
 });
 
-test("the README's commands and flags exist", async () => {
-  const uses = [...README.matchAll(/(?:`|npx )gpuscope ([a-z]+)([^`#\n]*)/g)];
-  expect(uses.length).toBeGreaterThan(5);
-  for (const [, command, rest] of uses) {
+test("the manual's commands and flags exist", async () => {
+  const code = PAGES.flatMap((page) => readFileSync(page, 'utf8').match(/```[^]*?```|`[^`\n]*`/g) ?? []);
+  const uses = code
+    .filter((text) => !text.startsWith('```text'))
+    .flatMap((text) => [...text.matchAll(/(?:^`?|npx )gpuscope ([a-z]+)([^`#|\n]*)/gm)]);
+  expect(uses.length).toBeGreaterThan(50);
+  for (const command of new Set(uses.map(([, name]) => name))) {
     const { stdout } = await startNode(['dist/cli.js', command, '--help']).ended;
     expect(stdout).toContain(`Usage: gpuscope ${command}`);
-    // What follows `--` is the job's.
-    for (const flag of rest.split(' -- ')[0].match(/ --?[a-z][a-z-]*/g) ?? []) expect(stdout).toContain(flag);
+    for (const [, , rest] of uses.filter(([, name]) => name === command)) {
+      // What follows `--` is the job's.
+      for (const flag of rest.split(' -- ')[0].match(/ --?[a-z][a-z-]*/g) ?? [])
+        expect(stdout).toContain(flag);
+    }
   }
 });
 
 test('every link in the manual leads to a file, and to a heading in it', () => {
-  const inDocs = readdirSync('docs', { recursive: true }).filter(
-    (name) => name.endsWith('.md') && !name.startsWith('api'),
-  );
   const broken = [];
-  for (const page of ['README.md', ...inDocs.map((name) => join('docs', name))]) {
+  for (const page of PAGES) {
     const prose = readFileSync(page, 'utf8').replace(/```[^]*?```|`[^`\n]*`/g, '');
     for (const [link, file, heading] of prose.matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)) {
       const target = file ? join(dirname(page), file) : page;
