@@ -68,6 +68,10 @@ export function jsonFlag(): Option {
   return new Option('--json', 'print JSON, and nothing else, on standard output');
 }
 
+export function verboseFlag(): Option {
+  return new Option('--verbose', 'print all evidence and advice, the tables and every note');
+}
+
 /** Its value is in milliseconds. */
 export function intervalFlag(description = 'time between samples (default: 100ms)'): Option {
   return new Option('--interval <duration>', description).argParser(

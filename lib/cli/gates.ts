@@ -10,6 +10,7 @@ import {
 } from '../model/gates.js';
 import type { Report } from '../model/report.js';
 import { parseSizeBytes } from '../model/units.js';
+import { foundAbove } from '../wording/coverage.js';
 import { commaList, parsedBy } from './flags.js';
 import { tell } from './terminal.js';
 
@@ -61,18 +62,20 @@ export function gatesOf({ failOn, maxMemory, allowUndecided }: GateFlags): Gates
   return { failOn, maxMemoryBytes: maxMemory, allowUndecided };
 }
 
-/** A line for each failure, and the way out if any was for want of data. */
-export function gateRemarks(failures: readonly GateFailure[]): string[] {
+/** A line for each failure, and the way out if any was for want of data. `underText` says that the findings were just told. */
+export function gateRemarks(failures: readonly GateFailure[], underText = false): string[] {
+  const messageOf = (failure: GateFailure) =>
+    underText && failure.reason === 'found' ? foundAbove(failure.evidence) : failure.message;
   const onlyUndecided = failures.length > 0 && failures.every(({ reason }) => reason === 'undecided');
   return [
-    ...failures.map(({ message }) => `gate failed: ${message}`),
+    ...new Set(failures.map((failure) => `gate failed: ${messageOf(failure)}`)),
     ...(onlyUndecided ? ['--allow-undecided lets an undecided gate pass.'] : []),
   ];
 }
 
 /** Tells of each gate that the report fails, and returns whether it passed them all. */
-export function passesGates(report: Report, gates: Gates): boolean {
+export function passesGates(report: Report, gates: Gates, underText = false): boolean {
   const failures = checkGates(report, gates);
-  for (const remark of gateRemarks(failures)) tell(remark);
+  for (const remark of gateRemarks(failures, underText)) tell(remark);
   return failures.length === 0;
 }

@@ -11,10 +11,10 @@ export interface LiveProfileOptions {
   caption: string;
   /** The job. Without it, every process is judged alike. */
   pids?: number[];
-  /** Prints nothing, leaving standard output to a JSON report. */
+  /** Prints nothing, leaving standard output to the report. */
   quiet?: boolean;
-  /** Adds to the batches that the report is made from. */
-  extend?: (batches: AsyncIterable<Batch>) => AsyncIterable<Batch>;
+  /** Adds to the batches that the report is made from. `isComplete` tells whether the whole duration has passed. */
+  extend?: (batches: AsyncIterable<Batch>, isComplete: () => boolean) => AsyncIterable<Batch>;
   /** Called once the baseline has been read. The duration counts from then. */
   onStart?: () => void;
 }
@@ -50,7 +50,7 @@ export function profileLive(monitor: Monitor, options: LiveProfileOptions): Prom
     };
     const batches = monitor.batches({ pids, signal });
     const analysis = analyzeInto(
-      extend?.(batches) ?? batches,
+      extend?.(batches, () => completed) ?? batches,
       { pids },
       { onBatch: () => (timer ??= startClock()) },
     );

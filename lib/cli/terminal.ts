@@ -1,13 +1,15 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { messageOf } from '../model/errors.js';
 import { jsonLine, printable } from '../model/printable.js';
+import type { Report } from '../model/report.js';
+import { toText } from '../output/text/report.js';
 import { LEAST_TEXT_WIDTH, type TextOptions } from '../output/text/style.js';
 import { EXIT } from './exit-codes.js';
 
 const WIDEST_READABLE = 110;
 
 /** How text should look on this stream: as wide as its terminal, and coloured unless `NO_COLOR` says not. */
-export function textOptionsFor(stream: NodeJS.WriteStream): Required<TextOptions> {
+export function textOptionsFor(stream: NodeJS.WriteStream): { width: number; color: boolean } {
   if (!stream.isTTY) return { width: 80, color: false };
   const width = Math.min(Math.max(stream.columns || 80, LEAST_TEXT_WIDTH), WIDEST_READABLE);
   return { width, color: !process.env.NO_COLOR && process.env.TERM !== 'dumb' };
@@ -43,6 +45,15 @@ export function printResult<Result>(
   toText: (result: Result, options: TextOptions) => string,
 ): void {
   print(json ? jsonLine(result) : toText(result, textOptionsFor(process.stdout)));
+}
+
+export interface ReportFlags {
+  json?: true;
+  verbose?: true;
+}
+
+export function printReport(report: Report, { json, verbose }: ReportFlags): void {
+  printResult(report, json, (_, options) => toText(report, { ...options, verbose }));
 }
 
 /** Says something to the user on standard error, which leaves standard output to the result. */

@@ -86,6 +86,8 @@ export interface MemoryImbalanceEvidence {
   /** What the heaviest card holds beyond the lightest; for stray contexts, what those hold together. */
   excessBytes: number;
   strayPids: number[];
+  /** Set where a leak on the heaviest card accounts for the difference. */
+  fromLeak?: true;
   /** How the cards were known to be one job: from its processes, or by starting and working together. */
   basis: 'process' | 'device';
 }

@@ -4,6 +4,8 @@ export interface Note {
   message: string;
   devices: number[];
   pids: number[];
+  /** What would settle it, in each framework that may apply. */
+  advice?: string[];
 }
 
 export function note(code: string, message: string, devices: number[] = [], pids: number[] = []): Note {
@@ -52,6 +54,9 @@ export const JOB_STOPPED = 'job-stopped';
 
 /** Warns that a card's energy may be out by over a fifth. */
 export const ENERGY_UNCERTAIN = 'energy-uncertain';
+
+/** Warns that a phase or a run was too short for its power and energy to be exact. */
+export const SHORT_WINDOW = 'short-window';
 
 /** Warns that a run's recording is not whole. */
 export const RECORDING_FAILED = 'recording-failed';

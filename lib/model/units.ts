@@ -26,13 +26,31 @@ export function formatBytes(bytes: number): string {
   return `${rounded(bytes / size)} ${unit}`;
 }
 
-/** `250 ms`, `12.5 s`, `3 min`, `2.5 h`. */
+const TIME_UNITS = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['min', 60_000],
+] as const;
+
+/** `1 h 5 min 2.5 s`, to the nearest `stepMs`. */
+export function elapsed(ms: number, stepMs: number): string {
+  let leftMs = Math.round(Math.abs(ms) / stepMs) * stepMs;
+  const parts: string[] = [];
+  for (const [unit, unitMs] of TIME_UNITS) {
+    if (leftMs >= unitMs) parts.push(`${Math.floor(leftMs / unitMs)} ${unit}`);
+    leftMs %= unitMs;
+  }
+  if (leftMs > 0 || parts.length === 0) parts.push(`${Number((leftMs / 1000).toFixed(5))} s`);
+  return (ms <= -stepMs / 2 ? '-' : '') + parts.join(' ');
+}
+
+/** The one style of times: `250 ms`, `12.5 s`, `2 min 53 s`, `2 h 30 min`, `3 d 4 h`. */
 export function formatDuration(ms: number): string {
-  if (ms < 1000) return `${rounded(ms)} ms`;
-  if (ms < 120_000) return `${rounded(ms / 1000)} s`;
-  if (ms < 7_200_000) return `${rounded(ms / 60_000)} min`;
-  if (ms < 172_800_000) return `${rounded(ms / 3_600_000)} h`;
-  return `${rounded(ms / 86_400_000)} days`;
+  const size = Math.abs(ms);
+  if (!(size >= 999.5)) return `${rounded(ms)} ms`;
+  if (size < 60_000) return elapsed(ms, size < 10_000 ? 10 : 100);
+  if (size < 3_600_000) return elapsed(ms, 1000);
+  return elapsed(ms, size < 86_400_000 ? 60_000 : 3_600_000);
 }
 
 const MS_PER_UNIT = new Map([

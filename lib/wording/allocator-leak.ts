@@ -6,7 +6,7 @@ import { printable } from '../model/printable.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList, cardName } from './cards.js';
 import { frameworkAdvice, FRAMEWORKS } from './frameworks.js';
-import { counted, formatByteRate, sentences, type Words } from './phrasing.js';
+import { counted, formatByteRate, formatForecast, sentences, type Words } from './phrasing.js';
 import { adviseSite, allocatorKind, nameAllocator } from './sites.js';
 
 interface LeakFacts {
@@ -29,18 +29,6 @@ export interface AllocatorQuestion {
   tag: string | null;
   /** 0 for objects that have no size. */
   grownBytes: number;
-}
-
-const SECONDS_BY_UNIT = [
-  ['day', 86_400],
-  ['hour', 3600],
-  ['minute', 60],
-] as const;
-
-/** A forecast, in no more digits than it deserves. */
-function roughly(seconds: number): string {
-  const [unit, size] = SECONDS_BY_UNIT.find(([, least]) => seconds >= 1.5 * least) ?? ['second', 1];
-  return counted(Math.max(1, Math.round(Number((seconds / size).toPrecision(2)))), unit);
 }
 
 /** `54 MiB a step, for 212 steps`. */
@@ -67,7 +55,7 @@ function summarise(facts: LeakFacts, allocator: string): string {
   return sentences(
     `${place.join(' ')}: ${growthOf(facts)}.`,
     full && 'It filled the card.',
-    !full && secondsToOom !== null && `The card fills in about ${roughly(secondsToOom)}.`,
+    !full && secondsToOom !== null && `The card fills in about ${formatForecast(secondsToOom)}.`,
   ).join(' ');
 }
 

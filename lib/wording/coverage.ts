@@ -54,6 +54,11 @@ export function found({ code, severity, confidence, summary }: FindingOf): strin
   return `Found ${code} (${severity}, ${confidence}): ${summary}`;
 }
 
+/** The same, under a report that has told the finding. */
+export function foundAbove({ code, severity, confidence, devices }: FindingOf): string {
+  return `Found ${code} (${severity}, ${confidence})${devices.length > 0 ? ` on ${cardList(devices)}` : ''}.`;
+}
+
 export function notRuledOut(code: string, reason: string): string {
   return `Could not rule out ${code}: ${reason}`;
 }

@@ -300,6 +300,13 @@ export function isServer(processName: string | null): boolean {
   );
 }
 
+const FRAMEWORK_BY_TITLE = new Map(Object.entries(SETTINGS).map(([name, { title }]) => [title, name]));
+
+/** The framework that a step of advice is for, as `frameworkAdvice` wrote it. Undefined for a step that holds in any. */
+export function frameworkOfStep(step: string): string | undefined {
+  return FRAMEWORK_BY_TITLE.get(step.slice(0, Math.max(0, step.indexOf(': '))));
+}
+
 /** Among more frameworks than this, most lines are for a framework that the reader does not use. */
 const MOST_IN_FULL = 3;
 

@@ -12,7 +12,7 @@ import {
   pidNames,
   type PlacedHolder,
 } from './holders.js';
-import { formatByteRate, joinList, sentences, type Words } from './phrasing.js';
+import { formatByteRate, formatForecast, joinList, sentences, type Words } from './phrasing.js';
 
 interface LeakFacts {
   holder: PlacedHolder | undefined;
@@ -45,9 +45,14 @@ function summarise({ holder, evidence, startMs, full, stranger, confidence }: Le
   else if (ended === 'freed') outlook = ', and was freed only as the work stopped';
   else if (ended) outlook = ', and that growth has since stopped';
   else if (secondsToOom !== null)
-    outlook = `, which would fill the card in ${formatDuration(secondsToOom * 1000)}`;
+    outlook = `, which would fill the card in about ${formatForecast(secondsToOom)}`;
   return `${who} ${verdict}: ${what} grew by ${growth}${outside}${outlook}.`;
 }
+
+const STRANGER_ADVICE = [
+  'Your job is not the cause. Tell the owner of that process, or restart it if it is yours.',
+  'Until then it takes room from the job, so choose another card with CUDA_VISIBLE_DEVICES.',
+];
 
 function advise({ holder, evidence, confidence, severity }: LeakFacts): string[] {
   if (evidence.inLiveBytes === false) {
@@ -60,12 +65,12 @@ function advise({ holder, evidence, confidence, severity }: LeakFacts): string[]
     severity === 'info' &&
       'The job has worked on without growing, as it would once a buffer or cache is full. Measure for longer to be sure.',
     'Look for something that is kept on every step or request. A smaller batch only puts off the crash.',
+    ...adviseHolder('fix-leak', holder),
     confidence === 'suspected' &&
       'Loading and warm-up can look the same; this is withdrawn if it levels off.',
     evidence.basis === 'device' &&
       !holder?.process &&
       "Only the card's total is known here. Per-process memory or a liveBytes counter would show whose it is.",
-    ...adviseHolder('fix-leak', holder),
   );
 }
 
@@ -85,12 +90,13 @@ function piledUp({ holder, evidence, startMs, pids, severity }: LeakFacts): Word
 
 export function finding(facts: LeakFacts): Words {
   if (facts.evidence.allocator !== null) return inAllocator.finding(facts, facts.evidence.allocator);
-  if (facts.evidence.basis === 'process-count') return piledUp(facts);
-  return { summary: summarise(facts), advice: advise(facts) };
+  const { summary, advice } =
+    facts.evidence.basis === 'process-count' ? piledUp(facts) : { summary: summarise(facts), advice: advise(facts) };
+  return { summary, advice: facts.stranger ? [...STRANGER_ADVICE, ...advice] : advice };
 }
 
-const COUNT_LIVE_BYTES =
-  "report the framework's live bytes as the liveBytes counter, such as torch.cuda.memory_allocated() or tf.memory().numBytes";
+const SEE_INSIDE =
+  'see inside the job with `gpuscope run`, monitor.track or a liveBytes counter';
 
 export const JOB_NEVER_ON_GPU =
   'The job was never seen on a GPU. If its memory grows, that is host memory: watch its resident set size.';
@@ -101,23 +107,21 @@ export function undecided(
   holders: (PlacedHolder | undefined)[],
   grownBytes: number,
   freed: boolean,
-): string {
+): { message: string; advice: string[] } {
   const names = new Set(holders.map((holder) => (holder ? nameHolder(holder) : 'the job')));
-  const memory = `The memory of ${joinList([...names], MOST_NAMED)}`;
+  const cards = holders.flatMap((holder) => (holder && !holder.process ? holder.card.index : []));
+  const memory = `The memory of ${cards.length === holders.length ? cardList(cards) : joinList([...names], MOST_NAMED)}`;
   const growing = `${memory} was still growing, by up to ${formatBytes(grownBytes)} ${freed ? 'before it was freed' : 'so far'}`;
-  return {
-    growing: `${growing}, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${COUNT_LIVE_BYTES}.`,
+  const message = {
+    growing: `${growing}, but not steadily or long enough to tell a leak from warm-up or a cache. Measure for longer, or ${SEE_INSIDE}.`,
     counted: `${growing}, and its counters do not show that to be a cache. Measure for longer, and report the pool's size as the reservedBytes counter.`,
-    pool: [
-      `${memory} took most of the card. That may be a pool, or growth that only the card's size stopped. A leak inside a pool cannot be seen from outside: ${COUNT_LIVE_BYTES}, or have the pool take only what it needs.`,
-      ...adviseHolders(
-        'limit-pool',
-        holders.flatMap((holder) => (holder?.process ? holder : (holder?.card.holders ?? []))),
-      ),
-    ].join(' '),
-    swinging: `${memory} swings by up to ${formatBytes(grownBytes)} and does not keep coming back to one level, which could hide a leak. Sample more often, or ${COUNT_LIVE_BYTES}.`,
-    cache: `${memory} was level too briefly to rule out a leak that is still filling its framework's cache. Run it with the agent, measure for longer, or ${COUNT_LIVE_BYTES}.`,
+    pool: `${memory} took most of the card, and a leak inside a pool cannot be seen from outside. It may also be growth that only the card's size stopped. Have the pool take only what it needs, or ${SEE_INSIDE}.`,
+    swinging: `${memory} swings by up to ${formatBytes(grownBytes)} and does not keep coming back to one level, which could hide a leak. Sample more often, or ${SEE_INSIDE}.`,
+    cache: `${memory} was level too briefly to rule out a leak that is still filling its framework's cache. Measure for longer, or ${SEE_INSIDE}.`,
   }[kind];
+  const processes = holders.flatMap((holder) => (holder?.process ? holder : (holder?.card.holders ?? [])));
+  const remedy = kind === 'pool' ? 'limit-pool' : 'count-live-bytes';
+  return { message, advice: kind === 'counted' ? [] : adviseHolders(remedy, processes) };
 }
 
 export function maybePilingUp(index: number, name: string | null, pids: number[]): string {
@@ -133,5 +137,5 @@ export function unlistedGrowth(index: number, bytes: number): string {
 }
 
 export function unmeasured(devices: number[]): string {
-  return `Memory was not read on ${cardList(devices)}, so nothing can be said of leaks there. Record memory.used.`;
+  return `Memory was not read on ${cardList(devices)}, so no leak could be seen. Record memory.used.`;
 }

@@ -1,7 +1,7 @@
 import type { MemoryImbalanceEvidence } from '../model/memory-evidence.js';
 import { formatBytes } from '../model/units.js';
 import { cardName } from './cards.js';
-import { adviseHolders, type NamedHolder } from './holders.js';
+import { adviseHolders, frameworksOf, type NamedHolder } from './holders.js';
 import { sentences, type Words } from './phrasing.js';
 
 type JobHolders = readonly (NamedHolder & { bytes: number })[];
@@ -53,7 +53,7 @@ function advise(
     ];
   }
   const cure =
-    cause === 'gathered-on-first'
+    cause === 'gathered-on-first' && frameworksOf(holders.map(({ process }) => process)).includes('pytorch')
       ? sentences(
           'Run one process for each card (DistributedDataParallel in place of DataParallel), so that nothing is gathered.',
           `Until then, compute the loss inside the model's forward pass, or give ${cardName(heaviestDevice)} a smaller share of the batch: splitBatch works out gpu0_bsz for BalancedDataParallel.`,

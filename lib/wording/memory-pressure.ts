@@ -37,9 +37,7 @@ function advise(
     ];
   }
   if (cause === 'brief') {
-    return [
-      'If the job ran on, it had little room to spare. If it failed, `gpuscope explain` reads its error.',
-    ];
+    return ['It had little room to spare, so a slightly larger input may fail.'];
   }
   if (cause === 'pool' || cause === 'unknown') {
     return [
@@ -75,11 +73,19 @@ function withMeasures({ cause, liveBytes, retries }: MemoryPressureEvidence, end
   return `at most ${formatBytes(liveBytes)} was live, and ${ending}${emptied}`;
 }
 
+interface PressureFacts {
+  mayLeak: boolean;
+  /** The job died of running out of memory, whatever the readings made of it. */
+  ranOut: boolean;
+  /** Nothing says how the job ended. */
+  mayHaveFailed: boolean;
+}
+
 export function finding(
   evidence: MemoryPressureEvidence,
   device: number,
   holders: readonly (NamedHolder & { bytes: number })[],
-  mayLeak: boolean,
+  { mayLeak, ranOut, mayHaveFailed }: PressureFacts,
 ): Words {
   const { cause, peakBytes, capacityBytes, peakPercent, freeBytes } = evidence;
   const pool = holders.find(({ bytes }) => bytes > capacityBytes - bytes)?.process;
@@ -90,15 +96,23 @@ export function finding(
       : withMeasures(evidence, ENDINGS[cause]);
   if (evidence.spilledBytes)
     ending = `${formatBytes(evidence.spilledBytes)} more has spilled into system memory, which is many times slower`;
+  const full = `${cardName(device)} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free)`;
+  if (ranOut) {
+    return {
+      summary: `${full}, and the job then ran out of memory.`,
+      advice: ['Follow the advice for the out-of-memory error.'],
+    };
+  }
+  const ifFailed = sentences(cause === 'brief' && mayHaveFailed && 'If it failed, `gpuscope explain` reads its error.');
   return {
-    summary: `${cardName(device)} reached ${Math.round(peakPercent)}% full (${formatBytes(peakBytes)} of ${formatBytes(capacityBytes)}, ${formatBytes(freeBytes)} free): ${ending}.`,
+    summary: `${full}: ${ending}.`,
     advice:
       mayLeak && (cause === 'grew' || cause === 'spikes')
         ? [
             'It was still growing, so rule out a leak first: using less memory would only put off the crash.',
             ...adviseHolders('fix-leak', holders),
           ]
-        : advise(evidence, holders),
+        : [...advise(evidence, holders), ...ifFailed],
   };
 }
 

@@ -14,6 +14,8 @@ export interface OomReason {
   reason: string;
   /** Goes before the usual advice for the cause. */
   advice?: string[];
+  /** Goes after it: how to test the verdict. */
+  checks?: string[];
 }
 
 type Process = NamedProcess & { memoryBytes: Maybe };
@@ -250,7 +252,7 @@ export function filledByJob(
   const caveat = 'The pool is taken up front, so a leak inside it would look the same.';
   return {
     reason: `the job itself held ${ofCard(ownBytes, capacityBytes)}, and others only ${formatBytes(othersBytes)}`,
-    advice: pooled ? [caveat, ...settingsFor(oom, 'count-live-bytes')] : [],
+    checks: pooled ? [caveat, ...settingsFor(oom, 'count-live-bytes')] : [],
   };
 }
 

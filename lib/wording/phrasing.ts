@@ -1,4 +1,4 @@
-import { formatBytes, MIB } from '../model/units.js';
+import { formatBytes, formatDuration, MIB } from '../model/units.js';
 
 /** The two parts of what a finding says. */
 export interface Words {
@@ -27,6 +27,12 @@ export function formatByteRate(perSecond: number): string {
   if (perSecond === 0 || Math.abs(perSecond) >= MIB) return `${formatBytes(perSecond)}/s`;
   if (Math.abs(perSecond) * 60 >= MIB) return `${formatBytes(perSecond * 60)}/min`;
   return `${formatBytes(perSecond * 3600)}/h`;
+}
+
+/** A time to come, in no more digits than it deserves: `50 s`, `7 min`. */
+export function formatForecast(seconds: number): string {
+  const unit = [86_400, 3600, 60].find((size) => seconds >= 2 * size) ?? (seconds >= 60 ? 10 : 1);
+  return formatDuration(1000 * unit * Math.max(1, Math.round(seconds / unit)));
 }
 
 /** Those of the sentences whose condition holds. */

@@ -59,7 +59,7 @@ export function finding(evidence: PowerLimitEvidence, devices: number[]): Words 
 
 export const UNDECIDED = {
   unmeasured: (cards) =>
-    `Neither the driver's clock reasons nor power with its limit were recorded for ${cards}, so a power limit cannot be seen. Record clocks_event_reasons.active, clocks.sm, power.draw and power.limit.`,
+    `No clock reasons or power limit were recorded for ${cards}. Without them a power limit cannot be seen. Record clocks_event_reasons.active, clocks.sm, power.draw and power.limit.`,
   unexplained: (cards) =>
     `The clock of ${cards} fell under load, and without the driver's reasons the cause is unknown. Record clocks_event_reasons.active, power.draw and power.limit.`,
   slow: (cards) =>

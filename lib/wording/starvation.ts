@@ -60,6 +60,7 @@ function advise(
   const frameworks = frameworksOf([mainProcess]).filter((name) => !isFull || WITH_LOADERS.includes(name));
   return sentences(
     'Prepare data in parallel with the card: use more loader workers, and prefetch the next batches.',
+    ...frameworkAdvice('feed-faster', frameworks),
     'Make augmentation and decoding cheaper, cache their results, or move them to the GPU.',
     isFull &&
       `Leave the batch size alone: memory is ${Math.round(memoryUsedPercent)}% full, and each sample would cost the CPU as much.`,
@@ -69,7 +70,6 @@ function advise(
     !cpuIsBusy &&
       cpuPercent !== null &&
       `The process sleeps in the stalls (${Math.round(cpuPercent)}% CPU), so look at its workers, the disk and the network.`,
-    ...frameworkAdvice('feed-faster', frameworks),
     !cpuIsBusy &&
       !waitsForData &&
       'To confirm, feed one cached batch in a loop: if the stalls go, the input pipeline is the cause.',

@@ -37,7 +37,7 @@ export function finding(evidence: ThermalLimitEvidence, devices: number[]): Word
 
 export const UNDECIDED = {
   unmeasured: (cards) =>
-    `Neither the driver's clock reasons nor the temperature were recorded for ${cards}, so overheating cannot be seen. Record clocks_event_reasons.active, clocks.sm and temperature.gpu.`,
+    `No clock reasons or temperature were recorded for ${cards}. Without them overheating cannot be seen. Record clocks_event_reasons.active, clocks.sm and temperature.gpu.`,
   hot: (cards) =>
     `The temperature of ${cards} was high enough to cost speed, but without the driver's reasons that cannot be told. Record clocks_event_reasons.active and clocks.sm from a cold start.`,
 } satisfies Record<string, OpenQuestion>;

@@ -1,4 +1,4 @@
-import { type Note, note } from '../../model/note.js';
+import { type Note, note, SHORT_WINDOW } from '../../model/note.js';
 import type { Usage } from '../../model/report.js';
 import * as words from '../../wording/report-notes.js';
 import type { CardMeter } from './card-meter.js';
@@ -31,6 +31,6 @@ export class ShortWindows {
     if (this.#names.size === 0) return [];
     const message = words.shortWindows([...this.#names], this.#more, this.#resolutionMs);
     const devices = [...this.#devices].sort((a, b) => a - b);
-    return [note('short-window', message, devices)];
+    return [note(SHORT_WINDOW, message, devices)];
   }
 }

@@ -1,10 +1,9 @@
 import { type Command, Option } from 'commander';
-import { toText } from '../../output/text/report.js';
 import { analyzeInto, type AnalyzeOptions } from '../../profiler/analyze.js';
 import { ExportFiles } from '../../profiler/export-files.js';
 import { titleOf } from '../../profiler/exports.js';
 import { EXIT } from '../exit-codes.js';
-import { commaList, intervalFlag, jsonFlag, wholeNumber } from '../flags.js';
+import { commaList, intervalFlag, jsonFlag, verboseFlag, wholeNumber } from '../flags.js';
 import {
   allowUndecidedFlag,
   failOnFlag,
@@ -15,17 +14,16 @@ import {
 } from '../gates.js';
 import { ProgressLine } from '../progress.js';
 import { untilStopped } from '../stop-signal.js';
-import { printResult, tell } from '../terminal.js';
+import { printReport, type ReportFlags, tell } from '../terminal.js';
 
 interface AnalyzeFlags
-  extends GateFlags, Pick<AnalyzeOptions, 'columns' | 'cards' | 'dateOrder' | 'pattern'> {
+  extends GateFlags, ReportFlags, Pick<AnalyzeOptions, 'columns' | 'cards' | 'dateOrder' | 'pattern'> {
   interval?: number;
   html?: string;
   trace?: string;
   csv?: string;
   pprof?: string;
   overwrite?: true;
-  json?: true;
 }
 
 async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
@@ -43,8 +41,8 @@ async function analyze(input: string, flags: AnalyzeFlags): Promise<void> {
       const report = await analyzeInto(input, options, outputs).finally(() => progress.clear());
       const problems = files.finish(report);
       for (const problem of problems) tell(`${problem} [WRITE_FAILED]`);
-      printResult(report, flags.json, toText);
-      if (!passesGates(report, gatesOf(flags))) process.exitCode = EXIT.gateFailed;
+      printReport(report, flags);
+      if (!passesGates(report, gatesOf(flags), !flags.json)) process.exitCode = EXIT.gateFailed;
       if (problems.length > 0) process.exitCode = EXIT.badUsage;
       if (!signal.aborted) return;
       tell('interrupted: the report covers only what had been read.');
@@ -79,6 +77,7 @@ export function addAnalyze(program: Command): void {
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
     .addOption(allowUndecidedFlag())
+    .addOption(verboseFlag())
     .addOption(jsonFlag())
     .action(analyze);
 }

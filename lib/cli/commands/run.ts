@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import { messageOf } from '../../model/errors.js';
-import { printable } from '../../model/printable.js';
 import { toText } from '../../output/text/report.js';
+import { wrap } from '../../output/text/wrap.js';
 import { ExportFiles } from '../../profiler/export-files.js';
 import { jobInputs } from '../../profiler/run/job-inputs.js';
 import type { JobExit } from '../../profiler/run/job-process.js';
@@ -11,7 +11,7 @@ import { runJob } from '../../profiler/run/run-job.js';
 import { StartError } from '../../profiler/run/start-job.js';
 import { writeFully } from '../../profiler/run/write-fully.js';
 import { EXIT } from '../exit-codes.js';
-import { devicesFlag, durationFlag, intervalFlag, type LiveFlags, wholeNumber } from '../flags.js';
+import { devicesFlag, durationFlag, intervalFlag, type LiveFlags, verboseFlag, wholeNumber } from '../flags.js';
 import {
   allowUndecidedFlag,
   failOnFlag,
@@ -35,6 +35,7 @@ interface RunFlags extends LiveFlags, GateFlags {
   batchSize?: number;
   agent: boolean;
   allocations?: true;
+  verbose?: true;
 }
 
 // As shells have them.
@@ -104,11 +105,11 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
       descriptors,
       (exit) => (job = exit),
     );
-    const remarks = [...problems, ...gateRemarks(gateFailures)];
+    const remarks = [...problems, ...gateRemarks(gateFailures, true)];
     const lines = [
       '',
-      toText(report, textOptions).trimEnd(),
-      ...remarks.map((text) => `gpuscope: ${printable(text)}`),
+      toText(report, { ...textOptions, verbose: flags.verbose }),
+      ...remarks.flatMap((text) => wrap(text, textOptions.width, 'gpuscope: ')),
     ];
     await writeFully(2, Buffer.from(`${lines.join('\n')}\n`));
     process.exitCode = problems.length > 0 && job?.exitCode === 0 && !timedOut ? EXIT.badUsage : exitCode;
@@ -153,6 +154,7 @@ export function addRun(program: Command): void {
     .addOption(failOnFlag())
     .addOption(maxMemoryFlag())
     .addOption(allowUndecidedFlag())
+    .addOption(verboseFlag())
     .addHelpText(
       'after',
       "\nThe exit code or signal is the command's; after a success, 1 if a gate failed.\n127 means that the command was not found, and 126 that it could not be run.",

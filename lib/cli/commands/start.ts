@@ -2,11 +2,10 @@ import type { Command } from 'commander';
 import { type Monitor, open } from '../../index.js';
 import { GpuscopeError } from '../../model/errors.js';
 import { formatDuration } from '../../model/units.js';
-import { toText } from '../../output/text/report.js';
 import { DEFAULT_DEMO } from '../demo/scenarios.js';
 import { EXIT, exitCodeOf } from '../exit-codes.js';
 import { durationFlag } from '../flags.js';
-import { printResult } from '../terminal.js';
+import { printReport } from '../terminal.js';
 
 // Long enough for a leak or an imbalance to show.
 const DEFAULT_DURATION_MS = 15_000;
@@ -41,7 +40,7 @@ async function start({ duration }: { duration?: number }): Promise<void> {
   const whose = monitor.simulated ? "a simulated machine's" : "this machine's";
   const caption = `Profiling ${whose} cards for ${formatDuration(durationMs)}.`;
   const { report } = await profileLive(monitor, { durationMs, caption });
-  printResult(report, false, toText);
+  printReport(report, {});
 }
 
 /** What `npm start` runs. */

@@ -1,6 +1,11 @@
 import type { Machine, Scenario } from '../../testing/index.js';
 import type { LiveSites } from './agent.js';
 
+export interface Failure {
+  text: string;
+  batchSize?: number;
+}
+
 /** A problem, simulated. Nothing in it reaches the detectors except through NVML, or as an agent's readings. */
 export interface Demo {
   name: string;
@@ -17,5 +22,5 @@ export interface Demo {
   /** The job, where its owner would have named it. */
   pids?: number[];
   /** The error that the job dies of, at the end. */
-  failure?: { text: string; batchSize?: number };
+  failure?: Failure;
 }

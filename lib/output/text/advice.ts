@@ -1,35 +1,17 @@
+import type { ChosenAdvice } from '../chosen-advice.js';
 import type { Style } from './style.js';
-import { listLines } from './wrap.js';
+import { wrap } from './wrap.js';
 
-/** A step for one framework, such as `ONNX Runtime: batch the inputs.` */
-const SETTING = /^\S+( [A-Z]\S*)?: /;
-/** With more settings than this, the framework is unknown, and most are for one that the reader does not use. */
-const MOST_SETTINGS = 3;
+export function adviceLines(steps: readonly string[], { width }: Style): string[] {
+  if (steps.length === 1) return steps.flatMap((step) => wrap(step, width, '  Next: '));
+  return steps.flatMap((step, at) => wrap(step, width, at === 0 ? '  Next: - ' : '        - '));
+}
 
-/** The advice of a whole report: it gives each step once, and puts long lists of settings aside. */
-export class Adviser {
-  readonly #given = new Set<string>();
-  readonly #asideByTopic = new Map<string, string[]>();
-
-  /** The steps to print under one finding. Of a long list of settings, only the likeliest framework's stays. */
-  stepsFor(topic: string, advice: readonly string[]): string[] {
-    const settings = advice.filter((step) => SETTING.test(step));
-    const aside = settings.length > MOST_SETTINGS ? settings.slice(1) : [];
-    const steps: string[] = [];
-    for (const step of advice) {
-      if (this.#given.has(step)) continue;
-      this.#given.add(step);
-      if (aside.includes(step))
-        this.#asideByTopic.set(topic, [...(this.#asideByTopic.get(topic) ?? []), step]);
-      else steps.push(step);
-    }
-    return steps.length === 0 && advice.length > 0 ? ['As above.'] : steps;
-  }
-
-  /** What was put aside, as a block of lines for each topic. */
-  asideBlocks(style: Style): string[][] {
-    return [...this.#asideByTopic].map(([topic, steps]) =>
-      listLines(`For ${topic} in other frameworks`, steps, style),
-    );
-  }
+/** The first steps for a finding. Where none is for a framework that was seen, the manual has each one's. */
+export function chosenLines(code: string, chosen: ChosenAdvice, style: Style, mostSteps = Infinity): string[] {
+  const pointer = `Each framework's settings are in the manual: docs/findings/${code}.md`;
+  return [
+    ...adviceLines(chosen.advice.slice(0, mostSteps), style),
+    ...(chosen.needsManual && mostSteps > 0 ? wrap(pointer, style.width, '  ').map(style.paint.dim) : []),
+  ];
 }

@@ -55,15 +55,15 @@ function allocatorSection(allocators: AllocatorReport[], mostRows: number): Sect
 }
 
 /** Sites that differ only in their outer frames are one row, since a row shows one frame. */
-function siteSection<Row extends Site>(title: string, sites: Row[], bytesOf: (site: Row) => number): Section {
+function siteSection<Row extends Site>(title: string, sites: Row[], bytesOf: (site: Row) => number, mostRows = MOST_SITE_ROWS): Section {
   const byLine = new Map<string, Row & { bytes: number }>();
   for (const site of sites.some(({ frame }) => frame) ? sites : []) {
     const key = JSON.stringify([site.device, site.pid, site.tag, site.heldBy, site.frame]);
     byLine.set(key, { ...site, bytes: (byLine.get(key)?.bytes ?? 0) + bytesOf(site) });
   }
   const all = [...byLine.values()].sort((a, b) => b.bytes - a.bytes);
-  const rows = all.slice(0, MOST_SITE_ROWS);
-  const restBytes = all.slice(MOST_SITE_ROWS).reduce((sum, { bytes }) => sum + bytes, 0);
+  const rows = all.slice(0, mostRows);
+  const restBytes = all.slice(mostRows).reduce((sum, { bytes }) => sum + bytes, 0);
   const columns: Column<(typeof rows)[number]>[] = [
     ...ownerColumns(rows),
     { title: 'Size', cell: (row) => figures.bytes(row.bytes) },
@@ -73,6 +73,10 @@ function siteSection<Row extends Site>(title: string, sites: Row[], bytesOf: (si
   ];
   const rest = restBytes > 0 ? `Another ${figures.bytes(restBytes) ?? ''} is in the JSON report.` : '';
   return section(title, columns, rows, rest);
+}
+
+export function peakSection({ allocations }: Partial<Report>, mostRows?: number): Section {
+  return siteSection('Live at the peak', allocations?.peak ?? [], (site) => site.liveBytes, mostRows);
 }
 
 function tagSection(tags: TagReport[], mostRows: number): Section {
@@ -99,11 +103,11 @@ function phaseSection(phases: LivePhase[], mostRows: number): Section {
 /** A leak has named what grew already. */
 export function allocationSections({ allocations, findings }: Partial<Report>, mostRows: number): Section[] {
   if (!allocations) return [];
-  const { allocators, peak, grown, phases, tags }: AllocationsReport = allocations;
+  const { allocators, grown, phases, tags }: AllocationsReport = allocations;
   const unexplained = findings?.some(({ code }) => code === 'leak') ? [] : grown;
   return [
     allocatorSection(allocators, mostRows),
-    siteSection('Live at the peak', peak, (site) => site.liveBytes),
+    peakSection({ allocations }),
     siteSection('What grew while stacks were kept', unexplained, (site: GrowingSite) => site.grownBytes),
     phaseSection(phases, mostRows),
     tagSection(tags, mostRows),

@@ -1,8 +1,8 @@
 import type { Maybe } from '../../model/metrics.js';
-import { formatBytes, formatDuration, rounded } from '../../model/units.js';
-
-export { rounded };
+import { elapsed, formatBytes, formatDuration, rounded } from '../../model/units.js';
 import { formatByteRate } from '../../wording/phrasing.js';
+
+export { elapsed, rounded };
 
 /** A figure with its unit, or null when it is unknown. */
 export type Format = (value: Maybe) => string | null;
@@ -13,7 +13,7 @@ function known(format: (value: number) => string): Format {
 
 export const bytes = known(formatBytes);
 export const signedBytes = known((value) => (value > 0 ? '+' : '') + formatBytes(value));
-export const duration = known((ms) => (ms < 0 ? '-' : '') + formatDuration(Math.abs(ms)));
+export const duration = known(formatDuration);
 export const percent = known((value) => `${Number(value.toFixed(Math.abs(value) < 10 ? 1 : 0))}%`);
 export const watts = known((value) => `${rounded(value)} W`);
 export const megahertz = known((value) => `${Math.round(value)} MHz`);
@@ -38,30 +38,10 @@ export function clockTime(timeMs: number): string {
   return new Date(timeMs).toISOString().replace(/T(.{8}).*/, ' $1 UTC');
 }
 
-const TIME_UNITS = [
-  ['d', 86_400_000],
-  ['h', 3_600_000],
-  ['min', 60_000],
-] as const;
-
-/** `1 h 5 min 2.5 s`, to the nearest `stepMs`. */
-export function elapsed(ms: number, stepMs: number): string {
-  let leftMs = Math.round(Math.abs(ms) / stepMs) * stepMs;
-  const parts: string[] = [];
-  for (const [unit, unitMs] of TIME_UNITS) {
-    if (leftMs >= unitMs) parts.push(`${Math.floor(leftMs / unitMs)} ${unit}`);
-    leftMs %= unitMs;
-  }
-  if (leftMs > 0 || parts.length === 0) parts.push(`${Number((leftMs / 1000).toFixed(5))} s`);
-  return (ms <= -stepMs / 2 ? '-' : '') + parts.join(' ');
-}
-
 /** A moment, as the time since `originMs` when that is given. */
 export function moment(timeMs: number, originMs?: number): string {
   if (originMs === undefined && isClockTime(timeMs)) return clockTime(timeMs);
-  const sinceMs = timeMs - (originMs ?? 0);
-  if (sinceMs < 60_000) return elapsed(sinceMs, sinceMs < 1000 ? 1 : 100);
-  return elapsed(sinceMs, sinceMs < 3_600_000 ? 1000 : 60_000);
+  return formatDuration(timeMs - (originMs ?? 0));
 }
 
 /** A card's name without the maker's, which every card shares. */

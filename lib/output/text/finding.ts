@@ -1,5 +1,7 @@
-import type { FindingOf } from '../../model/finding.js';
+import type { FindingOf, Severity } from '../../model/finding.js';
 import { cardList } from '../../wording/cards.js';
+import { chooseAdvice } from '../chosen-advice.js';
+import { chosenLines } from './advice.js';
 import { sitesOf, viewFinding } from './evidence.js';
 import { moment } from './figures.js';
 import { siteLines } from './sites.js';
@@ -9,31 +11,40 @@ import { wrap, wrapItems } from './wrap.js';
 
 const MOST_PIDS = 8;
 
+function whenOf({ startMs, endMs }: FindingOf, originMs?: number): string {
+  const [start, end] = [moment(startMs, originMs), endMs === null ? null : moment(endMs, originMs)];
+  return end === null ? `from ${start}` : end === start ? `at ${start}` : `${start} to ${end}`;
+}
+
 /** Where and when a finding applies: `GPU 0`, `PID 41`, `from 12 s`. */
 export function findingScope(finding: FindingOf, originMs?: number): string[] {
-  const { devices, pids, startMs, endMs } = finding;
+  const { devices, pids } = finding;
   const morePids = pids.length > MOST_PIDS ? ` and ${pids.length - MOST_PIDS} more` : '';
-  const [start, end] = [moment(startMs, originMs), endMs === null ? null : moment(endMs, originMs)];
   return [
     ...(devices.length > 0 ? [cardList(devices)] : []),
     ...(pids.length > 0 ? [`PID ${pids.slice(0, MOST_PIDS).join(', ')}${morePids}`] : []),
-    end === null ? `from ${start}` : end === start ? `at ${start}` : `${start} to ${end}`,
+    whenOf(finding, originMs),
   ];
 }
 
-export function adviceLines(advice: readonly string[], width: number): string[] {
-  return advice.flatMap((step, at) => wrap(step, width, at === 0 ? '  Next: - ' : '        - '));
+/** `WARNING leak (suspected); GPU 0; from 12 s`. */
+export function headingLines(severity: Severity, parts: string[], { width, paint }: Style): string[] {
+  return wrapItems(parts, width, `${severity.toUpperCase()} `).map(paint[severity]);
 }
 
-export function findingLines(finding: FindingOf, style: Style, originMs?: number): string[] {
+/** A finding's code, confidence and scope. A process that its summary names is not named again. */
+export function headingOf(finding: FindingOf, originMs?: number): string[] {
+  const isNamed = finding.pids.some((pid) => new RegExp(`\\bPIDs? ${pid}\\b`).test(finding.summary));
+  const scope = findingScope(isNamed ? { ...finding, pids: [] } : finding, originMs);
+  return [`${finding.code} (${finding.confidence})`, ...scope];
+}
+
+/** Every field of a finding's evidence. */
+export function evidenceLines(finding: FindingOf, style: Style, originMs?: number): string[] {
   const { width, paint } = style;
   const { facts, tables } = viewFinding(finding, originMs);
-  const heading = [`${finding.code} (${finding.confidence})`, ...findingScope(finding, originMs)];
   const pairs = facts.map(({ label, value }) => `${label}: ${value}`);
   return [
-    ...wrapItems(heading, width, `${finding.severity.toUpperCase()} `).map(paint[finding.severity]),
-    ...wrap(finding.summary, width, '  '),
-    ...siteLines(sitesOf(finding), style),
     ...wrapItems(pairs, width, '  ').map(paint.dim),
     ...tables.flatMap(({ label, columns, omittedRows }) => [
       ...wrap(`${label}${omittedRows > 0 ? ` (${omittedRows} more not shown)` : ''}:`, width, '  ').map(
@@ -41,11 +52,17 @@ export function findingLines(finding: FindingOf, style: Style, originMs?: number
       ),
       ...table(columns, style, '    '),
     ]),
-    ...adviceLines(finding.advice, width),
   ];
 }
 
 /** One finding, with its evidence and next steps. */
 export function findingText(finding: FindingOf, options: TextOptions = {}): string {
-  return findingLines(finding, styleOf('findingText', options)).join('\n');
+  const style = styleOf('findingText', options);
+  return [
+    ...headingLines(finding.severity, headingOf(finding), style),
+    ...wrap(finding.summary, style.width, '  '),
+    ...siteLines(sitesOf(finding), style),
+    ...evidenceLines(finding, style),
+    ...chosenLines(finding.code, chooseAdvice(finding.advice), style),
+  ].join('\n');
 }

@@ -1,10 +1,21 @@
 import type { Note } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
+import { findingsOf, type Trouble } from '../troubles.js';
+
+export const UNDECIDED_TITLE = 'Undecided';
+
+/** The findings that say what a disturbance of each code does. */
+const TOLD_BY = new Map([
+  ['other-process', ['other-process']],
+  ['throttling', ['power-limit', 'thermal-limit']],
+  ['device-fault', ['device-fault']],
+]);
 
 export interface NoteSection {
   title: string;
-  notes: { code: string; text: string }[];
+  /** `lacksData` marks a question that the source has no readings for, and so leaves open on every run. */
+  notes: { code: string; text: string; lacksData: boolean }[];
 }
 
 /** A message, split where it names its one card. */
@@ -13,7 +24,7 @@ function aroundCard({ message, devices }: Note): string[] {
 }
 
 /** Notes that differ only in their card become one. */
-function mergeNotes(notes: readonly Note[]): NoteSection['notes'] {
+function mergeNotes(notes: readonly Note[], { coverage }: Partial<Report>): NoteSection['notes'] {
   const merged = new Map<string, { code: string; parts: string[]; cards: Set<number> }>();
   for (const note of notes) {
     const parts = aroundCard(note);
@@ -27,18 +38,33 @@ function mergeNotes(notes: readonly Note[]): NoteSection['notes'] {
     const text = parts
       .join(cards.size > 1 ? `each of ${list}` : list)
       .replace(/(^|\. )each of/g, '$1Each of');
-    return { code, text: cards.size > 0 && !/\bGPUs? \d/.test(text) ? `${text} (${list})` : text };
+    const judged = coverage?.detectors.find((detector) => detector.code === code)?.devices;
+    const lacksData = cards.size > 0 && judged?.every((device) => !cards.has(device)) === true;
+    return { code, text: cards.size > 0 && !/\bGPUs? \d/.test(text) ? `${text} (${list})` : text, lacksData };
   });
 }
 
-/** The report's lists of notes, leaving out the empty ones, and warnings that repeat a disturbance. */
-export function noteSections({ undecided, disturbances, warnings }: Report): NoteSection[] {
+/** The disturbances that none of these troubles has told of. */
+export function untoldDisturbances({ disturbances }: Report, troubles: readonly Trouble[]): Note[] {
+  const findings = troubles.flatMap(findingsOf);
+  return disturbances.filter(
+    ({ code, devices }) =>
+      !findings.some(
+        (finding) =>
+          TOLD_BY.get(code)?.includes(finding.code) && devices.every((card) => finding.devices.includes(card)),
+      ),
+  );
+}
+
+/** The report's lists of notes, leaving out the empty ones, warnings that repeat a disturbance, and what is `told`. */
+export function noteSections(report: Report, told: readonly Trouble[] = []): NoteSection[] {
+  const { undecided, disturbances, warnings } = report;
   const isNew = (warning: Note) => !disturbances.some(({ message }) => message === warning.message);
   return Object.entries({
-    Undecided: undecided,
-    Disturbances: disturbances,
+    [UNDECIDED_TITLE]: undecided,
+    Disturbances: untoldDisturbances(report, told),
     Warnings: warnings.filter(isNew),
   })
     .filter(([, notes]) => notes.length > 0)
-    .map(([title, notes]) => ({ title, notes: mergeNotes(notes) }));
+    .map(([title, notes]) => ({ title, notes: mergeNotes(notes, report) }));
 }

@@ -1,9 +1,9 @@
 import type { Site } from '../../model/allocations.js';
 import type { OomExplanation } from '../../model/oom.js';
 import { deviceLabel } from '../../wording/out-of-memory.js';
+import { adviceLines } from './advice.js';
 import type { EvidenceView } from './evidence.js';
 import { bytes } from './figures.js';
-import { adviceLines } from './finding.js';
 import { siteLines } from './sites.js';
 import { type Style, styleOf, type TextOptions } from './style.js';
 import { oomTitle } from './verdict.js';
@@ -29,21 +29,21 @@ export function oomSites({ sites = [] }: Partial<OomExplanation>): Site[] {
   return sites.filter(({ frame, tag, heldBy }) => (frame ?? tag ?? heldBy) !== null);
 }
 
-export function oomLines(oom: OomExplanation, style: Style, title: string = oomTitle(oom)): string[] {
-  const { width, paint } = style;
+export function oomEvidenceLines(oom: OomExplanation, { width, paint }: Style): string[] {
   const pairs = oomFacts(oom).map(({ label, value }) => `${label}: ${value}`);
-  return [
-    ...wrap(`${title} (${oom.cause})`, width).map(paint.critical),
-    ...wrap(oom.summary, width, '  '),
-    ...siteLines(oomSites(oom), style),
-    ...wrapItems(pairs, width, '  ').map(paint.dim),
-    ...adviceLines(oom.advice, width),
-  ];
+  return wrapItems(pairs, width, '  ').map(paint.dim);
 }
 
 /** Why a program ran out of GPU memory, with the figures and next steps. */
-export function oomText(explanation: OomExplanation, options: TextOptions = {}): string {
-  return oomLines(explanation, styleOf('oomText', options)).join('\n');
+export function oomText(oom: OomExplanation, options: TextOptions = {}): string {
+  const style = styleOf('oomText', options);
+  return [
+    ...wrap(`${oomTitle(oom)} (${oom.cause})`, style.width).map(style.paint.critical),
+    ...wrap(oom.summary, style.width, '  '),
+    ...siteLines(oomSites(oom), style),
+    ...oomEvidenceLines(oom, style),
+    ...adviceLines(oom.advice, style),
+  ].join('\n');
 }
 
 /** What to say of a text that holds no such error. */

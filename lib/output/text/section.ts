@@ -1,4 +1,6 @@
-import { type Column, fillColumns, type FilledColumn } from './table.js';
+import type { Style } from './style.js';
+import { type Column, fillColumns, type FilledColumn, table } from './table.js';
+import { wrap } from './wrap.js';
 
 /** A table of a report. */
 export interface Section {
@@ -19,4 +21,15 @@ export function section<Row>(
 
 export function omitted(count: number): string {
   return count > 0 ? `${count} more are in the JSON report.` : '';
+}
+
+/** Without `footnotes`, the caption keeps only what says that rows were left out. Empty for a table with nothing to show. */
+export function sectionLines({ title, columns, caption }: Section, style: Style, footnotes: boolean): string[] {
+  if (columns.length === 0) return [];
+  const below = footnotes ? caption : caption.split(/(?<=\.) /).findLast((each) => each.endsWith('JSON report.'));
+  return [
+    style.paint.bold(title),
+    ...table(columns, style, '  '),
+    ...(below ? wrap(below, style.width, '  ').map(style.paint.dim) : []),
+  ];
 }

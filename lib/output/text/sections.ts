@@ -105,7 +105,7 @@ function processSection(processes: readonly ProcessReport[], mostRows: number): 
 type NumberField = Exclude<keyof Usage, 'subject' | 'subjectBasis' | 'energySource'>;
 
 /** A row for each phase and card of the job; when those are many, a row for each phase. */
-function phaseSection({ phases, startMs }: Report, mostRows: number): Section {
+export function phaseSection({ phases, startMs }: Report, mostRows: number): Section {
   const together = phases.map((phase) => {
     const used = phase.devices.filter((card) => (card.subject?.peakMemoryBytes ?? 0) > 0);
     return used.length > 0 ? { ...phase, devices: used } : phase;

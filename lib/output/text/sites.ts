@@ -5,7 +5,7 @@ import type { Style } from './style.js';
 import { wrap } from './wrap.js';
 
 /** Sites after the first get a line each, up to this many. The JSON report has the rest. */
-const MOST_OTHERS = 3;
+export const MOST_OTHER_SITES = 3;
 const LABEL_COLUMNS = 'under the tag '.length;
 
 function amountOf(site: Site | GrowingSite): string {
@@ -13,22 +13,30 @@ function amountOf(site: Site | GrowingSite): string {
 }
 
 /** The first site in full, and the next few in brief, each with its rate or else its size. */
-export function sitesFacts(sites: readonly (Site | GrowingSite)[], folder?: string): SiteFact[] {
+export function sitesFacts(sites: readonly (Site | GrowingSite)[], folder?: string, mostOthers = MOST_OTHER_SITES): SiteFact[] {
   const [first, ...others] = sites;
   if (!first) return [];
   const facts = siteFacts(first, folder);
   if (facts[0] && others.length > 0) facts[0].value += ` (${amountOf(first)})`;
-  for (const site of others.slice(0, MOST_OTHERS)) {
+  for (const site of others.slice(0, mostOthers)) {
     const place = site.frame ? nameFrame(site.frame, folder) : 'no known line';
     facts.push({ label: 'also at', value: `${place} (${amountOf(site)})` });
   }
   return facts;
 }
 
+/** A path that is too long for a line loses its first folders, so that the file and line stay whole. */
+function fitPath(text: string, width: number): string {
+  return text.replace(/^\S*[\\/]\S*/, (path) => {
+    const tail = path.slice(1 - width);
+    return path.length > width && /[\\/]/.test(tail) ? `…${tail.slice(tail.search(/[\\/]/))}` : path;
+  });
+}
+
 /** The `allocated at` and `held by` lines, with paths that open from the working folder. */
-export function siteLines(sites: readonly (Site | GrowingSite)[], { width, paint }: Style): string[] {
-  return sitesFacts(sites, process.cwd()).flatMap(({ label, value }, at) =>
-    wrap(value, width, `  ${label.padEnd(LABEL_COLUMNS)}`).map((line) =>
+export function siteLines(sites: readonly (Site | GrowingSite)[], { width, paint }: Style, mostOthers?: number): string[] {
+  return sitesFacts(sites, process.cwd(), mostOthers).flatMap(({ label, value }, at) =>
+    wrap(fitPath(value, width - LABEL_COLUMNS - 2), width, `  ${label.padEnd(LABEL_COLUMNS)}`).map((line) =>
       at === 0 ? paint.bold(line) : line,
     ),
   );

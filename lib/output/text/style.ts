@@ -7,6 +7,8 @@ export interface TextOptions {
   width?: number;
   /** Whether to use ANSI colours. Default false. */
   color?: boolean;
+  /** Whether a report gives all of its evidence, advice, tables and notes. Default false: about one screen. */
+  verbose?: boolean;
 }
 
 // An `import` would load everything that node:util loads lazily.
@@ -14,7 +16,7 @@ const { styleText } = process.getBuiltinModule('node:util');
 
 export const LEAST_TEXT_WIDTH = 40;
 
-const TEXT_RULES: Rules<TextOptions> = { width: integerBetween(LEAST_TEXT_WIDTH), color: aBoolean };
+const TEXT_RULES: Rules<TextOptions> = { width: integerBetween(LEAST_TEXT_WIDTH), color: aBoolean, verbose: aBoolean };
 
 /** Colours text. Paint last: escape codes have no width, and `printable` would spell them out. */
 export type Paint = (text: string) => string;

@@ -1,6 +1,6 @@
 import type { DeviceEvent } from '../../model/batch.js';
 import type { DetectorCoverage } from '../../model/coverage.js';
-import { type FindingCode, type FindingOf, isAlarm, type Severity } from '../../model/finding.js';
+import { type FindingCode, isAlarm, type Severity } from '../../model/finding.js';
 import {
   INTERVAL_ASSUMED,
   LOG_RAN_OUT,
@@ -10,11 +10,12 @@ import {
 } from '../../model/note.js';
 import type { OomCause, OomExplanation } from '../../model/oom.js';
 import type { Report } from '../../model/report.js';
-import { cardList } from '../../wording/cards.js';
-import { deviceCount } from '../../wording/cards.js';
+import { cardList, deviceCount } from '../../wording/cards.js';
 import { counted } from '../../wording/phrasing.js';
 import { snapshotHeadline, snapshotRanOut } from '../../wording/snapshot.js';
+import { type FindingTrouble, type Trouble, troublesOf } from '../troubles.js';
 import { clockTime, isClockTime, moment } from './figures.js';
+import { untoldDisturbances } from './notes.js';
 
 export const SIMULATED_NOTICE = 'Simulated: these figures come from the simulator, not from a GPU.';
 
@@ -70,15 +71,25 @@ export interface ReportHeadline {
   detail: string;
 }
 
-function alarmHeadline(first: FindingOf, alarms: readonly FindingOf[]): string {
+/** `Memory leak`, or `Memory leak in another process`. */
+export function troubleTitle(trouble: Trouble): string {
+  if (trouble.oom) return oomTitle(trouble.oom);
+  const { finding, stranger } = trouble;
+  const whose = finding.pids.length > 0 && finding.code !== 'other-process' ? 'in another process' : 'outside the job';
+  return `${findingTitle(finding.code)}${stranger ? ` ${whose}` : ''}`;
+}
+
+function alarmHeadline(first: FindingTrouble, alarms: readonly FindingTrouble[]): string {
+  const { code, confidence } = first.finding;
   const alike = alarms.filter(
-    ({ code, confidence }) => code === first.code && confidence === first.confidence,
+    ({ finding, stranger }) =>
+      finding.code === code && finding.confidence === confidence && stranger === first.stranger,
   );
-  const cards = alike.flatMap((finding) => finding.devices);
+  const cards = alike.flatMap(({ finding, repeats }) => [finding, ...repeats].flatMap(({ devices }) => devices));
   return [
-    findingTitle(first.code),
+    troubleTitle(first),
     cards.length > 0 ? ` on ${cardList(cards)}` : '',
-    first.confidence === 'suspected' ? ' (suspected)' : '',
+    confidence === 'suspected' ? ' (suspected)' : '',
     alarms.length > alike.length ? `, and ${counted(alarms.length - alike.length, 'other alarm')}` : '',
   ].join('');
 }
@@ -88,9 +99,8 @@ function hasCleared({ code, verdict, devices }: DetectorCoverage): boolean {
   return verdict === 'clear' && (devices.length > 1 || !code.endsWith('-imbalance'));
 }
 
-export function verdictOf(report: Report): ReportHeadline {
-  const alarms = report.findings.filter(isAlarm);
-  const informational = report.findings.length - alarms.length;
+export function verdictOf(report: Report, troubles = troublesOf(report)): ReportHeadline {
+  const alarms = troubles.filter((trouble) => trouble.oom === undefined).filter(isAlarm);
   const open = new Set(report.undecided.map((note) => note.code)).size;
   // A report that was stored before these fields were added lacks them.
   const { job, coverage } = report as Partial<Report>;
@@ -100,15 +110,14 @@ export function verdictOf(report: Report): ReportHeadline {
     : job?.exitCode && `The job failed with exit code ${job.exitCode}`;
   const detail = [
     failure && (report.oom || alarms.length > 0) ? `${failure}. ` : '',
-    `${deviceCount(report.devices)} over ${moment(report.durationMs, 0)}`,
+    `${report.devices.length > 0 ? `${deviceCount(report.devices)} over` : 'Measured with no card, for'} ${moment(report.durationMs, 0)}`,
     report.warnings.some(({ code }) => code === INTERVAL_ASSUMED) ? ' (assumed)' : '',
     isClockTime(report.startMs) ? ` from ${clockTime(report.startMs)}.` : '.',
-    informational > 0 ? ` ${counted(informational, 'finding')} for information.` : '',
-    report.disturbances.length > 0 ? ' The run was disturbed.' : '',
+    untoldDisturbances(report, troubles).length > 0 ? ' The run was disturbed.' : '',
   ].join('');
 
   if (report.oom) return { severity: 'critical', headline: oomTitle(report.oom), detail };
-  const first = alarms.find((finding) => finding.severity === 'critical') ?? alarms[0];
+  const [first] = alarms;
   if (first) return { severity: first.severity, headline: alarmHeadline(first, alarms), detail };
   if (failure) return { severity: 'warning', headline: failure, detail };
   if (report.warnings.some(({ code }) => code === SNAPSHOT)) {
@@ -130,7 +139,7 @@ export function verdictOf(report: Report): ReportHeadline {
   }
   if (report.durationMs === 0)
     return { severity: null, headline: 'One reading, which is too little to judge', detail };
-  if (coverage?.detectors.length && !judged && informational === 0)
+  if (coverage?.detectors.length && !judged && troubles.length === 0)
     return { severity: null, headline: 'Too little data to judge', detail };
   const headline =
     open > 0

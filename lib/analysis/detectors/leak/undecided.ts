@@ -39,19 +39,9 @@ function noteOn(kind: Question['kind'], all: Question[]): Note[] {
   const devices = new Set(holders.flatMap((holder) => holder?.card.index ?? []));
   const pids = new Set(holders.flatMap((holder) => holder?.process?.pid ?? []));
   const mostBytes = Math.max(...questions.map(({ grownBytes }) => grownBytes));
-  return [
-    note(
-      'leak',
-      words.undecided(
-        kind,
-        holders,
-        mostBytes,
-        questions.every(({ freed }) => freed),
-      ),
-      [...devices],
-      [...pids],
-    ),
-  ];
+  const freed = questions.every((question) => question.freed);
+  const { message, advice } = words.undecided(kind, holders, mostBytes, freed);
+  return [{ ...note('leak', message, [...devices], [...pids]), ...(advice.length > 0 && { advice }) }];
 }
 
 function isStrangers({ holder }: Question): boolean {

@@ -181,7 +181,7 @@ class MemoryImbalanceRun extends BuiltInRun<'memory-imbalance'> {
       devices: [heaviest, ...loads.filter((load) => load !== heaviest)].map(({ device }) => device),
       pids: pidsOf(holders),
       startMs: sinceMs,
-      evidence,
+      evidence: isFromLeak ? { ...evidence, fromLeak: true } : evidence,
       ...(isFromLeak ? words.fromLeak(evidence) : words.finding(evidence, holders, certain)),
     });
   }

@@ -239,6 +239,12 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       othersBytes: toMaybe(period.othersBytes),
       ...(period.spilledBytes >= LEAST_SPILL_BYTES && { spilledBytes: period.spilledBytes }),
     };
+    const { job, jobStart, jobEnd } = this.run;
+    const facts = {
+      mayLeak: period.mayLeak,
+      ranOut: !!jobEnd?.oom && !isAtRisk(cause) && (job.devices.size === 0 || job.devices.has(index)),
+      mayHaveFailed: !jobStart,
+    };
     this.context.report(rest.key, {
       severity: isAtRisk(cause) ? 'warning' : 'info',
       confidence:
@@ -251,7 +257,7 @@ class PressureRun extends BuiltInRun<'memory-pressure'> {
       pids: pidsOf(largeHolders),
       startMs,
       evidence,
-      ...words.finding(evidence, index, largeHolders, period.mayLeak),
+      ...words.finding(evidence, index, largeHolders, facts),
     });
   }
 }

@@ -40,7 +40,7 @@ function nextBatchSize(facts: OomFacts, cause: OomCause): Maybe {
 
 /** Words a verdict, and adds the next steps that follow from it. */
 export function conclude(facts: OomFacts, verdict: OomVerdict): OomExplanation {
-  const { cause, reason, likelyCauses = [], pids = [], sites = [], advice = [] } = verdict;
+  const { cause, reason, likelyCauses = [], pids = [], sites = [], advice = [], checks = [] } = verdict;
   const worthShrinking = cause !== 'unknown' || mayBeTooLarge(likelyCauses);
   const next = worthShrinking ? nextBatchSize(facts, cause) : null;
   const oom = { ...facts, cause, likelyCauses, pids, sites, nextBatchSize: next };
@@ -48,7 +48,7 @@ export function conclude(facts: OomFacts, verdict: OomVerdict): OomExplanation {
   return {
     ...oom,
     summary: words.summary(oom, reason),
-    advice: [...remarks, ...advice, ...adviceFor({ ...oom, fit: null })],
+    advice: [...remarks, ...advice, ...adviceFor({ ...oom, fit: null }), ...checks],
   };
 }
 

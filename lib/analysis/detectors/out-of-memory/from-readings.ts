@@ -215,5 +215,5 @@ export function explainWithReadings(explanation: OomExplanation, readings: OomRe
   const allocator = history.agents.failedOn(oom.device);
   const sites =
     explained.cause === 'leak' || !allocator ? explained.sites : history.agents.sitesAtFailure(allocator);
-  return { ...explained, sites, advice: [...seen, ...steps] };
+  return { ...explained, sites, advice: steps.toSpliced(1, 0, ...seen) };
 }

@@ -1,0 +1,171 @@
+// Detectors judge apart, so one trouble can be several findings. Here they are gathered, for the text and the page alike.
+import type { Site } from '../model/allocations.js';
+import { type Finding, type FindingOf, isAlarm, type Severity, SEVERITY_RANK } from '../model/finding.js';
+import type { OomExplanation } from '../model/oom.js';
+import type { Report } from '../model/report.js';
+import { type ChosenAdvice, chooseAdvice, frameworksSeen } from './chosen-advice.js';
+
+interface Gathered extends ChosenAdvice {
+  /** The worst among its findings. */
+  severity: Severity;
+  /** The findings of other detectors that only show its effects, such as a full card for a leak. */
+  symptoms: FindingOf[];
+}
+
+export interface OomTrouble extends Gathered {
+  oom: OomExplanation;
+  finding?: undefined;
+}
+
+export interface FindingTrouble extends Gathered {
+  oom?: undefined;
+  finding: FindingOf;
+  /** The same verdict on the job's other ranks, or at other times. */
+  repeats: FindingOf[];
+  /** It is about someone else's process, or a card that the job never used. */
+  stranger: boolean;
+}
+
+export type Trouble = OomTrouble | FindingTrouble;
+
+export function findingsOf(trouble: Trouble): FindingOf[] {
+  return [...(trouble.finding ? [trouble.finding, ...trouble.repeats] : []), ...trouble.symptoms];
+}
+
+/** A cause is closed when it is last seen, which can be a little before its effect is first seen. */
+const LAG_MS = 10_000;
+
+function overlapInTime(a: FindingOf, b: FindingOf): boolean {
+  return a.startMs <= (b.endMs ?? Infinity) + LAG_MS && b.startMs <= (a.endMs ?? Infinity) + LAG_MS;
+}
+
+function shareAny(a: readonly number[], b: readonly number[]): boolean {
+  return a.some((item) => b.includes(item));
+}
+
+/** Where neither names a process, both are about the whole card. */
+function haveSameHolder(a: FindingOf, b: FindingOf): boolean {
+  return a.pids.length + b.pids.length === 0 || shareAny(a.pids, b.pids);
+}
+
+/** Whether `effect`, on one of the same cards and at the same time, follows from `cause`. No chain of these is a circle. */
+function explains(cause: Finding, effect: Finding): boolean {
+  switch (effect.code) {
+    case 'memory-cached':
+      return ['leak', 'not-released'].includes(cause.code) && haveSameHolder(cause, effect);
+    case 'memory-pressure':
+      if (effect.evidence.cause === 'spill') return false;
+      if (cause.code === 'memory-imbalance') return effect.devices.includes(cause.evidence.heaviestDevice);
+      if (cause.code === 'other-process') return effect.evidence.cause === 'shared';
+      if (cause.code === 'memory-cached' || cause.code === 'not-released') return !isAlarm(effect);
+      return cause.code === 'leak';
+    case 'other-process': {
+      const largest = effect.evidence.processes[0];
+      return ['leak', 'not-released'].includes(cause.code) && !!largest && cause.pids.includes(largest.pid);
+    }
+    case 'memory-imbalance':
+      return cause.code === 'leak' && effect.evidence.fromLeak === true;
+    case 'compute-imbalance': {
+      const { straggler, pattern } = effect.evidence;
+      if (cause.code === 'memory-imbalance')
+        return pattern === 'overloaded' && straggler === cause.evidence.heaviestDevice;
+      const causes = pattern === 'slowed' ? ['power-limit', 'thermal-limit'] : ['starvation'];
+      return pattern !== 'overloaded' && causes.includes(cause.code) && cause.devices.includes(straggler);
+    }
+    default:
+      return false;
+  }
+}
+
+function explainsFinding(cause: Finding, effect: Finding): boolean {
+  return (
+    (isAlarm(cause) || !isAlarm(effect)) &&
+    shareAny(cause.devices, effect.devices) &&
+    overlapInTime(cause, effect) &&
+    explains(cause, effect)
+  );
+}
+
+/** Whether the explanation of the job's death has said what this finding would. */
+function oomExplains(oom: OomExplanation, finding: Finding, stranger: boolean): boolean {
+  const isOnCard = oom.device === null || finding.devices.length === 0 || finding.devices.includes(oom.device);
+  if (stranger) return false;
+  switch (finding.code) {
+    case 'leak':
+      return oom.cause === 'leak' && isOnCard;
+    case 'other-process':
+      return isOnCard && (oom.cause === 'other-process' || !isAlarm(finding));
+    // The other ranks of a job fill their cards as this one did.
+    case 'memory-pressure':
+    case 'memory-cached':
+      return isOnCard || !isAlarm(finding);
+    default:
+      return false;
+  }
+}
+
+/** Equal for findings that one sentence can stand for. An alarm that names no cause stands alone. */
+function likeness(finding: Finding, { processes }: Report): string {
+  const { id, code, confidence, devices, pids } = finding;
+  if (!isAlarm(finding)) return code;
+  // Any of these may be missing from a user's own evidence, or from an earlier release's.
+  const evidence = finding.evidence as Partial<{ sites: Site[]; tag: string; cause: string; pattern: string }>;
+  const kind = code === 'leak' ? [evidence.sites?.[0]?.frame, evidence.tag] : (evidence.cause ?? evidence.pattern);
+  if (kind === undefined || code === 'device-fault') return JSON.stringify([code, id]);
+  const isJobs = pids.length > 0 && pids.every((pid) => processes.some((row) => row.subject && row.pid === pid));
+  const owner = isJobs ? 'job' : [pids, pids.length === 0 && devices];
+  return JSON.stringify([code, confidence, kind, owner]);
+}
+
+function worst(findings: readonly FindingOf[]): Severity {
+  return findings.reduce<Severity>(
+    (most, { severity }) => (SEVERITY_RANK[severity] > SEVERITY_RANK[most] ? severity : most),
+    'info',
+  );
+}
+
+/** The job's own alarms come before a stranger's, and those before what is only for information. */
+function urgency({ severity, stranger }: FindingTrouble): number {
+  return severity === 'info' ? -Number(stranger) : SEVERITY_RANK[severity] + (stranger ? 0 : 2);
+}
+
+/** Each of a report's troubles once, the most urgent first. Every finding is in exactly one. */
+export function troublesOf(report: Report): Trouble[] {
+  const { findings, oom } = report;
+  // A report that was stored before there was coverage has none.
+  const { coverage } = report as Partial<Report>;
+  const strangerIds = new Set(coverage?.detectors.flatMap(({ strangerFindingIds }) => strangerFindingIds));
+  const rootOf = (finding: Finding): Finding | null => {
+    if (oom && oomExplains(oom, finding, strangerIds.has(finding.id))) return null;
+    const cause = findings.find((other) => explainsFinding(other, finding));
+    return cause ? rootOf(cause) : finding;
+  };
+  const keyOf = (root: Finding) => JSON.stringify([strangerIds.has(root.id), likeness(root, report)]);
+
+  const ofOom: Finding[] = [];
+  const groups = new Map<string, { roots: Finding[]; symptoms: Finding[] }>();
+  for (const finding of findings) {
+    const root = rootOf(finding);
+    if (!root) {
+      ofOom.push(finding);
+      continue;
+    }
+    const key = keyOf(root);
+    const group = groups.get(key) ?? { roots: [], symptoms: [] };
+    (root === finding ? group.roots : group.symptoms).push(finding);
+    groups.set(key, group);
+  }
+
+  const troubles = [...groups.values()].flatMap(({ roots, symptoms }): FindingTrouble[] => {
+    const [finding, ...repeats] = roots;
+    if (!finding) return [];
+    const stranger = strangerIds.has(finding.id);
+    const advice = chooseAdvice(finding.advice, frameworksSeen(report, finding));
+    return [{ finding, repeats, symptoms, stranger, severity: worst([...roots, ...symptoms]), ...advice }];
+  });
+  troubles.sort((a, b) => urgency(b) - urgency(a));
+  if (!oom) return troubles;
+  // An error's advice is already for the program that printed it.
+  const advice = { advice: oom.advice, otherAdvice: [], needsManual: false };
+  return [{ oom, severity: 'critical', symptoms: ofOom, ...advice }, ...troubles];
+}
