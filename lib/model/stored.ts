@@ -37,7 +37,13 @@ export function shape<Shape>(fields: Fields<Shape>): Schema<Shape> {
 }
 
 export const notes = listOf(
-  shape<Note>({ code: text, message: text, devices: listOf(count), pids: listOf(count) }),
+  shape<Note>({
+    code: text,
+    message: text,
+    devices: listOf(count),
+    pids: listOf(count),
+    advice: v.optional(listOf(text)),
+  }),
 );
 
 /** The value, or the first thing that is wrong with it, such as `devices[0].name must be a string`. */

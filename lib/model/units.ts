@@ -47,7 +47,7 @@ export function elapsed(ms: number, stepMs: number): string {
 /** The one style of times: `250 ms`, `12.5 s`, `2 min 53 s`, `2 h 30 min`, `3 d 4 h`. */
 export function formatDuration(ms: number): string {
   const size = Math.abs(ms);
-  if (!(size >= 999.5)) return `${rounded(ms)} ms`;
+  if (size !== 0 && !(size >= 999.5)) return `${rounded(ms)} ms`;
   if (size < 60_000) return elapsed(ms, size < 10_000 ? 10 : 100);
   if (size < 3_600_000) return elapsed(ms, 1000);
   return elapsed(ms, size < 86_400_000 ? 60_000 : 3_600_000);

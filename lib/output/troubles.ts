@@ -1,6 +1,13 @@
 // Detectors judge apart, so one trouble can be several findings. Here they are gathered, for the text and the page alike.
 import type { Site } from '../model/allocations.js';
-import { type Finding, type FindingOf, isAlarm, type Severity, SEVERITY_RANK } from '../model/finding.js';
+import {
+  type Finding,
+  FINDING_CODES,
+  type FindingOf,
+  isAlarm,
+  type Severity,
+  SEVERITY_RANK,
+} from '../model/finding.js';
 import type { OomExplanation } from '../model/oom.js';
 import type { Report } from '../model/report.js';
 import { type ChosenAdvice, chooseAdvice, frameworksSeen } from './chosen-advice.js';
@@ -20,7 +27,7 @@ export interface OomTrouble extends Gathered {
 export interface FindingTrouble extends Gathered {
   oom?: undefined;
   finding: FindingOf;
-  /** The same verdict on the job's other ranks, or at other times. */
+  /** The same verdict on other cards or processes, or at other times. */
   repeats: FindingOf[];
   /** It is about someone else's process, or a card that the job never used. */
   stranger: boolean;
@@ -30,6 +37,12 @@ export type Trouble = OomTrouble | FindingTrouble;
 
 export function findingsOf(trouble: Trouble): FindingOf[] {
   return [...(trouble.finding ? [trouble.finding, ...trouble.repeats] : []), ...trouble.symptoms];
+}
+
+/** The cards that the trouble itself is on, leaving out its symptoms'. */
+export function cardsOf(trouble: Trouble): number[] {
+  if (trouble.oom) return trouble.oom.device === null ? [] : [trouble.oom.device];
+  return [trouble.finding, ...trouble.repeats].flatMap(({ devices }) => devices);
 }
 
 /** A cause is closed when it is last seen, which can be a little before its effect is first seen. */
@@ -52,7 +65,10 @@ function haveSameHolder(a: FindingOf, b: FindingOf): boolean {
 function explains(cause: Finding, effect: Finding): boolean {
   switch (effect.code) {
     case 'memory-cached':
-      return ['leak', 'not-released'].includes(cause.code) && haveSameHolder(cause, effect);
+      if (cause.code === 'memory-pressure') return isAlarm(cause);
+      return (
+        ['leak', 'not-released', 'memory-imbalance'].includes(cause.code) && haveSameHolder(cause, effect)
+      );
     case 'memory-pressure':
       if (effect.evidence.cause === 'spill') return false;
       if (cause.code === 'memory-imbalance') return effect.devices.includes(cause.evidence.heaviestDevice);
@@ -88,7 +104,8 @@ function explainsFinding(cause: Finding, effect: Finding): boolean {
 
 /** Whether the explanation of the job's death has said what this finding would. */
 function oomExplains(oom: OomExplanation, finding: Finding, stranger: boolean): boolean {
-  const isOnCard = oom.device === null || finding.devices.length === 0 || finding.devices.includes(oom.device);
+  const isOnCard =
+    oom.device === null || finding.devices.length === 0 || finding.devices.includes(oom.device);
   if (stranger) return false;
   switch (finding.code) {
     case 'leak':
@@ -104,17 +121,20 @@ function oomExplains(oom: OomExplanation, finding: Finding, stranger: boolean): 
   }
 }
 
-/** Equal for findings that one sentence can stand for. An alarm that names no cause stands alone. */
-function likeness(finding: Finding, { processes }: Report): string {
-  const { id, code, confidence, devices, pids } = finding;
-  if (!isAlarm(finding)) return code;
+/** Equal for findings that have one cure. An alarm that names no cause stands alone. */
+function likeness(finding: Finding): unknown[] {
+  const { id, code } = finding;
+  if (!isAlarm(finding)) return [code];
   // Any of these may be missing from a user's own evidence, or from an earlier release's.
-  const evidence = finding.evidence as Partial<{ sites: Site[]; tag: string; cause: string; pattern: string }>;
-  const kind = code === 'leak' ? [evidence.sites?.[0]?.frame, evidence.tag] : (evidence.cause ?? evidence.pattern);
-  if (kind === undefined || code === 'device-fault') return JSON.stringify([code, id]);
-  const isJobs = pids.length > 0 && pids.every((pid) => processes.some((row) => row.subject && row.pid === pid));
-  const owner = isJobs ? 'job' : [pids, pids.length === 0 && devices];
-  return JSON.stringify([code, confidence, kind, owner]);
+  const evidence = finding.evidence as Partial<{
+    sites: Site[];
+    tag: string;
+    cause: string;
+    pattern: string;
+  }>;
+  if (code === 'leak') return [code, evidence.sites?.[0]?.frame, evidence.tag];
+  const isKnown = FINDING_CODES.includes(code) && code !== 'device-fault';
+  return [code, (isKnown ? (evidence.cause ?? evidence.pattern) : undefined) ?? id];
 }
 
 function worst(findings: readonly FindingOf[]): Severity {
@@ -140,7 +160,7 @@ export function troublesOf(report: Report): Trouble[] {
     const cause = findings.find((other) => explainsFinding(other, finding));
     return cause ? rootOf(cause) : finding;
   };
-  const keyOf = (root: Finding) => JSON.stringify([strangerIds.has(root.id), likeness(root, report)]);
+  const keyOf = (root: Finding) => JSON.stringify([strangerIds.has(root.id), likeness(root)]);
 
   const ofOom: Finding[] = [];
   const groups = new Map<string, { roots: Finding[]; symptoms: Finding[] }>();

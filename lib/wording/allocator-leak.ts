@@ -75,8 +75,7 @@ function advise({ evidence, confidence }: LeakFacts, allocator: string): string[
       ];
   return sentences(
     ...steps,
-    confidence === 'suspected' &&
-      'If it is a buffer or a cache with a limit, a run that is long enough to fill it clears this.',
+    confidence === 'suspected' && 'If that is a buffer or cache with a limit, measure until it is full.',
   );
 }
 

@@ -66,8 +66,7 @@ function advise({ holder, evidence, confidence, severity }: LeakFacts): string[]
       'The job has worked on without growing, as it would once a buffer or cache is full. Measure for longer to be sure.',
     'Look for something that is kept on every step or request. A smaller batch only puts off the crash.',
     ...adviseHolder('fix-leak', holder),
-    confidence === 'suspected' &&
-      'Loading and warm-up can look the same; this is withdrawn if it levels off.',
+    confidence === 'suspected' && 'Loading and warm-up can look the same, so measure for longer to be sure.',
     evidence.basis === 'device' &&
       !holder?.process &&
       "Only the card's total is known here. Per-process memory or a liveBytes counter would show whose it is.",
@@ -91,12 +90,13 @@ function piledUp({ holder, evidence, startMs, pids, severity }: LeakFacts): Word
 export function finding(facts: LeakFacts): Words {
   if (facts.evidence.allocator !== null) return inAllocator.finding(facts, facts.evidence.allocator);
   const { summary, advice } =
-    facts.evidence.basis === 'process-count' ? piledUp(facts) : { summary: summarise(facts), advice: advise(facts) };
+    facts.evidence.basis === 'process-count'
+      ? piledUp(facts)
+      : { summary: summarise(facts), advice: advise(facts) };
   return { summary, advice: facts.stranger ? [...STRANGER_ADVICE, ...advice] : advice };
 }
 
-const SEE_INSIDE =
-  'see inside the job with `gpuscope run`, monitor.track or a liveBytes counter';
+const SEE_INSIDE = 'see inside the job with `gpuscope run`, monitor.track or a liveBytes counter';
 
 export const JOB_NEVER_ON_GPU =
   'The job was never seen on a GPU. If its memory grows, that is host memory: watch its resident set size.';

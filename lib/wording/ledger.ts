@@ -24,8 +24,7 @@ export function ledgerParts({ processes, otherBytes }: Ledger, isBrief = false):
     `${formatBytes(ledgerTotal(processes, 'liveBytes'))} live${cachedBytes > 0 ? '' : ` in ${joinList(names)}`}`,
     cachedBytes > 0 && `${formatBytes(cachedBytes)} cached by ${joinList(names)}`,
     outsideBytes > 0 && `${formatBytes(outsideBytes)} outside${isBrief ? '' : ` ${allocators}`}`,
-    !!otherBytes &&
-      `${formatBytes(otherBytes)} ${others}`,
+    !!otherBytes && `${formatBytes(otherBytes)} ${others}`,
   ).join(', ');
 }
 

@@ -103,7 +103,9 @@ export function finding(
       advice: ['Follow the advice for the out-of-memory error.'],
     };
   }
-  const ifFailed = sentences(cause === 'brief' && mayHaveFailed && 'If it failed, `gpuscope explain` reads its error.');
+  const ifFailed = sentences(
+    cause === 'brief' && mayHaveFailed && 'If it failed, `gpuscope explain` reads its error.',
+  );
   return {
     summary: `${full}: ${ending}.`,
     advice:
@@ -117,7 +119,7 @@ export function finding(
 }
 
 export function sizeUnknown(devices: number[]): string {
-  return `The size of ${cardList(devices)} is unknown, so how full it was is too. Record memory.total or memory.free.`;
+  return `The size of ${cardList(devices)} is unknown, so it may have been full. Record memory.total or memory.free.`;
 }
 
 export const maySpill: OpenQuestion = (cards) =>

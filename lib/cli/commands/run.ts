@@ -11,7 +11,14 @@ import { runJob } from '../../profiler/run/run-job.js';
 import { StartError } from '../../profiler/run/start-job.js';
 import { writeFully } from '../../profiler/run/write-fully.js';
 import { EXIT } from '../exit-codes.js';
-import { devicesFlag, durationFlag, intervalFlag, type LiveFlags, verboseFlag, wholeNumber } from '../flags.js';
+import {
+  devicesFlag,
+  durationFlag,
+  intervalFlag,
+  type LiveFlags,
+  verboseFlag,
+  wholeNumber,
+} from '../flags.js';
 import {
   allowUndecidedFlag,
   failOnFlag,

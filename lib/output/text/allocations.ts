@@ -55,7 +55,12 @@ function allocatorSection(allocators: AllocatorReport[], mostRows: number): Sect
 }
 
 /** Sites that differ only in their outer frames are one row, since a row shows one frame. */
-function siteSection<Row extends Site>(title: string, sites: Row[], bytesOf: (site: Row) => number, mostRows = MOST_SITE_ROWS): Section {
+function siteSection<Row extends Site>(
+  title: string,
+  sites: Row[],
+  bytesOf: (site: Row) => number,
+  mostRows = MOST_SITE_ROWS,
+): Section {
   const byLine = new Map<string, Row & { bytes: number }>();
   for (const site of sites.some(({ frame }) => frame) ? sites : []) {
     const key = JSON.stringify([site.device, site.pid, site.tag, site.heldBy, site.frame]);

@@ -1,8 +1,10 @@
 // The default report: the answer on one screen.
+import { isAlarm } from '../../model/finding.js';
 import { ENERGY_UNCERTAIN, SHORT_WINDOW } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
-import { sentences } from '../../wording/phrasing.js';
-import type { Trouble } from '../troubles.js';
+import { joinList, sentences } from '../../wording/phrasing.js';
+import { cardsOf, type Trouble } from '../troubles.js';
+import { withoutRepeatedSteps } from './advice.js';
 import { peakSection } from './allocations.js';
 import { batchLines } from './batch.js';
 import { cardLines } from './cards.js';
@@ -13,14 +15,15 @@ import { sectionLines } from './section.js';
 import { phaseSection } from './sections.js';
 import type { Style } from './style.js';
 import { describeRepeats, troubleLines } from './trouble.js';
-import { truncate } from './width.js';
-import { joinBlocks, listLines, wrap } from './wrap.js';
+import { joinBlocks, listLines, splitSentences, wrap } from './wrap.js';
 
-/** Of 30, `run` needs one for a blank line and one for a failed gate. */
-const MOST_LINES = 28;
-const MOST_STEPS = 2;
+/** One screen, with a second alarm taking a few lines more. */
+const MOST_LINES = 30;
+const LINES_PER_FURTHER_ALARM = 5;
+/** `run` adds a blank line above the report, and may add a failed gate below. */
+const SPARE_LINES = 2;
 const MOST_TABLE_ROWS = 5;
-const MORE = 'For every figure and step, add --verbose, or { verbose: true } in toText.';
+const MORE = 'Add --verbose for every figure and step.';
 
 type NoteLength = 'whole' | 'sentence' | 'line';
 
@@ -28,10 +31,13 @@ interface Detail {
   /** The phases, and what was live at the peak. */
   tables: boolean;
   undecided: NoteLength;
-  /** Warnings, disturbances, and findings for information. */
-  remarks: NoteLength;
-  /** For each alarm after the first. */
-  furtherSteps: number;
+  /** Warnings and disturbances. */
+  warnings: NoteLength;
+  /** Findings for information, after the first trouble. */
+  information: 'whole' | 'codes';
+  /** For the first trouble, where it is only for information. */
+  informationSteps: number;
+  mostRepeats: number;
   otherSites: number;
   cardGroups: number;
   ledgers: boolean;
@@ -40,8 +46,10 @@ interface Detail {
 const FULLEST: Detail = {
   tables: true,
   undecided: 'whole',
-  remarks: 'whole',
-  furtherSteps: 1,
+  warnings: 'whole',
+  information: 'whole',
+  informationSteps: 2,
+  mostRepeats: 3,
   otherSites: 2,
   cardGroups: 8,
   ledgers: true,
@@ -50,50 +58,59 @@ const FULLEST: Detail = {
 /** What is given up, in this order, until the report fits. No alarm, open question or warning loses its last line. */
 const CUTS: Partial<Detail>[] = [
   { cardGroups: 4 },
+  { informationSteps: 1 },
+  { information: 'codes' },
   { undecided: 'sentence' },
-  { remarks: 'sentence' },
+  { mostRepeats: 1, otherSites: 1 },
+  { informationSteps: 0 },
   { tables: false },
-  { otherSites: 1, cardGroups: 3 },
-  { remarks: 'line' },
+  { cardGroups: 2, mostRepeats: 0 },
+  { warnings: 'sentence' },
+  { otherSites: 0, ledgers: false },
+  { cardGroups: 1 },
   { undecided: 'line' },
-  { furtherSteps: 0 },
-  { ledgers: false, cardGroups: 2 },
-  { otherSites: 0, cardGroups: 1 },
+  { warnings: 'line' },
 ];
 
 function shorten(text: string, length: NoteLength, { width }: Style): string {
   if (length === 'whole') return text;
-  const [sentence = text] = text.split(/(?<=\.) (?=[A-Z])/, 1);
+  const [sentence = text] = splitSentences(text);
   if (length === 'sentence') return sentence;
-  const [line = '', more] = wrap(sentence, width - '  - '.length);
-  return more === undefined ? line : truncate(`${line}…`, width - '  - '.length);
+  const [line = '', more] = wrap(sentence, width - '  - …'.length);
+  return more === undefined ? line : `${line}…`;
 }
 
 function noteBlock(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[] {
   // Of these tables, only the phases' gives energy.
   const givesEnergy = detail.tables && report.phases.length > 0;
-  const hasAlarm = troubles.some(({ severity }) => severity !== 'info');
+  const hasAlarm = troubles.some(isAlarm);
   return noteSections(report, troubles).flatMap(({ title, notes }) => {
     const isOpen = title === UNDECIDED_TITLE;
     // Beside an alarm, what else to measure is not the next step.
-    const wanted = isOpen ? detail.undecided : detail.remarks;
+    const wanted = isOpen ? detail.undecided : detail.warnings;
     const length = isOpen && hasAlarm && wanted === 'whole' ? 'sentence' : wanted;
     const items = notes
       .filter(({ code }) => givesEnergy || (code !== SHORT_WINDOW && code !== ENERGY_UNCERTAIN))
-      .map(({ code, text, lacksData }) =>
-        shorten(`${code}: ${text}`, lacksData && length === 'whole' ? 'sentence' : length, style),
+      .map(({ code, text, lacksData, stranger }) =>
+        shorten(
+          `${code}: ${stranger && isOpen ? 'Not ruled out in a process outside the job.' : text}`,
+          lacksData && length === 'whole' ? 'sentence' : length,
+          style,
+        ),
       );
     return listLines(title, [...new Set(items)], style);
   });
 }
 
-function informationBlock(troubles: readonly Trouble[], style: Style, { remarks }: Detail): string[] {
-  const items = troubles.flatMap((trouble) => {
-    if (!trouble.finding) return [];
-    const { code, summary } = trouble.finding;
-    const text = sentences(`${code}: ${summary}`, describeRepeats(trouble.repeats)).join(' ');
-    return shorten(text, remarks, style);
-  });
+function informationBlock(troubles: readonly Trouble[], style: Style, { information }: Detail): string[] {
+  const findings = troubles.flatMap((trouble) => (trouble.finding ? trouble : []));
+  if (information === 'codes' && findings.length > 0) {
+    const codes = new Set(findings.map(({ finding }) => finding.code));
+    return wrap(`For information: ${joinList([...codes])}.`, style.width);
+  }
+  const items = findings.map(({ finding, repeats }) =>
+    sentences(`${finding.code}: ${finding.summary}`, describeRepeats(repeats)).join(' '),
+  );
   return listLines('For information', items, style);
 }
 
@@ -108,15 +125,16 @@ function tableBlocks(report: Report, troubles: readonly Trouble[], style: Style)
 }
 
 function blocksOf(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[][] {
-  const isTold = ({ severity }: Trouble, at: number) => at === 0 || severity !== 'info';
-  const told = troubles.filter(isTold);
-  const first = told.flatMap(({ oom, finding }) => (oom ? (oom.device ?? []) : finding.devices));
-  const { otherSites, ledgers, cardGroups: mostGroups } = detail;
+  const { otherSites, mostRepeats, ledgers, cardGroups: mostGroups } = detail;
+  const firstSteps = troubles.some(isAlarm) ? 2 : detail.informationSteps;
+  const told = withoutRepeatedSteps(
+    troubles.filter((trouble, at) => at === 0 || isAlarm(trouble)),
+    (at) => (at === 0 ? firstSteps : 1),
+  );
+  const first = told.flatMap(cardsOf);
+  const telling = { verbose: false, mostRepeats, otherSites, originMs: report.startMs };
   return [
-    ...told.map((trouble, at) => {
-      const mostSteps = at === 0 ? MOST_STEPS : detail.furtherSteps;
-      return troubleLines(trouble, style, { verbose: false, mostSteps, otherSites, originMs: report.startMs });
-    }),
+    ...told.map((trouble) => troubleLines(trouble, style, telling)),
     batchLines(report, style),
     ...(detail.tables ? tableBlocks(report, troubles, style) : []),
     cardLines(report, style, { mostGroups, ledgers, first }),
@@ -136,7 +154,9 @@ export function briefBlocks(
   style: Style,
 ): string[][] {
   // A narrower terminal takes more lines to say the same.
-  const mostLines = MOST_LINES * Math.max(1, 80 / style.width);
+  const further = Math.max(0, troubles.filter(isAlarm).length - 1);
+  const mostLines =
+    (MOST_LINES - SPARE_LINES + further * LINES_PER_FURTHER_ALARM) * Math.max(1, 80 / style.width);
   let detail = FULLEST;
   let blocks = blocksOf(report, troubles, style, detail);
   for (const cut of CUTS) {

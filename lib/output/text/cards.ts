@@ -3,7 +3,7 @@ import type { Ledger } from '../../model/allocations.js';
 import type { Maybe } from '../../model/metrics.js';
 import type { DeviceReport, Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
-import { describeLedger, ledgerParts, namePlace } from '../../wording/ledger.js';
+import { ledgerParts, namePlace } from '../../wording/ledger.js';
 import { sentences } from '../../wording/phrasing.js';
 import * as figures from './figures.js';
 import type { Style } from './style.js';
@@ -32,7 +32,11 @@ function areAlike(a: DeviceReport, b: DeviceReport): boolean {
 }
 
 /** Past `mostGroups`, the last group takes all the rest. Its figures are ranges, so they stay true. */
-function groupsOf(cards: readonly DeviceReport[], mostGroups: number, first: readonly number[]): DeviceReport[][] {
+function groupsOf(
+  cards: readonly DeviceReport[],
+  mostGroups: number,
+  first: readonly number[],
+): DeviceReport[][] {
   const groups: DeviceReport[][] = [];
   const place = ({ index }: DeviceReport) => (first.includes(index) ? first.indexOf(index) : first.length);
   for (const card of cards.toSorted((a, b) => place(a) - place(b))) {
@@ -61,7 +65,8 @@ function describeCards(cards: readonly DeviceReport[]): string {
   const peak = range(cards, (card) => card.peakMemoryBytes, figures.bytes);
   const capacity = range(cards, (card) => card.memoryTotalBytes, figures.bytes);
   const isShared = cards.some(
-    ({ subject, peakMemoryBytes }) => Number(subject?.peakMemoryBytes ?? NaN) < WHOLE_SHARE * Number(peakMemoryBytes),
+    ({ subject, peakMemoryBytes }) =>
+      Number(subject?.peakMemoryBytes ?? NaN) < WHOLE_SHARE * Number(peakMemoryBytes),
   );
   const own = isShared && range(cards, (card) => card.subject?.peakMemoryBytes, figures.bytes);
   const busy = range(cards, (card) => card.meanUtilizationPercent, figures.percent);
@@ -77,7 +82,9 @@ function describeCards(cards: readonly DeviceReport[]): string {
 function describeEnd(cards: readonly DeviceReport[], ledgers: readonly Ledger[]): string[] {
   const ledger = cards.flatMap(({ index }) => ledgers.find(({ device }) => device === index) ?? []).at(0);
   if (!ledger) return [];
-  return [`${cards.length > 1 ? `${namePlace(ledger.device)} at the` : 'at the'} end: ${ledgerParts(ledger, true)}`];
+  return [
+    `${cards.length > 1 ? `${namePlace(ledger.device)} at the` : 'at the'} end: ${ledgerParts(ledger, true)}`,
+  ];
 }
 
 export interface CardDetail {
@@ -100,7 +107,10 @@ export function cardLines(report: Report, { width, paint }: Style, detail: CardD
     ...ledgers
       .filter(({ device }) => !read.some(({ index }) => index === device))
       .slice(0, detail.mostGroups)
-      .map((ledger) => ({ label: namePlace(ledger.device), texts: [`at the end: ${describeLedger(ledger)}`] })),
+      .map((ledger) => ({
+        label: namePlace(ledger.device),
+        texts: [`at the end: ${ledgerParts(ledger, true)}`],
+      })),
   ];
   const fitting = rows.map(({ label }) => displayWidth(label)).filter((each) => each <= MOST_LABEL_COLUMNS);
   const indent = ' '.repeat(Math.max(0, ...fitting) + 2);

@@ -9,7 +9,7 @@ import { type Style, styleOf, type TextOptions } from './style.js';
 import { table } from './table.js';
 import { wrap, wrapItems } from './wrap.js';
 
-const MOST_PIDS = 8;
+const MOST_PIDS = 4;
 
 function whenOf({ startMs, endMs }: FindingOf, originMs?: number): string {
   const [start, end] = [moment(startMs, originMs), endMs === null ? null : moment(endMs, originMs)];

@@ -14,8 +14,14 @@ const TOLD_BY = new Map([
 
 export interface NoteSection {
   title: string;
-  /** `lacksData` marks a question that the source has no readings for, and so leaves open on every run. */
-  notes: { code: string; text: string; lacksData: boolean }[];
+  notes: {
+    code: string;
+    text: string;
+    /** The source has no readings for this question, and so leaves it open on every run. */
+    lacksData: boolean;
+    /** It is only about processes that are known not to be the job's. */
+    stranger: boolean;
+  }[];
 }
 
 /** A message, split where it names its one card. */
@@ -24,23 +30,44 @@ function aroundCard({ message, devices }: Note): string[] {
 }
 
 /** Notes that differ only in their card become one. */
-function mergeNotes(notes: readonly Note[], { coverage }: Partial<Report>): NoteSection['notes'] {
-  const merged = new Map<string, { code: string; parts: string[]; cards: Set<number> }>();
+function mergeNotes(
+  notes: readonly Note[],
+  { coverage, processes = [] }: Partial<Report>,
+): NoteSection['notes'] {
+  const merged = new Map<string, { code: string; parts: string[]; cards: Set<number>; stranger: boolean }>();
+  const ofJob = new Set(
+    coverage?.detectors.flatMap(({ undecided }) => undecided.map(({ message }) => message)),
+  );
+  const isStrangers = ({ pids, message }: Note) =>
+    !!coverage &&
+    !ofJob.has(message) &&
+    pids.length > 0 &&
+    !processes.some(({ pid, subject }) => subject && pids.includes(pid));
   for (const note of notes) {
     const parts = aroundCard(note);
     const key = JSON.stringify([note.code, parts]);
-    const entry = merged.get(key) ?? { code: note.code, parts, cards: new Set() };
+    const entry = merged.get(key) ?? {
+      code: note.code,
+      parts,
+      cards: new Set(),
+      stranger: isStrangers(note),
+    };
     for (const device of note.devices) entry.cards.add(device);
     merged.set(key, entry);
   }
-  return [...merged.values()].map(({ code, parts, cards }) => {
+  return [...merged.values()].map(({ code, parts, cards, stranger }) => {
     const list = cardList([...cards]);
     const text = parts
       .join(cards.size > 1 ? `each of ${list}` : list)
       .replace(/(^|\. )each of/g, '$1Each of');
     const judged = coverage?.detectors.find((detector) => detector.code === code)?.devices;
     const lacksData = cards.size > 0 && judged?.every((device) => !cards.has(device)) === true;
-    return { code, text: cards.size > 0 && !/\bGPUs? \d/.test(text) ? `${text} (${list})` : text, lacksData };
+    return {
+      code,
+      text: cards.size > 0 && !/\bGPUs? \d/.test(text) ? `${text} (${list})` : text,
+      lacksData,
+      stranger,
+    };
   });
 }
 
@@ -51,7 +78,8 @@ export function untoldDisturbances({ disturbances }: Report, troubles: readonly 
     ({ code, devices }) =>
       !findings.some(
         (finding) =>
-          TOLD_BY.get(code)?.includes(finding.code) && devices.every((card) => finding.devices.includes(card)),
+          TOLD_BY.get(code)?.includes(finding.code) &&
+          devices.every((card) => finding.devices.includes(card)),
       ),
   );
 }

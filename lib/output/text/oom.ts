@@ -29,6 +29,12 @@ export function oomSites({ sites = [] }: Partial<OomExplanation>): Site[] {
   return sites.filter(({ frame, tag, heldBy }) => (frame ?? tag ?? heldBy) !== null);
 }
 
+/** A leak's sites are those that grew. Any other cause's are only the largest, which the reader must be told. */
+export function oomSiteLines(oom: OomExplanation, style: Style, mostOthers?: number): string[] {
+  const lines = siteLines(oomSites(oom), style, mostOthers);
+  return lines.length > 0 && oom.cause !== 'leak' ? ['  The largest live memory then:', ...lines] : lines;
+}
+
 export function oomEvidenceLines(oom: OomExplanation, { width, paint }: Style): string[] {
   const pairs = oomFacts(oom).map(({ label, value }) => `${label}: ${value}`);
   return wrapItems(pairs, width, '  ').map(paint.dim);
@@ -40,7 +46,7 @@ export function oomText(oom: OomExplanation, options: TextOptions = {}): string 
   return [
     ...wrap(`${oomTitle(oom)} (${oom.cause})`, style.width).map(style.paint.critical),
     ...wrap(oom.summary, style.width, '  '),
-    ...siteLines(oomSites(oom), style),
+    ...oomSiteLines(oom, style),
     ...oomEvidenceLines(oom, style),
     ...adviceLines(oom.advice, style),
   ].join('\n');

@@ -5,7 +5,7 @@ import { briefBlocks } from './brief.js';
 import { styleOf, type TextOptions } from './style.js';
 import { verboseBlocks } from './verbose.js';
 import { SIMULATED_NOTICE, verdictOf } from './verdict.js';
-import { joinBlocks, wrap } from './wrap.js';
+import { joinBlocks, wrap, wrapSentences } from './wrap.js';
 
 const REPORT_LISTS = ['devices', 'processes', 'phases', 'findings', 'undecided', 'disturbances', 'warnings'];
 const aReport = satisfying(
@@ -25,7 +25,7 @@ export function toText(report: Report, options: TextOptions = {}): string {
   const { severity, headline, detail } = verdictOf(report, troubles);
   const header = [
     ...wrap(`${headline}.`, width).map(paint[severity ?? 'bold']),
-    ...wrap(detail, width).map(paint.dim),
+    ...wrapSentences(detail, width).map(paint.dim),
     ...(report.simulated ? wrap(SIMULATED_NOTICE, width).map(paint.info) : []),
   ];
   const blocks = options.verbose

@@ -1,6 +1,6 @@
 import type { Style } from './style.js';
 import { type Column, fillColumns, type FilledColumn, table } from './table.js';
-import { wrap } from './wrap.js';
+import { splitSentences, wrap } from './wrap.js';
 
 /** A table of a report. */
 export interface Section {
@@ -24,9 +24,15 @@ export function omitted(count: number): string {
 }
 
 /** Without `footnotes`, the caption keeps only what says that rows were left out. Empty for a table with nothing to show. */
-export function sectionLines({ title, columns, caption }: Section, style: Style, footnotes: boolean): string[] {
+export function sectionLines(
+  { title, columns, caption }: Section,
+  style: Style,
+  footnotes: boolean,
+): string[] {
   if (columns.length === 0) return [];
-  const below = footnotes ? caption : caption.split(/(?<=\.) /).findLast((each) => each.endsWith('JSON report.'));
+  const below = footnotes
+    ? caption
+    : splitSentences(caption).findLast((each) => each.endsWith('JSON report.'));
   return [
     style.paint.bold(title),
     ...table(columns, style, '  '),

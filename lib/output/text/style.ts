@@ -16,7 +16,11 @@ const { styleText } = process.getBuiltinModule('node:util');
 
 export const LEAST_TEXT_WIDTH = 40;
 
-const TEXT_RULES: Rules<TextOptions> = { width: integerBetween(LEAST_TEXT_WIDTH), color: aBoolean, verbose: aBoolean };
+const TEXT_RULES: Rules<TextOptions> = {
+  width: integerBetween(LEAST_TEXT_WIDTH),
+  color: aBoolean,
+  verbose: aBoolean,
+};
 
 /** Colours text. Paint last: escape codes have no width, and `printable` would spell them out. */
 export type Paint = (text: string) => string;

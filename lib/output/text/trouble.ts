@@ -1,12 +1,13 @@
 // One trouble, in a few lines or in full.
 import { FINDING_CODES, type FindingOf, isAlarm } from '../../model/finding.js';
 import { cardList } from '../../wording/cards.js';
-import { counted, joinList, sentences } from '../../wording/phrasing.js';
-import type { FindingTrouble, OomTrouble, Trouble } from '../troubles.js';
+import { pidNames } from '../../wording/holders.js';
+import { joinList, sentences } from '../../wording/phrasing.js';
+import { cardsOf, type FindingTrouble, type OomTrouble, type Trouble } from '../troubles.js';
 import { adviceLines, chosenLines } from './advice.js';
 import { sitesOf } from './evidence.js';
 import { evidenceLines, headingLines, headingOf } from './finding.js';
-import { oomEvidenceLines, oomSites } from './oom.js';
+import { oomEvidenceLines, oomSiteLines } from './oom.js';
 import { siteLines } from './sites.js';
 import type { Style } from './style.js';
 import { wrap, wrapItems } from './wrap.js';
@@ -15,7 +16,8 @@ import { wrap, wrapItems } from './wrap.js';
 export interface Telling {
   /** Every figure, and the figures of its symptoms and repeats. */
   verbose: boolean;
-  mostSteps: number;
+  /** Up to this many repeats of an alarm have a sentence each. More are counted. */
+  mostRepeats: number;
   /** How many lines of code, beyond the first. */
   otherSites: number;
   /** The start of the run, from which moments are counted. */
@@ -25,13 +27,13 @@ export interface Telling {
 /** The fields of a user's own evidence may say what its summary does not. */
 const MOST_OWN_EVIDENCE_LINES = 3;
 
-/** `memory-pressure on GPUs 0 and 1`, for each code. */
-function listByCode(findings: readonly FindingOf[]): string {
+/** `memory-pressure`, for each code, with its cards where they are not among the trouble's `own`. */
+function listByCode(findings: readonly FindingOf[], own: readonly number[]): string {
   const codes = [...new Set(findings.map(({ code }) => code))];
   return joinList(
     codes.map((code) => {
       const cards = findings.flatMap((finding) => (finding.code === code ? finding.devices : []));
-      return cards.length > 0 ? `${code} on ${cardList(cards)}` : code;
+      return cards.every((card) => own.includes(card)) ? code : `${code} on ${cardList(cards)}`;
     }),
   );
 }
@@ -39,36 +41,53 @@ function listByCode(findings: readonly FindingOf[]): string {
 /** `3 more like this, on GPUs 1-3.` */
 export function describeRepeats(repeats: readonly FindingOf[]): string | false {
   const cards = repeats.flatMap(({ devices }) => devices);
-  const where = cards.length > 0 ? `, on ${cardList(cards)}` : '';
-  return repeats.length > 0 && `${counted(repeats.length, 'more finding')} like this${where}.`;
+  const pids = [...new Set(repeats.filter(isAlarm).flatMap((repeat) => repeat.pids))];
+  const where = `${cards.length > 0 ? `, on ${cardList(cards)}` : ''}${pids.length > 0 ? ` (${pidNames(pids)})` : ''}`;
+  return repeats.length > 0 && `${repeats.length} more like this${where}.`;
 }
 
-/** Alarms keep a line, since a gate may name their code. Symptoms give only figures: their own advice would mislead. */
-function gatheredLines(trouble: Trouble, style: Style, { verbose, originMs }: Telling): string[] {
-  const { width, paint } = style;
-  const repeats = trouble.finding ? trouble.repeats : [];
-  const shown = verbose ? [...repeats.filter(isAlarm), ...trouble.symptoms] : [];
-  const symptoms = verbose ? [] : trouble.symptoms.filter(isAlarm);
-  const counts = sentences(
-    describeRepeats(repeats.filter((repeat) => !shown.includes(repeat))),
-    symptoms.length > 0 && `Also seen as ${listByCode(symptoms)}.`,
-  );
+function repeatLines({ repeats }: FindingTrouble, style: Style, telling: Telling): string[] {
+  const { verbose, mostRepeats, originMs } = telling;
+  const alarms = repeats.filter(isAlarm);
+  const shown = alarms.length <= mostRepeats ? alarms : [];
+  const rest = describeRepeats(repeats.filter((repeat) => !shown.includes(repeat)));
   return [
-    ...(counts.length > 0 ? wrap(counts.join(' '), width, '  ').map(paint.dim) : []),
-    ...shown.flatMap((finding) => [
-      ...wrapItems(headingOf({ ...finding, summary: '' }, originMs), width, '  Also seen as '),
-      ...evidenceLines(finding, { ...style, width: width - 2 }, originMs).map((line) => `  ${line}`),
+    ...shown.flatMap((repeat) => [
+      ...wrap(repeat.summary, style.width, '  Also: '),
+      ...(verbose ? figureLines(repeat, style, originMs) : []),
     ]),
+    ...(rest ? wrap(rest, style.width, '  ') : []),
   ];
 }
 
+/** A finding's heading and evidence, without its words. */
+function figureLines(finding: FindingOf, style: Style, originMs: number, lead = ''): string[] {
+  const inner = { ...style, width: style.width - 2 };
+  return [
+    ...wrapItems(headingOf({ ...finding, summary: '' }, originMs), inner.width, lead || '  '),
+    ...evidenceLines(finding, inner, originMs),
+  ].map((line) => `  ${line}`);
+}
+
+/** An alarm keeps a line, since a gate may name its code. Its own advice would treat only the symptom. */
+function symptomLines(trouble: Trouble, style: Style, { verbose, originMs }: Telling): string[] {
+  if (verbose) return trouble.symptoms.flatMap((each) => figureLines(each, style, originMs, 'Also seen as '));
+  const alarms = trouble.symptoms.filter((each) => isAlarm(each) && each.code !== trouble.oom?.cause);
+  if (alarms.length === 0) return [];
+  return wrap(`Also seen as ${listByCode(alarms, cardsOf(trouble))}.`, style.width, '  ').map(
+    style.paint.dim,
+  );
+}
+
 function oomTroubleLines({ oom, advice }: OomTrouble, style: Style, telling: Telling): string[] {
+  // Whatever was live, it is not why one request exceeds the card.
+  const showsSites = telling.verbose || oom.cause !== 'single-allocation-too-large';
   return [
     ...headingLines('critical', [`out of memory (${oom.cause})`], style),
     ...wrap(oom.summary, style.width, '  '),
-    ...siteLines(oomSites(oom), style, telling.otherSites),
+    ...(showsSites ? oomSiteLines(oom, style, telling.otherSites) : []),
     ...(telling.verbose ? oomEvidenceLines(oom, style) : []),
-    ...adviceLines(advice.slice(0, telling.mostSteps), style),
+    ...adviceLines(advice, style),
   ];
 }
 
@@ -83,13 +102,16 @@ function findingTroubleLines(trouble: FindingTrouble, style: Style, telling: Tel
     ...wrap(finding.summary, style.width, '  '),
     ...siteLines(sitesOf(finding), style, telling.otherSites),
     ...(verbose || evidence.length <= MOST_OWN_EVIDENCE_LINES ? evidence : []),
-    ...chosenLines(finding.code, trouble, style, telling.mostSteps),
+    ...repeatLines(trouble, style, telling),
+    ...chosenLines(finding.code, trouble, style),
   ];
 }
 
 export function troubleLines(trouble: Trouble, style: Style, telling: Telling): string[] {
   return [
-    ...(trouble.oom ? oomTroubleLines(trouble, style, telling) : findingTroubleLines(trouble, style, telling)),
-    ...gatheredLines(trouble, style, telling),
+    ...(trouble.oom
+      ? oomTroubleLines(trouble, style, telling)
+      : findingTroubleLines(trouble, style, telling)),
+    ...symptomLines(trouble, style, telling),
   ];
 }

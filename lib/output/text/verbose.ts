@@ -1,6 +1,7 @@
 // The report in full: all evidence and advice, the tables, and every note.
 import type { Report } from '../../model/report.js';
 import type { Trouble } from '../troubles.js';
+import { withoutRepeatedSteps } from './advice.js';
 import { ledgerLines } from './allocations.js';
 import { batchLines } from './batch.js';
 import { noteSections } from './notes.js';
@@ -14,11 +15,14 @@ import { listLines } from './wrap.js';
 const MOST_ROWS = 24;
 
 export function verboseBlocks(report: Report, troubles: readonly Trouble[], style: Style): string[][] {
-  const telling = { verbose: true, mostSteps: Infinity, otherSites: MOST_OTHER_SITES, originMs: report.startMs };
-  const given = new Set<string>();
-  const isNew = (step: string) => !given.has(step) && !!given.add(step);
+  const telling = {
+    verbose: true,
+    mostRepeats: Infinity,
+    otherSites: MOST_OTHER_SITES,
+    originMs: report.startMs,
+  };
   return [
-    ...troubles.map((trouble) => troubleLines({ ...trouble, advice: trouble.advice.filter(isNew) }, style, telling)),
+    ...withoutRepeatedSteps(troubles, () => Infinity).map((trouble) => troubleLines(trouble, style, telling)),
     batchLines(report, style),
     ledgerLines(report, style),
     ...reportSections(report, MOST_ROWS).map((section) => sectionLines(section, style, true)),

@@ -75,7 +75,8 @@ export interface ReportHeadline {
 export function troubleTitle(trouble: Trouble): string {
   if (trouble.oom) return oomTitle(trouble.oom);
   const { finding, stranger } = trouble;
-  const whose = finding.pids.length > 0 && finding.code !== 'other-process' ? 'in another process' : 'outside the job';
+  const whose =
+    finding.pids.length > 0 && finding.code !== 'other-process' ? 'in another process' : 'outside the job';
   return `${findingTitle(finding.code)}${stranger ? ` ${whose}` : ''}`;
 }
 
@@ -85,7 +86,9 @@ function alarmHeadline(first: FindingTrouble, alarms: readonly FindingTrouble[])
     ({ finding, stranger }) =>
       finding.code === code && finding.confidence === confidence && stranger === first.stranger,
   );
-  const cards = alike.flatMap(({ finding, repeats }) => [finding, ...repeats].flatMap(({ devices }) => devices));
+  const cards = alike.flatMap(({ finding, repeats }) =>
+    [finding, ...repeats].flatMap((each) => (each.confidence === confidence ? each.devices : [])),
+  );
   return [
     troubleTitle(first),
     cards.length > 0 ? ` on ${cardList(cards)}` : '',

@@ -30,17 +30,26 @@ export function wrap(text: string, width: number, lead = ''): string[] {
   return lines.map((each, at) => ((at === 0 ? lead : ' '.repeat(indent)) + each).trimEnd());
 }
 
-/** Like `wrap` for a list separated by semicolons, breaking between its items where it can. */
-export function wrapItems(items: readonly string[], width: number, lead = ''): string[] {
+/** Like `wrap` for a list, breaking between its items where it can. */
+export function wrapItems(items: readonly string[], width: number, lead = '', separator = ';'): string[] {
   const indent = displayWidth(lead);
   const lines: string[] = [];
   items.forEach((item, at) => {
-    const text = printable(item) + (at < items.length - 1 ? ';' : '');
+    const text = printable(item) + (at < items.length - 1 ? separator : '');
     const joined = `${lines.at(-1) ?? ''} ${text}`;
     if (at > 0 && displayWidth(joined) <= width) lines[lines.length - 1] = joined;
     else lines.push(...wrap(text, width, at === 0 ? lead : ' '.repeat(indent)));
   });
   return lines;
+}
+
+export function splitSentences(text: string): string[] {
+  return text.split(/(?<=\.) (?=[A-Z\d])/);
+}
+
+/** Like `wrap`, breaking between sentences where it can. */
+export function wrapSentences(text: string, width: number): string[] {
+  return wrapItems(splitSentences(text), width, '', '');
 }
 
 /** A titled list. Empty when it has no items. */
