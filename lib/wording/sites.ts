@@ -82,18 +82,22 @@ export function describeSite(site: Site): string {
 const FREEING_CALLS = new Map([
   ['tfjs', 'dispose()'],
   ['onnxruntime', 'release()'],
+  ['transformers.js', 'dispose()'],
   ['node-llama-cpp', 'dispose()'],
 ]);
 
 const UNHELD_ADVICE = new Map([
   ['tfjs', 'Make that tensor inside tf.tidy(), or call dispose() on it when it is done with.'],
   ['onnxruntime', 'Create one session and reuse it, or call release() on each when it is done with.'],
+  ['transformers.js', 'Create one pipeline and reuse it, or call dispose() on each when it is done with.'],
   ['node-llama-cpp', 'Create one context and reuse it, or call dispose() on each when it is done with.'],
 ]);
 
 /** The next steps for a site that leaks, by what holds its memory and by its framework. */
-export function adviseSite({ allocator, heldBy }: Site): string[] {
-  const kind = allocatorKind(allocator);
+export function adviseSite({ allocator, heldBy, stack }: Site): string[] {
+  // Its pipelines keep their ONNX sessions to themselves.
+  const isPipeline = stack.some(({ file }) => /@(huggingface|xenova)[\\/]transformers[\\/]/.test(file));
+  const kind = isPipeline ? 'transformers.js' : allocatorKind(allocator);
   const freeingCall = FREEING_CALLS.get(kind);
   if (heldBy === null) {
     return [

@@ -57,7 +57,14 @@ function advise(
   }
   const isFull = memoryUsedPercent !== null && memoryUsedPercent >= FULL_PERCENT;
   const hasRoom = memoryUsedPercent !== null && !isFull;
-  const frameworks = frameworksOf([mainProcess]).filter((name) => !isFull || WITH_LOADERS.includes(name));
+  const possible = frameworksOf([mainProcess]);
+  const frameworks = possible.filter((name) => !isFull || WITH_LOADERS.includes(name));
+  if (!possible.some((name) => WITH_LOADERS.includes(name))) {
+    return [
+      'If requests are waiting, send several at once, and prepare the next while the card works. If none are, the card is only idle.',
+      ...frameworkAdvice('feed-faster', frameworks),
+    ];
+  }
   return sentences(
     'Prepare data in parallel with the card: use more loader workers, and prefetch the next batches.',
     ...frameworkAdvice('feed-faster', frameworks),

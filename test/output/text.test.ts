@@ -53,17 +53,17 @@ function cardSnapshot(index, fields) {
 
 describe('toText', () => {
   it('leads with the verdict, then the evidence and the fix', () => {
-    const text = toText(report({ findings: [leakFinding()], simulated: true }));
+    const text = toText(report({ findings: [leakFinding()], simulated: true }), { verbose: true });
     expect(text.split('\n').slice(0, 9)).toEqual([
       'Memory leak on GPU 0.',
       '1 card over 10 min from 2026-03-01 12:00:00 UTC.',
       'Simulated: these figures come from the simulator, not from a GPU.',
       '',
-      'CRITICAL leak (confirmed); GPU 0; PID 41; from 1 min',
+      'CRITICAL leak (confirmed); GPU 0; from 1 min',
       '  PID 41 grows by 16 MiB a second.',
       '  rate: 16 MiB/s; time to OOM: 7 min; grew from: 8 GiB;',
       '  last grew: at 9 min 59 s; based on: per-process readings',
-      '  Next: - Keep loss.item(), not the loss tensor.',
+      '  Next: Keep loss.item(), not the loss tensor.',
     ]);
   });
 
@@ -81,7 +81,7 @@ describe('toText', () => {
       deviceReport(0),
       deviceReport(1, { energySource: 'integrated', meanUtilizationPercent: null }),
     ];
-    const text = toText(report({ devices }), { width: 200 });
+    const text = toText(report({ devices }), { width: 200, verbose: true });
     expect(text).toContain('Peaks are sampled');
     expect(text).toContain("the card's counter on GPU 0, and integrated from sampled power on GPU 1");
     expect(text).toMatch(/1 +Example 24GB +- +251 W/);
@@ -92,13 +92,13 @@ describe('toText', () => {
       fc.string({ unit: 'binary', maxLength: 120, size: 'max' }),
       fc.constantFrom(AWKWARD_NAME, '訓'.repeat(99)),
     );
-    const fits = (name, width) => {
-      for (const line of toText(reportNaming(name), { width }).split('\n')) {
+    const fits = (name, width, verbose) => {
+      for (const line of toText(reportNaming(name), { width, verbose }).split('\n')) {
         expect(line).not.toMatch(/[\p{Cc}\u202e]/u);
         expect(displayWidth(line)).toBeLessThanOrEqual(width);
       }
     };
-    fc.assert(fc.property(names, fc.integer({ min: 40, max: 120 }), fits), { seed: 1, numRuns: 40 });
+    fc.assert(fc.property(names, fc.integer({ min: 40, max: 120 }), fc.boolean(), fits), { seed: 1, numRuns: 40 });
   });
 
   it('says once what several cards share, or what is both a disturbance and a warning', () => {
@@ -107,7 +107,7 @@ describe('toText', () => {
       gap,
       ...[0, 1, 2].map((index) => note('throttling', `GPU ${index} was throttled.`, [index])),
     ];
-    const text = toText(report({ disturbances, warnings: [gap] }));
+    const text = toText(report({ disturbances, warnings: [gap] }), { verbose: true });
     expect(text.slice(text.indexOf('Disturbances'))).toBe(
       'Disturbances\n  - gap: Nothing was read for 2 s.\n  - throttling: Each of GPUs 0-2 was throttled.',
     );
@@ -124,48 +124,35 @@ describe('toText', () => {
       devices,
     }));
     expect(toText(report({ phases }))).toMatch(/save +0 s +5 s +0-7 +7 GiB +\+120 GiB +87% +1.2 MJ/);
-    expect(toText(report({ phases: phases.slice(0, 1) }))).toMatch(/load +0 s +5 s +3 +3 GiB/);
+    expect(toText(report({ phases: phases.slice(0, 1) }), { verbose: true })).toMatch(/load +0 s +5 s +3 +3 GiB/);
   });
 
   it('shows every alarm but gives their advice once, and counts repeats that are for information', () => {
-    const alarms = [0, 1].map((index) => leakFinding({ devices: [index] }));
-    const remarks = [0, 1, 2].map((index) =>
+    const alarms = [0, 1].map((index) => leakFinding({ devices: [index], summary: `Leak ${index}.` }));
+    const remarks = [2, 3, 4].map((index) =>
       leakFinding({ code: 'memory-cached', severity: 'info', devices: [index], advice: [] }),
     );
-    const text = toText(report({ findings: [...alarms, ...remarks] }));
-    expect(text.match(/CRITICAL|INFO|Keep loss|As above|2 more like this, on GPUs 1 and 2/g)).toEqual([
-      'CRITICAL',
-      'Keep loss',
-      'CRITICAL',
-      'As above',
-      'INFO',
-      '2 more like this, on GPUs 1 and 2',
-    ]);
+    for (const verbose of [false, true]) {
+      const text = toText(report({ findings: [...alarms, ...remarks] }), { verbose, width: 120 });
+      expect(text.match(/Leak \d|Keep loss|2 more like this, on GPUs 3 and 4/g)).toEqual([
+        'Leak 0',
+        'Leak 1',
+        'Keep loss',
+        '2 more like this, on GPUs 3 and 4',
+      ]);
+    }
   });
 
   it('explains an out-of-memory error before any finding, and repeats none of its advice', () => {
     const findings = [leakFinding({ advice: ['Free it.', 'Then measure.'] })];
     const text = toText(report({ findings, oom: oom('pytorch') }));
     expect(text.split('\n')[3]).toBe('CRITICAL out of memory (fragmentation)');
-    const shared = toText(report({ findings, oom: { ...oom('pytorch'), advice: ['Free it.'] } }));
+    const shared = toText(report({ findings, oom: { ...oom('pytorch'), advice: ['Free it.'] } }), { verbose: true });
     expect(shared.match(/Free it|CRITICAL leak|Then measure/g)).toEqual([
       'Free it',
       'CRITICAL leak',
       'Then measure',
     ]);
-  });
-
-  it('keeps a long list of settings out from between the findings, and a short one in place', () => {
-    const settings = (verb) => ['PyTorch', 'JAX', 'ONNX Runtime', 'vLLM'].map((name) => `${name}: ${verb}.`);
-    const findings = [
-      leakFinding({ advice: settings('free') }),
-      leakFinding({ code: 'starvation', advice: settings('feed') }),
-    ];
-    const text = toText(report({ findings }));
-    expect(text).toMatch(/Next: - PyTorch: free.\n\n[^]*Next: - PyTorch: feed.\n\nFor leak in other/);
-    expect(text).toContain('For starvation in other frameworks\n  - JAX: feed.\n  - ONNX Runtime: feed.\n');
-    const short = toText(report({ findings: [leakFinding({ advice: settings('free').slice(1) })] }));
-    expect(short).toContain('        - vLLM: free.');
   });
 
   it('adds only colour when asked for colour', () => {

@@ -8,7 +8,6 @@ import { withoutRepeatedSteps } from './advice.js';
 import { peakSection } from './allocations.js';
 import { batchLines } from './batch.js';
 import { cardLines } from './cards.js';
-import { sitesOf } from './evidence.js';
 import { noteSections, UNDECIDED_TITLE } from './notes.js';
 import { oomSites } from './oom.js';
 import { sectionLines } from './section.js';
@@ -104,7 +103,9 @@ function noteBlock(report: Report, troubles: readonly Trouble[], style: Style, d
 
 function informationBlock(troubles: readonly Trouble[], style: Style, { information }: Detail): string[] {
   const findings = troubles.flatMap((trouble) => (trouble.finding ? trouble : []));
-  if (information === 'codes' && findings.length > 0) {
+  // Growth that has stopped is for information, but too near a leak to pass over.
+  const mayBeNamed = findings.length > 0 && findings.every(({ finding }) => finding.code !== 'leak');
+  if (information === 'codes' && mayBeNamed) {
     const codes = new Set(findings.map(({ finding }) => finding.code));
     return wrap(`For information: ${joinList([...codes])}.`, style.width);
   }
@@ -114,14 +115,18 @@ function informationBlock(troubles: readonly Trouble[], style: Style, { informat
   return listLines('For information', items, style);
 }
 
-/** What the user asked to have measured. A trouble that names lines has said where the memory went. */
+/** Whether it would help to see what was live at the peak. A trouble that names lines has said that. */
+function wantsPeak(troubles: readonly Trouble[]): boolean {
+  return troubles.every((trouble) => {
+    if (trouble.oom) return oomSites(trouble.oom).length === 0;
+    return !isAlarm(trouble) || trouble.finding.code.startsWith('memory-');
+  });
+}
+
+/** What the user asked to have measured, by taking stacks or marking phases. */
 function tableBlocks(report: Report, troubles: readonly Trouble[], style: Style): string[][] {
-  const namesLines = troubles.some(({ oom, finding }) => (oom ? oomSites(oom) : sitesOf(finding)).length > 0);
-  const sections = [
-    ...(namesLines ? [] : [peakSection(report, MOST_TABLE_ROWS)]),
-    phaseSection(report, MOST_TABLE_ROWS),
-  ];
-  return sections.map((section) => sectionLines(section, style, false));
+  const peak = wantsPeak(troubles) ? [peakSection(report, MOST_TABLE_ROWS)] : [];
+  return [...peak, phaseSection(report, MOST_TABLE_ROWS)].map((section) => sectionLines(section, style, false));
 }
 
 function blocksOf(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[][] {
