@@ -98,7 +98,10 @@ describe('toText', () => {
         expect(displayWidth(line)).toBeLessThanOrEqual(width);
       }
     };
-    fc.assert(fc.property(names, fc.integer({ min: 40, max: 120 }), fc.boolean(), fits), { seed: 1, numRuns: 40 });
+    fc.assert(fc.property(names, fc.integer({ min: 40, max: 120 }), fc.boolean(), fits), {
+      seed: 1,
+      numRuns: 40,
+    });
   });
 
   it('says once what several cards share, or what is both a disturbance and a warning', () => {
@@ -124,7 +127,9 @@ describe('toText', () => {
       devices,
     }));
     expect(toText(report({ phases }))).toMatch(/save +0 s +5 s +0-7 +7 GiB +\+120 GiB +87% +1.2 MJ/);
-    expect(toText(report({ phases: phases.slice(0, 1) }), { verbose: true })).toMatch(/load +0 s +5 s +3 +3 GiB/);
+    expect(toText(report({ phases: phases.slice(0, 1) }), { verbose: true })).toMatch(
+      /load +0 s +5 s +3 +3 GiB/,
+    );
   });
 
   it('shows every alarm but gives their advice once, and counts repeats that are for information', () => {
@@ -147,7 +152,9 @@ describe('toText', () => {
     const findings = [leakFinding({ advice: ['Free it.', 'Then measure.'] })];
     const text = toText(report({ findings, oom: oom('pytorch') }));
     expect(text.split('\n')[3]).toBe('CRITICAL out of memory (fragmentation)');
-    const shared = toText(report({ findings, oom: { ...oom('pytorch'), advice: ['Free it.'] } }), { verbose: true });
+    const shared = toText(report({ findings, oom: { ...oom('pytorch'), advice: ['Free it.'] } }), {
+      verbose: true,
+    });
     expect(shared.match(/Free it|CRITICAL leak|Then measure/g)).toEqual([
       'Free it',
       'CRITICAL leak',

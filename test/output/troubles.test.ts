@@ -13,9 +13,17 @@ function finding(code, evidence = {}, fields = {}) {
 }
 
 const pressure = (cause, fields) => finding('memory-pressure', { cause }, fields);
-const neighbour = (pid, fields) => finding('other-process', { processes: [{ pid }] }, { pids: [pid], ...fields });
-const oom = (cause) => ({ cause, device: 0, pids: [], summary: 'It ran out.', advice: ['Cure for the error.'] });
-const grouped = (fields) => troublesOf(report(fields)).map((trouble) => findingsOf(trouble).map(({ code }) => code));
+const neighbour = (pid, fields) =>
+  finding('other-process', { processes: [{ pid }] }, { pids: [pid], ...fields });
+const oom = (cause) => ({
+  cause,
+  device: 0,
+  pids: [],
+  summary: 'It ran out.',
+  advice: ['Cure for the error.'],
+});
+const grouped = (fields) =>
+  troublesOf(report(fields)).map((trouble) => findingsOf(trouble).map(({ code }) => code));
 
 function withStranger(stranger, findings) {
   const detectors = [{ code: 'leak', devices: [0], undecided: [], strangerFindingIds: [stranger.id] }];
@@ -44,7 +52,10 @@ describe('one trouble is told once', () => {
   ])('%s', (_, findings, codes) => {
     expect(grouped({ findings })).toEqual([codes]);
     const text = toText(report({ findings }));
-    expect(text.match(/(Summary of|Cure for) [\w-]+/g)).toEqual([`Summary of ${codes[0]}`, `Cure for ${codes[0]}`]);
+    expect(text.match(/(Summary of|Cure for) [\w-]+/g)).toEqual([
+      `Summary of ${codes[0]}`,
+      `Cure for ${codes[0]}`,
+    ]);
     for (const code of codes) expect(text).toContain(code);
     expect(text).not.toContain('other alarm');
   });
@@ -57,7 +68,10 @@ describe('one trouble is told once', () => {
     ],
     ['an alarm and a remark', [pressure('grew'), finding('leak', {}, { severity: 'info' })]],
     ['a spill', [finding('leak'), pressure('spill')]],
-    ['an imbalance that no leak explains', [finding('leak'), finding('memory-imbalance', { heaviestDevice: 0 })]],
+    [
+      'an imbalance that no leak explains',
+      [finding('leak'), finding('memory-imbalance', { heaviestDevice: 0 })],
+    ],
     ['two faults', [finding('device-fault', { cause: 'xid' }), finding('device-fault', { cause: 'xid' })]],
     [
       'leaks at two lines',
@@ -100,7 +114,7 @@ describe('advice', () => {
   const advice = ['Keep less.', 'PyTorch: detach.', 'JAX: drop.', 'ONNX Runtime: release.', 'Measure again.'];
   const stepsOf = (fields, steps = advice, options = {}) =>
     toText(report({ findings: [leakFinding({ advice: steps })], ...fields }), options).match(
-      /(?<=(Next:| {8}-) (- )?)[A-Z].*|docs\/\S+/g,
+      /(?<=(Next:| {8}-) (- )?)\w.*|docs\/\S+/g,
     );
   const seenIn = (pid) => ({
     allocations: { allocators: [{ pid, device: 0, name: 'jax' }], peak: [], grown: [], phases: [], tags: [] },
@@ -108,7 +122,11 @@ describe('advice', () => {
 
   it('is for the framework that was seen in that process', () => {
     expect(stepsOf(seenIn(41))).toEqual(['Keep less.', 'JAX: drop.']);
-    expect(stepsOf(seenIn(41), advice, { verbose: true })).toEqual(['Keep less.', 'JAX: drop.', 'Measure again.']);
+    expect(stepsOf(seenIn(41), advice, { verbose: true })).toEqual([
+      'Keep less.',
+      'JAX: drop.',
+      'Measure again.',
+    ]);
   });
 
   it('is otherwise neutral, and points to the manual', () => {
@@ -124,15 +142,24 @@ describe('advice', () => {
 });
 
 describe('one screen', () => {
-  const cards = (count, fieldsOf) => Array.from({ length: count }, (_, index) => deviceReport(index, fieldsOf(index)));
-  const wordy = (code) => note(code, `${'It goes on and on '.repeat(7)}for ${code}. ${'And on. '.repeat(20)}`);
+  const cards = (count, fieldsOf) =>
+    Array.from({ length: count }, (_, index) => deviceReport(index, fieldsOf(index)));
+  const wordy = (code) =>
+    note(code, `${'It goes on and on '.repeat(7)}for ${code}. ${'And on. '.repeat(20)}`);
 
   it('holds a leak on 64 unlike cards, with a line for each open question and warning', () => {
-    const devices = cards(64, (index) => ({ peakMemoryBytes: (index / 3) * GIB, meanUtilizationPercent: index }));
-    const findings = devices.map(({ index }) => finding('leak', {}, { devices: [index], pids: [100 + index] }));
+    const devices = cards(64, (index) => ({
+      peakMemoryBytes: (index / 3) * GIB,
+      meanUtilizationPercent: index,
+    }));
+    const findings = devices.map(({ index }) =>
+      finding('leak', {}, { devices: [index], pids: [100 + index] }),
+    );
     const codes = ['starvation', 'power-limit', 'thermal-limit', 'compute-imbalance', 'not-released'];
     const warnings = ['lines-skipped', 'interval-assumed'];
-    const text = toText(report({ devices, findings, undecided: codes.map(wordy), warnings: warnings.map(wordy) }));
+    const text = toText(
+      report({ devices, findings, undecided: codes.map(wordy), warnings: warnings.map(wordy) }),
+    );
     expect(text.split('\n').length).toBeLessThanOrEqual(28);
     expect(text).toContain('63 more like this, on GPUs 1-63');
     for (const code of [...codes, ...warnings]) expect(text).toContain(`  - ${code}: `);
@@ -157,5 +184,11 @@ it('writes times in one style', () => {
   expect(times.map(formatDuration).join(', ')).toBe(
     '0 s, 0.25 ms, 216 ms, 1 s, 2.35 s, 12.5 s, 1 min, 1 min 5 s, 2 min 53 s, 2 h 30 min, 3 d 3 h, -1 min 5 s',
   );
-  expect([0.2, 48.6, 94, 412, 9000].map(formatForecast)).toEqual(['1 s', '49 s', '1 min 30 s', '7 min', '3 h']);
+  expect([0.2, 48.6, 94, 412, 9000].map(formatForecast)).toEqual([
+    '1 s',
+    '49 s',
+    '1 min 30 s',
+    '7 min',
+    '3 h',
+  ]);
 });

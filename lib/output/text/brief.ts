@@ -1,6 +1,6 @@
 // The default report: the answer on one screen.
 import { isAlarm } from '../../model/finding.js';
-import { ENERGY_UNCERTAIN, SHORT_WINDOW } from '../../model/note.js';
+import { ENERGY_UNCERTAIN, NOT_MEASURED, SHORT_WINDOW } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 import { joinList, sentences } from '../../wording/phrasing.js';
 import { cardsOf, type Trouble } from '../troubles.js';
@@ -85,18 +85,15 @@ function noteBlock(report: Report, troubles: readonly Trouble[], style: Style, d
   const hasAlarm = troubles.some(isAlarm);
   return noteSections(report, troubles).flatMap(({ title, notes }) => {
     const isOpen = title === UNDECIDED_TITLE;
-    // Beside an alarm, what else to measure is not the next step.
-    const wanted = isOpen ? detail.undecided : detail.warnings;
-    const length = isOpen && hasAlarm && wanted === 'whole' ? 'sentence' : wanted;
+    const length = isOpen ? detail.undecided : detail.warnings;
     const items = notes
       .filter(({ code }) => givesEnergy || (code !== SHORT_WINDOW && code !== ENERGY_UNCERTAIN))
-      .map(({ code, text, lacksData, stranger }) =>
-        shorten(
-          `${code}: ${stranger && isOpen ? 'Not ruled out in a process outside the job.' : text}`,
-          lacksData && length === 'whole' ? 'sentence' : length,
-          style,
-        ),
-      );
+      .map(({ code, text, lacksData, stranger }) => {
+        if (isOpen && stranger) return `${code}: Not ruled out in a process outside the job.`;
+        // Beside an alarm, how to measure more is not the next step.
+        const isAside = (isOpen && lacksData) || (hasAlarm && (isOpen || code === NOT_MEASURED));
+        return shorten(`${code}: ${text}`, isAside && length === 'whole' ? 'sentence' : length, style);
+      });
     return listLines(title, [...new Set(items)], style);
   });
 }
@@ -126,7 +123,9 @@ function wantsPeak(troubles: readonly Trouble[]): boolean {
 /** What the user asked to have measured, by taking stacks or marking phases. */
 function tableBlocks(report: Report, troubles: readonly Trouble[], style: Style): string[][] {
   const peak = wantsPeak(troubles) ? [peakSection(report, MOST_TABLE_ROWS)] : [];
-  return [...peak, phaseSection(report, MOST_TABLE_ROWS)].map((section) => sectionLines(section, style, false));
+  return [...peak, phaseSection(report, MOST_TABLE_ROWS)].map((section) =>
+    sectionLines(section, style, false),
+  );
 }
 
 function blocksOf(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[][] {
