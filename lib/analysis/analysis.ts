@@ -133,7 +133,7 @@ export class Analysis {
     return explainWithReadings(oom, {
       history: this.#past.history,
       leaks: this.#past.growth.leaks,
-      questions: this.#past.growth.allocators.notes(),
+      questions: this.#past.growth.allocators.notes(this.#thresholds.leakMinBytes),
       jobPids: pids,
     });
   }

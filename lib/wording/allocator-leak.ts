@@ -15,6 +15,7 @@ interface LeakFacts {
   devices: readonly number[];
   startMs: number;
   full: boolean;
+  slight?: true;
 }
 
 interface NamedAllocator {
@@ -25,10 +26,11 @@ interface NamedAllocator {
 
 /** Why an allocator is neither found to leak nor cleared. */
 export interface AllocatorQuestion {
-  kind: 'growing' | 'few-objects' | 'paused' | 'outside';
+  kind: 'growing' | 'few-objects' | 'with-peak' | 'paused' | 'outside' | 'once';
   tag: string | null;
   /** 0 for objects that have no size. */
   grownBytes: number;
+  addedCount: number;
 }
 
 /** `54 MiB a step, for 212 steps`. */
@@ -47,7 +49,7 @@ function summarise(facts: LeakFacts, allocator: string): string {
   const { tag, inLiveBytes, secondsToOom } = evidence;
   const title = nameAllocator(allocator);
   const place = sentences(
-    confidence === 'confirmed' ? 'Leak' : 'Likely leak',
+    facts.slight ? 'Small leak' : confidence === 'confirmed' ? 'Leak' : 'Likely leak',
     tag !== null && `under ${printable(tag)}`,
     devices.length > 0 ? `on ${cardList(devices)}` : `in ${title}`,
     inLiveBytes === false && `outside ${title}'s allocator`,
@@ -87,13 +89,20 @@ function where({ pid, device }: NamedAllocator): string {
   return sentences(pid !== null && ` in PID ${pid}`, device !== null && ` on ${cardName(device)}`).join('');
 }
 
-export function undecided(allocator: NamedAllocator, { kind, tag, grownBytes }: AllocatorQuestion): string {
+export function undecided(allocator: NamedAllocator, question: AllocatorQuestion): string {
+  const { kind, tag, grownBytes, addedCount } = question;
   const title = nameAllocator(allocator.name);
   const live = `${title}'s live memory${tag === null ? '' : ` under ${printable(tag)}`}${where(allocator)}`;
-  const grew = `grew${grownBytes > 0 ? ` by ${formatBytes(grownBytes)}` : ''}`;
+  const amounts = sentences(
+    addedCount > 1 && counted(addedCount, 'object'),
+    grownBytes > 0 && formatBytes(grownBytes),
+  );
+  const grew = `grew${amounts.length > 0 ? ` by ${amounts.join(' and ')}` : ''}`;
   const tooLittle = 'not steadily or long enough to tell a leak from warm-up. Measure for longer.';
   return {
     growing: `${live} ${grew} and was not seen to stop, but ${tooLittle}`,
+    'with-peak': `${live} ${grew}, and its peak by more. Inputs that get longer do that, and so does a tensor that is concatenated to for ever. Measure until the inputs have their full size.`,
+    once: `${live} was read only once. Measure for longer.`,
     outside: `The memory outside ${title}'s allocator${where(allocator)} ${grew}, but ${tooLittle}`,
     paused: `${live} ${grew}, and stopped only when the job fell idle, as both loading and a leak would. Measure it while it works.`,
     'few-objects': `${live} ${grew}, while the number of its tensors did not. A key-value cache does that during one answer, and so does a tensor that is concatenated to for ever. Measure several requests.`,

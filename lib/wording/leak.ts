@@ -128,6 +128,9 @@ export function maybePilingUp(index: number, name: string | null, pids: number[]
   return `Processes of ${nameProgram(name)} kept joining ${cardName(index)} and staying (${pidNames(pids)}), as workers that start do, or ones that are never stopped. Measure for longer.`;
 }
 
+export const JOB_BRIEFLY_ON_GPU =
+  "The job's memory was read only once or twice, which cannot show a leak. Measure for longer, or sample more often.";
+
 export function reloaded(index: number): string {
   return `Models on ${cardName(index)} are loaded and unloaded over and over, so none stays long enough to be cleared of a leak. Keep one loaded, and measure again.`;
 }

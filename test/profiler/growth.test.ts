@@ -29,6 +29,7 @@ test.each([
   ['a cache that fills early', stepsAt(1, 3, 8)],
   ['a sawtooth', (at) => 10 * (at % 8)],
   ['a sawtooth after a warm-up', (at) => 300 * Math.min(at, 10) + 10 * (at % 4)],
+  ['a ramp that is freed for good', (at) => (at < 30 ? 4 * at : 0)],
   ['a fall', (at) => -at],
 ])('%s is level', (_, mibAt) => {
   expect(judgeGrowth(series(mibAt), 0).shape).toBe('level');
@@ -38,6 +39,9 @@ test.each([
   ['ever rarer steps', stepsAt(1, 2, 4, 8, 16, 32)],
   ['two late steps', stepsAt(22, 44)],
   ['a step at the very end', stepsAt(50)],
+  ['a ramp that goes on after one release', (at) => 4 * (at % 30)],
+  ['the same under jitter', (at) => 4 * (at % 30) + 6 * (at % 2)],
+  ['a ramp that is released just before the end', (at) => 4 * (at % 48)],
   ['a ramp that has only just stopped', (at) => 10 * Math.min(at, 40)],
 ])('%s is unclear', (_, mibAt) => {
   expect(judgeGrowth(series(mibAt), 0).shape).toBe('unclear');

@@ -1,3 +1,4 @@
+import { isAlarm } from '../../model/finding.js';
 import type { Report } from '../../model/report.js';
 import { blamesGrowth, withFit } from '../detectors/out-of-memory/conclude.js';
 import { fitOf, weightsFill } from './largest-batch.js';
@@ -11,7 +12,9 @@ export function withBatchFit(
   const pids = new Set(run.allocators.all().map(({ pid }) => pid));
   const leaks = oom
     ? blamesGrowth(oom)
-    : findings.some((finding) => finding.code === 'leak' && finding.pids.some((pid) => pids.has(pid)));
+    : findings.some(
+        (finding) => finding.code === 'leak' && isAlarm(finding) && finding.pids.some((pid) => pids.has(pid)),
+      );
   const fit = leaks ? null : (weightsFill(run, oom) ?? fitOf(run, allocations?.ledgers ?? [], oom));
   return {
     job: job && { ...job, largestBatchSize: fit?.largest ?? null, gpu0BatchSize: fit?.firstShare ?? null },

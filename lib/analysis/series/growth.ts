@@ -15,6 +15,8 @@ const FEWEST_RISES = 3;
 const LEVEL_PAUSES = 3;
 /** This share of the readings at each extreme is left out of the spread, so that one stray cannot hide a line. */
 const STRAY_SHARE = 0.05;
+/** A fall of under this share of the largest is jitter, and no second release. */
+const MINOR_FALL_SHARE = 0.25;
 
 function quantile(values: readonly number[], share: number): number {
   return values.toSorted((a, b) => a - b)[Math.round(share * (values.length - 1))] ?? NaN;
@@ -85,15 +87,18 @@ function isLevel(readings: readonly number[]): boolean {
   );
 }
 
-/** Whether the readings fell only once, and climb again since. One release may only have interrupted a leak. */
-export function climbsAfterOneFall(readings: readonly number[], toleranceBytes: number): boolean {
-  const [fall, another] = risesOf(readings.map((bytes) => -bytes));
-  if (fall === undefined || another !== undefined) return false;
-  return judgeGrowth(readings.slice(fall), toleranceBytes).shape === 'rising';
+/** Whether the readings had one large fall, and climb again since or have yet to show that they do not. */
+function climbsAcrossRelease(readings: readonly number[], toleranceBytes: number): boolean {
+  const falls = readings.map((bytes, at) => (readings[at - 1] ?? bytes) - bytes);
+  const mostBytes = quantile(falls, 1);
+  const [release, another] = falls.flatMap((bytes, at) => (bytes > MINOR_FALL_SHARE * mostBytes ? at : []));
+  if (release === undefined || another !== undefined) return false;
+  const shapeOf = (part: number[]) => judgeStretch(part, toleranceBytes).shape;
+  const after = shapeOf(readings.slice(release));
+  return after === 'rising' || (after === 'unclear' && shapeOf(readings.slice(0, release)) === 'rising');
 }
 
-/** Judges at least two readings. Growth of up to `toleranceBytes` an iteration counts as level. */
-export function judgeGrowth(readings: readonly number[], toleranceBytes: number): Growth {
+function judgeStretch(readings: readonly number[], toleranceBytes: number): Growth {
   const whole = fit(readings);
   if (readings.length <= FEWEST_ITERATIONS) return { shape: 'unclear', ...whole };
   const half = (readings.length - 1) >> 1;
@@ -112,4 +117,12 @@ export function judgeGrowth(readings: readonly number[], toleranceBytes: number)
   if (tolerated) return { shape: 'level', ...line };
   if (rising) return { shape: rising.bytesPerIteration > toleranceBytes ? 'rising' : 'unclear', ...rising };
   return isLevel(readings) ? { shape: 'level', ...fit(secondHalf) } : { shape: 'unclear', ...whole };
+}
+
+/** Judges at least two readings. Growth of up to `toleranceBytes` an iteration counts as level. */
+export function judgeGrowth(readings: readonly number[], toleranceBytes: number): Growth {
+  const growth = judgeStretch(readings, toleranceBytes);
+  // One release may only have interrupted a leak. It takes two to show a cycle.
+  const isOpen = growth.shape === 'level' && climbsAcrossRelease(readings, toleranceBytes);
+  return isOpen ? { ...growth, shape: 'unclear' } : growth;
 }

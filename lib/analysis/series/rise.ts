@@ -8,6 +8,8 @@ export interface RiseLimits {
   parts: number;
   /** The least growth that matters, from a given size. */
   leastRise(fromSize: number): number;
+  /** Whether less than that matters too, where it recurs often enough. */
+  countsSlight?: boolean;
 }
 
 /** Steady growth that lasts up to the latest reading. */
@@ -34,13 +36,9 @@ const RATE_SPREAD = 1.5;
 /** Noise climbs evenly now and then. A rise to no new height needs this many readings a part, or the few if its objects grow in number too. */
 const MANY_READINGS = 16;
 const FEW_READINGS = 3;
-/** This share of a series is taken for its warm-up, when asking whether the rest is level. */
-const WARM_UP_SHARE = 0.1;
-/** Enough parts to see the pause between rises that come a few times in a run. */
-const FINE_PARTS = 20;
 
 /** The rise in a window's parts, if their lows climb evenly and the last part still does. */
-function riseIn<P extends Point>(
+export function riseIn<P extends Point>(
   history: History<P>,
   parts: Stretch<P>[],
   limits: RiseLimits,
@@ -108,57 +106,4 @@ export function findRise<P extends Point>(
     if (rise && standsOut(history, parts, rise) && isWanted(rise)) return rise;
   }
   return null;
-}
-
-/** Whether the lows have passed all earlier highs twice or more, the last time no longer ago than twice their longest pause. */
-function keepsSettingRecords(parts: { position: number; low: number; high: number }[], nowPosition: number) {
-  const positions: number[] = [];
-  let high = -Infinity;
-  parts.forEach(({ position, low }, index) => {
-    // The part in which it rose has readings from both sides, so the highs are those before that one.
-    high = Math.max(high, parts[index - 2]?.high ?? -Infinity);
-    const floor = Math.min(...parts.slice(index).map((part) => part.low));
-    if (index > 1 && floor > high && low > (parts[index - 1]?.low ?? NaN)) positions.push(position);
-  });
-  const pauses = positions.slice(1).map((position, index) => position - (positions[index] ?? NaN));
-  return nowPosition - (positions.at(-1) ?? NaN) <= 2 * Math.max(...pauses);
-}
-
-/** In a series with too few readings to cut into parts: its last two rises, if it ends with them. */
-function lastTwoRises<P extends Point>({ stretches }: History<P>, limits: RiseLimits) {
-  const [from, middle, to] = stretches.slice(-3).map(({ low }) => low);
-  if (!from || !middle || !to) return null;
-  const leastStep = limits.leastRise(from.size) / 2;
-  const rises = middle.size - from.size >= leastStep && to.size - middle.size >= leastStep;
-  return rises ? { from, to, addedCount: to.count - from.count } : null;
-}
-
-/** Growth since a position that has not been seen to stop, however uneven, brief or noisy. */
-export function findOpenGrowth<P extends Point>(
-  history: History<P>,
-  limits: RiseLimits,
-  sincePosition: number,
-): Pick<Rise<P>, 'from' | 'to' | 'addedCount'> | null {
-  const to = history.latest;
-  if (!to) return null;
-  const start = Math.max(sincePosition, history.startPosition);
-  if (start === history.startPosition && history.stretches.length < limits.parts)
-    return lastTwoRises(history, limits);
-  const fromPosition = start + WARM_UP_SHARE * (to.position - start);
-  const coarse = history.parts(fromPosition, limits.parts);
-  const [first, last] = [coarse[0], coarse.at(-1)];
-  if (!first || !last) return null;
-  const fine = history.parts(fromPosition, FINE_PARTS);
-  const sizes = fine.map((part) => ({ position: part.fromPosition, low: part.low.size, high: part.high }));
-  const counts = fine.map((part) => ({
-    position: part.fromPosition,
-    low: part.lowCount,
-    high: part.highCount,
-  }));
-  const hasGrown = (point: P): boolean => point.size - first.low.size >= limits.leastRise(first.low.size);
-  const isOpen =
-    riseIn(history, coarse, limits) !== null ||
-    (hasGrown(to) && keepsSettingRecords(sizes, to.position)) ||
-    (hasGrown(last.low) && keepsSettingRecords(counts, to.position));
-  return isOpen ? { from: first.low, to, addedCount: (fine.at(-1) ?? last).lowCount - first.lowCount } : null;
 }

@@ -40,6 +40,11 @@ export class Job {
     this.named = roots.length > 0;
   }
 
+  /** The process that the job began with, and ends with. Sources name it first. */
+  get mainPid(): number | undefined {
+    return this.#subjectList[0];
+  }
+
   /** Whether a PID is the job's, as far as is known. */
   has(pid: number): boolean {
     return (

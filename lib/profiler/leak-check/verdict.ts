@@ -1,4 +1,4 @@
-import { climbsAfterOneFall, FEWEST_ITERATIONS, judgeGrowth } from '../../analysis/series/growth.js';
+import { FEWEST_ITERATIONS, judgeGrowth } from '../../analysis/series/growth.js';
 import type { LeakCheck, LeakVerdict } from '../../model/leak-check.js';
 import * as words from '../../wording/leak-check.js';
 import type { Words } from '../../wording/phrasing.js';
@@ -34,12 +34,7 @@ function judgeSeries(
   allocator?: string,
 ): Judgement {
   const { shape, ...line } = judgeGrowth(series.readingsBytes, toleranceBytes);
-  // A tracker's memory does not wait for a collector, as that in the other readings may.
-  const isOpen =
-    shape === 'level' &&
-    series.basis === 'tracker' &&
-    climbsAfterOneFall(series.readingsBytes, toleranceBytes);
-  const facts = { verdict: VERDICT_BY_SHAPE[isOpen ? 'unclear' : shape], ...line, ...series };
+  const facts = { verdict: VERDICT_BY_SHAPE[shape], ...line, ...series };
   return { ...facts, ...words.growth({ ...facts, allocator }, names, toleranceBytes) };
 }
 

@@ -21,7 +21,8 @@ export function siteAt(line, liveBytes, count, more = {}) {
 
 /**
  * A run of one job with an agent, as a batch. `usage(tick)` is read ten times a second, and may give null for no
- * reading; `sites(tick)` once a second. `card` is false for none; otherwise its process holds the pool and a context.
+ * reading; `sites(tick)` once a second. `card` is false for none; otherwise its process holds the pool and a context,
+ * until the second `card.until`.
  */
 export function agentRun({
   seconds,
@@ -58,6 +59,7 @@ export function agentRun({
   }
   let poolBytes = 0;
   const processAt = (second) => {
+    if (second >= card.until) return [];
     const reading = readings[Math.round(second * 10)];
     poolBytes = reading?.reservedBytes ?? reading?.liveBytes ?? poolBytes;
     return [

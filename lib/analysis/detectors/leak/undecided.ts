@@ -8,6 +8,7 @@ import { type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import { EXPLAINING_SHARE, LEVEL_SHARE, MemoryGrowth } from '../shared/memory-growth.js';
 import type { MemorySeries } from '../shared/memory-series.js';
+import { LEAST_READINGS } from '../shared/needs.js';
 import type { OpenGrowth } from '../shared/open-growth.js';
 import { Reloads } from '../shared/reloads.js';
 import type { Thresholds } from '../thresholds.js';
@@ -57,6 +58,8 @@ export class UndecidedLeaks {
   readonly #growth: MemoryGrowth;
   readonly #reloads: Reloads;
   readonly #ended: Question[] = [];
+  /** How often the cards were read while the job was listed on one. */
+  #jobReadings = 0;
   #frameNumber = -1;
 
   private constructor(run: RunState, thresholds: Thresholds) {
@@ -89,8 +92,11 @@ export class UndecidedLeaks {
     this.#frameNumber = this.#run.frame.number;
     this.#growth.advance();
     this.#reloads.advance();
+    const { cards, frame } = this.#run;
+    if (this.#jobReadings < LEAST_READINGS && cards.some(({ holders }) => holders.some(({ inJob }) => inJob)))
+      this.#jobReadings += frame.rows;
     for (const series of this.#growth.ended) this.#keep(series);
-    for (const card of this.#run.cards) {
+    for (const card of cards) {
       // Where no process's memory is given, the card's series stands for it, and outlasts it.
       const series = this.#growth.ofCard(card);
       if (!series || series.trend.ramp || !this.#wasLeft(card, series)) continue;
@@ -168,11 +174,14 @@ export class UndecidedLeaks {
 
   /**
    * Every Python framework allocates through a cache, whose slack a leak uses up before the driver sees it. A run that
-   * was told not to look inside does not take a large one on trust.
+   * was told not to look inside, or whose agent failed to, does not take a large one on trust.
    */
   #mayBeFillingCache({ inJob, process, card }: Holder, { floor }: Trend): boolean {
-    const { jobStart, timeMs } = this.#run;
-    if (jobStart?.agent !== false || !inJob || !isPython(process?.name ?? null)) return false;
+    const { jobStart, timeMs, allocators } = this.#run;
+    const hasFailed = [...allocators.agents.values()].some(
+      ({ pid, problem }) => problem !== null && pid === process?.pid,
+    );
+    if ((jobStart?.agent !== false && !hasFailed) || !inJob || !isPython(process?.name ?? null)) return false;
     const isBrief = timeMs - floor.at(0).timeMs < this.#thresholds.leakConfirmMs;
     return isBrief && floor.top.bytes >= LARGE_CACHE_SHARE * card.capacityBytes;
   }
@@ -184,11 +193,21 @@ export class UndecidedLeaks {
   }
 
   /** Whether the counters show that a holder's growth is its allocator's cache. Live growth is judged in its own series. */
-  #isCache(holder: Holder, { sinceMs, riseBytes }: OpenGrowth): boolean {
-    const growth = this.#growth;
-    if (growth.allocators.accountsFor(holder, sinceMs, riseBytes)) return true;
-    if (Number.isNaN(growth.counterRise(holder, 'liveBytes', sinceMs))) return false;
-    if (growth.counterRise(holder, 'reservedBytes', sinceMs) >= EXPLAINING_SHARE * riseBytes) return true;
+  #isCache(holder: Holder, { sinceMs, riseBytes, late }: OpenGrowth): boolean {
+    const { allocators, counters } = this.#growth;
+    const isPools = allocators.accountedBytes(holder, sinceMs) >= EXPLAINING_SHARE * riseBytes;
+    if (allocators.knowsPools(holder)) {
+      // A pool has grown before a frame shows it.
+      const { timeMs, startMs } = this.#run;
+      const lagMs =
+        this.#thresholds.frameMs + (2 * (timeMs - startMs)) / holder.card.readCount('memoryUsedBytes');
+      const leftBytes = late.riseBytes - allocators.accountedBytes(holder, late.sinceMs - lagMs);
+      return isPools && leftBytes < this.#thresholds.leakMinBytes;
+    }
+    if (isPools) return true;
+    if (Number.isNaN(counters.riseOf(holder, 'liveBytes', sinceMs))) return false;
+    const reservedBytes = counters.riseOf(holder, 'reservedBytes', sinceMs);
+    if (!Number.isNaN(reservedBytes)) return reservedBytes >= EXPLAINING_SHARE * riseBytes;
     // A counter that never moves may be counting another allocator.
     return this.#run.counters
       .of(holder, 'liveBytes')
@@ -203,7 +222,9 @@ export class UndecidedLeaks {
       .filter((card) => card.readCount('memoryUsedBytes') === 0)
       .map(({ index }) => index);
     if (unmeasured.length > 0) return [note('leak', words.unmeasured(unmeasured), unmeasured)];
-    if (!this.#run.jobUnseen || this.#growth.seesInside) return [];
-    return [note('leak', words.JOB_NEVER_ON_GPU)];
+    if (this.#growth.seesInside) return [];
+    if (this.#run.jobUnseen) return [note('leak', words.JOB_NEVER_ON_GPU)];
+    const isBrief = this.#jobReadings > 0 && this.#jobReadings < LEAST_READINGS;
+    return isBrief ? [note('leak', words.JOB_BRIEFLY_ON_GPU)] : [];
   }
 }

@@ -1,4 +1,3 @@
-import { Floor } from '../../series/floor.js';
 import { JitterFilter } from '../../series/jitter.js';
 import type { Ramp } from '../../series/ramp.js';
 import type { Allocator } from '../../state/allocators.js';
@@ -8,12 +7,10 @@ import type { Holder } from '../../state/holder.js';
 import type { RunState } from '../../state/run-state.js';
 import type { Thresholds } from '../thresholds.js';
 import { AllocatorGrowth } from './allocator-growth/allocator-growth.js';
+import { CounterSeries } from './counter-series.js';
 import { type Leak, type LeakChange, MemorySeries } from './memory-series.js';
 import { ProcessPiles } from './process-piles.js';
 
-/** Where several senders share a counter, each sends at least once within this long and this many values. */
-const TURN_MS = 1000;
-const TURN_VALUES = 4;
 /** A leak that has ended can still be why the job ran out of memory. */
 const MOST_ENDED_LEAKS = 64;
 
@@ -33,16 +30,6 @@ interface CardSeries {
   jitter: JitterFilter;
 }
 
-/**
- * A `liveBytes` counter's lows and highs. They part when two allocators or workers send under one name, and a
- * leak in the larger of them shows only in the highs.
- */
-interface LiveSeries {
-  lows: MemorySeries;
-  highs: MemorySeries;
-  turn: { startMs: number; samplesBefore: number; highBytes: number };
-}
-
 /** Follows the floor of every holder's memory and of every `liveBytes` counter, and says which keep rising. */
 export class MemoryGrowth {
   static readonly #byRun = new WeakMap<RunState, MemoryGrowth>();
@@ -57,14 +44,13 @@ export class MemoryGrowth {
   readonly open = new Map<string, Leak>();
   /** By card: growth that no listed process accounts for, though the list seems whole. */
   readonly unlistedBytes = new Map<Card, number>();
+  readonly counters: CounterSeries;
   readonly piles: ProcessPiles;
 
   readonly #run: RunState;
   readonly #thresholds: Thresholds;
   readonly #cards: CardSeries[] = [];
   readonly #holders = new Map<Holder, MemorySeries>();
-  readonly #live = new Map<Counter, LiveSeries>();
-  readonly #reserved = new WeakMap<Counter, Floor>();
   readonly #endedLeaks: Leak[] = [];
   #frameNumber = -1;
   #finished = false;
@@ -73,6 +59,11 @@ export class MemoryGrowth {
     this.allocators = new AllocatorGrowth(run, thresholds, this.#onChange);
     this.#run = run;
     this.#thresholds = thresholds;
+    this.counters = new CounterSeries(run, {
+      create: (key, counter) => this.#newSeries(key, counter),
+      observe: (series, bytes, workMs) => this.#observe(series, bytes, workMs),
+      end: (series) => this.#end(series),
+    });
     this.piles = new ProcessPiles(run, thresholds, this.#onChange);
   }
 
@@ -97,10 +88,7 @@ export class MemoryGrowth {
   }
 
   get series(): MemorySeries[] {
-    return [
-      ...this.#holders.values(),
-      ...[...this.#live.values()].flatMap(({ lows, highs }) => [lows, highs]),
-    ];
+    return [...this.#holders.values(), ...this.counters.all];
   }
 
   /** The series of what no process on a card is known to hold. */
@@ -110,29 +98,16 @@ export class MemoryGrowth {
 
   /** The series of a holder's memory, and of the counters that speak for it. */
   of(holder: Holder): MemorySeries[] {
-    const counted = [...this.#live.values()].flatMap(({ lows, highs }) => [lows, highs]);
-    return [this.#holders.get(holder) ?? [], counted.filter((series) => series.holder === holder)].flat();
+    return [
+      this.#holders.get(holder) ?? [],
+      this.counters.all.filter((series) => series.holder === holder),
+    ].flat();
   }
 
   isLeaking(holder: Holder | undefined): boolean {
     if (this.open.size === 0 || !holder) return false;
     for (const leak of this.open.values()) if (leak.holder === holder) return true;
     return false;
-  }
-
-  /** How far the floor of a holder's allocators rose since a time; NaN unless they have reported since `heardSinceMs`. */
-  counterRise(holder: Holder, name: 'liveBytes' | 'reservedBytes', fromMs: number, heardSinceMs = fromMs) {
-    const { counters, timeMs } = this.#run;
-    const heard = counters.of(holder, name).filter((counter) => counter.timeMs >= heardSinceMs);
-    const riseOf = (floor: Floor | undefined): number => floor?.riseBetween(fromMs, timeMs) ?? 0;
-    return heard.reduce(
-      (sum, counter) => {
-        const live = this.#live.get(counter);
-        const floors = live ? [live.lows.trend.floor, live.highs.trend.floor] : [this.#reserved.get(counter)];
-        return sum + Math.max(...floors.map(riseOf));
-      },
-      heard.length > 0 ? 0 : NaN,
-    );
   }
 
   /** Takes in the current frame, unless it has already. */
@@ -143,7 +118,7 @@ export class MemoryGrowth {
     this.#clear();
     this.allocators.advance();
     for (const holder of run.exited) this.#leave(holder);
-    if (run.counters.fresh.size + run.counters.ended.size > 0) this.#readCounters();
+    this.counters.advance();
     for (const card of run.cards) {
       for (const holder of card.holders) {
         if (holder.bytes >= 0) this.#observe(this.#seriesOf(holder), holder.bytes, holder.effortMs);
@@ -172,7 +147,8 @@ export class MemoryGrowth {
     this.changes.push(change);
     if (type === 'opened' || type === 'grew') this.open.set(leak.key, leak);
     else this.open.delete(leak.key);
-    if (type === 'ended' && this.#endedLeaks.push(leak) > MOST_ENDED_LEAKS) this.#endedLeaks.shift();
+    if (type === 'ended' && !leak.slight && this.#endedLeaks.push(leak) > MOST_ENDED_LEAKS)
+      this.#endedLeaks.shift();
   };
 
   #newSeries(key: string, source: Holder | Counter): MemorySeries {
@@ -185,68 +161,16 @@ export class MemoryGrowth {
     return series;
   }
 
-  #end(series: MemorySeries | undefined): void {
-    series?.leave();
-    if (series) this.ended.push(series);
+  #end(series: MemorySeries): void {
+    series.leave();
+    this.ended.push(series);
   }
 
-  /** A holder takes its counters' series with it. */
   #leave(holder: Holder): void {
-    this.#end(this.#holders.get(holder));
+    const series = this.#holders.get(holder);
+    if (series) this.#end(series);
     this.#holders.delete(holder);
-    for (const [counter, { lows }] of this.#live) if (lows.holder === holder) this.#endCounter(counter);
-  }
-
-  #endCounter(counter: Counter): void {
-    const live = this.#live.get(counter);
-    this.#end(live?.lows);
-    this.#end(live?.highs);
-    this.#live.delete(counter);
-  }
-
-  #readCounters(): void {
-    const { counters, timeMs } = this.#run;
-    for (const counter of counters.fresh) {
-      if (counter.name !== 'reservedBytes') continue;
-      const floor = this.#reserved.get(counter) ?? new Floor();
-      this.#reserved.set(counter, floor);
-      floor.add(timeMs, counter.low, 0);
-    }
-    for (const counter of counters.fresh)
-      if (counter.name === 'liveBytes' && !counter.ended && !counter.fromAgent) this.#readLive(counter);
-    for (const counter of counters.ended) this.#endCounter(counter);
-  }
-
-  #readLive(counter: Counter): void {
-    const { timeMs } = this.#run;
-    const live = this.#live.get(counter) ?? {
-      lows: this.#newSeries(counter.key, counter),
-      highs: this.#newSeries(`${counter.key}/highs`, counter),
-      turn: { startMs: timeMs, samplesBefore: 0, highBytes: -Infinity },
-    };
-    this.#live.set(counter, live);
-    const { lows, highs, turn } = live;
-    if (!lows.trend.ramp && !highs.trend.ramp) lows.holder = highs.holder = this.#holderOf(counter);
-    // A job that sends counters is working, so all of its time counts as work.
-    this.#observe(lows, counter.low, timeMs);
-
-    // A counter that names its allocator has one sender.
-    if (counter.allocator !== null) return;
-    turn.highBytes = Math.max(turn.highBytes, counter.high);
-    if (timeMs - turn.startMs < TURN_MS || counter.samples - turn.samplesBefore < TURN_VALUES) return;
-    this.#observe(highs, turn.highBytes, timeMs);
-    live.turn = { startMs: timeMs, samplesBefore: counter.samples, highBytes: -Infinity };
-  }
-
-  /** The largest holder that a counter speaks for. */
-  #holderOf(counter: Counter): Holder | undefined {
-    const { cards, counters } = this.#run;
-    const weight = ({ process, bytes, card }: Holder): number => (process ? bytes : card.usedBytes) || 0;
-    return cards
-      .filter(({ index }) => counter.device === null || index === counter.device)
-      .map((card) => card.holders.find(({ process }) => process?.pid === counter.pid) ?? card.mainHolder)
-      .filter((holder) => counters.of(holder, counter.name).includes(counter))
-      .sort((a, b) => Number(b.inJob) - Number(a.inJob) || weight(b) - weight(a))[0];
+    this.counters.endWith(holder);
   }
 
   #observeCard(card: Card): void {
@@ -290,7 +214,7 @@ export class MemoryGrowth {
       return;
     }
     // A leak that overtakes a level sender moves from the counter's lows to its highs.
-    const lows = series.counter && this.#live.get(series.counter)?.lows;
+    const lows = this.counters.lowsOf(series);
     const earlier = lows?.trend.ramp;
     const ramp = !earlier && this.isLeaking(series.holder) ? null : trend.search(this.#run.timeMs);
     if (!ramp || !this.#isLeak(series, ramp)) return;
@@ -303,11 +227,11 @@ export class MemoryGrowth {
   #isLeak(series: MemorySeries, { fromMs, toMs, fromBytes, toBytes }: Ramp): boolean {
     const { holder, counter } = series;
     const riseBytes = toBytes - fromBytes;
-    const lows = counter && this.#live.get(counter)?.lows;
+    const lows = this.counters.lowsOf(series);
     // If the lows rise too, their series reports the leak.
     if (lows && lows !== series) return lows.trend.floor.riseBetween(fromMs, toMs) < LEVEL_SHARE * riseBytes;
     if (counter || !holder) return true;
-    if (this.allocators.accountsFor(holder, fromMs, riseBytes)) return false;
+    if (this.allocators.accountedBytes(holder, fromMs) >= EXPLAINING_SHARE * riseBytes) return false;
     const { card } = holder;
     if (!holder.process) {
       if (card.holders.some((other) => this.isLeaking(other))) return false;
@@ -317,10 +241,10 @@ export class MemoryGrowth {
       }
     }
 
-    const liveRiseBytes = this.counterRise(holder, 'liveBytes', fromMs, (fromMs + toMs) / 2);
+    const liveRiseBytes = this.counters.riseOf(holder, 'liveBytes', fromMs, (fromMs + toMs) / 2);
     series.inLiveBytes = Number.isNaN(liveRiseBytes) ? null : liveRiseBytes > LEVEL_SHARE * riseBytes;
     if (series.inLiveBytes !== false) return true;
-    const reservedRiseBytes = this.counterRise(holder, 'reservedBytes', fromMs, -Infinity);
+    const reservedRiseBytes = this.counters.riseOf(holder, 'reservedBytes', fromMs, -Infinity);
     if (reservedRiseBytes >= 0) return reservedRiseBytes < EXPLAINING_SHARE * riseBytes;
     return (
       series.trend.floor.stepsBetween(fromMs, toMs) >=

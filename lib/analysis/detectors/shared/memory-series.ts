@@ -26,6 +26,8 @@ export interface Leak {
   full: boolean;
   /** The holder is known not to be the job. */
   stranger: boolean;
+  /** It is too small to be why a card is full. */
+  slight?: true;
 }
 
 /** `opened` also stands for a change in severity or confidence, or in whether it still grows. */

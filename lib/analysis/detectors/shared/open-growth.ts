@@ -22,6 +22,8 @@ export interface OpenGrowth {
   /** Since `sinceMs`, and since the series began. */
   riseBytes: number;
   totalBytes: number;
+  /** The later half of it, which no start-up is part of. */
+  late: { sinceMs: number; riseBytes: number };
 }
 
 /** A height from which a series fell, with the growth that was open there. */
@@ -100,7 +102,9 @@ export class GrowthWatch {
     // No one step counts for more than the least growth, so it takes two.
     if (floor.riseBetween(sinceMs, endMs, leastBytes) < (1 + SLIGHT_SHARE) * leastBytes) return undefined;
     const totalBytes = floor.top.bytes - floor.at(0).bytes;
-    return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, endMs), totalBytes };
+    const middleMs = start.timeMs + grown.ms / 2;
+    const late = { sinceMs: middleMs, riseBytes: floor.riseBetween(middleMs, endMs) };
+    return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, endMs), totalBytes, late };
   }
 
   /** The growth that was open when the memory was freed, unless the holder has worked on since. */

@@ -1,5 +1,6 @@
 import type { AllocationRecord } from '../../../../model/allocations.js';
 import { type Note, note } from '../../../../model/note.js';
+import { sumOfKnown } from '../../../../model/totals.js';
 import * as words from '../../../../wording/allocator-leak.js';
 import { type Allocator, MOST_ALLOCATORS } from '../../../state/allocators.js';
 import type { Counter } from '../../../state/counters.js';
@@ -15,6 +16,12 @@ const JUDGE_SHARE = 0.01;
 /** A few examples are enough to leave a gate undecided. */
 const MOST_NOTES = 8;
 
+interface OpenQuestion {
+  note: Note;
+  /** How much growth it is about; Infinity where that is unknown. */
+  mostBytes: number;
+}
+
 /** Judges what agents say of their allocators, which outranks the shape of the driver's curve. */
 export class AllocatorGrowth {
   readonly #run: RunState;
@@ -26,7 +33,7 @@ export class AllocatorGrowth {
   readonly #replaced: AllocatorLeaks[] = [];
   /** Kept after an exit, which is when a holder's last question is asked. */
   readonly #byHolder = new WeakMap<Holder, Set<AllocatorLeaks>>();
-  readonly #endedNotes: Note[] = [];
+  readonly #endedQuestions: OpenQuestion[] = [];
 
   constructor(run: RunState, thresholds: Thresholds, onChange: (change: LeakChange) => void) {
     this.#run = run;
@@ -42,6 +49,7 @@ export class AllocatorGrowth {
     for (const leaks of this.#replaced.splice(0)) this.#end(leaks);
     for (const [allocator, leaks] of this.#current) {
       const { holder } = leaks.watch;
+      leaks.watch.advance();
       if (allocator.ended || (holder?.process?.pid === allocator.pid && exited.includes(holder))) {
         this.#current.delete(allocator);
         this.#end(leaks);
@@ -54,23 +62,35 @@ export class AllocatorGrowth {
   }
 
   finish(): void {
-    for (const leaks of this.#current.values()) leaks.judge(this.#run.jobEnd?.oom ? 'ran-out' : 'ended');
-  }
-
-  /** What is left open, and why. */
-  notes(): Note[] {
-    const current = [...this.#current.values()].flatMap((leaks) => this.#noteOn(leaks) ?? []);
-    return [...this.#endedNotes, ...current].slice(0, MOST_NOTES);
-  }
-
-  /** Whether a rise of a holder's memory since a time is accounted for here, so that its curve need not be judged. */
-  accountsFor(holder: Holder, fromMs: number, riseBytes: number): boolean {
-    let poolRiseBytes = 0;
-    for (const { watch } of this.#heardOn(holder)) {
-      if (watch.outside.byTime.history.latest) return true;
-      poolRiseBytes += watch.poolRiseSince(fromMs);
+    for (const leaks of this.#current.values()) {
+      leaks.judge(this.#run.jobEnd?.oom ? 'ran-out' : 'ended');
+      leaks.reportSlight(this.#run.timeMs);
     }
-    return poolRiseBytes >= riseBytes / 2;
+  }
+
+  /** What is left open, and why. With `leastBytes`, only what may have grown by that much. */
+  notes(leastBytes = 0): Note[] {
+    const current = [...this.#current.values()].flatMap((leaks) => this.#questionOn(leaks) ?? []);
+    return [...this.#endedQuestions, ...current]
+      .flatMap((question) => (question.mostBytes >= leastBytes ? question.note : []))
+      .slice(0, MOST_NOTES);
+  }
+
+  /**
+   * How much of a rise of a holder's memory since a time is accounted for here: that of its pools, or any amount where
+   * what lies outside them is judged too. NaN where no agent speaks for it.
+   */
+  accountedBytes(holder: Holder, fromMs: number): number {
+    const rises = this.#heardOn(holder).map(({ watch }) =>
+      watch.outside.byTime.history.latest ? Infinity : watch.poolRiseSince(fromMs),
+    );
+    return sumOfKnown(rises) ?? NaN;
+  }
+
+  /** Whether all of a holder's allocators give the size of their pool. */
+  knowsPools(holder: Holder): boolean {
+    const heard = this.#heardOn(holder);
+    return heard.length > 0 && heard.every(({ watch }) => typeof watch.usage?.reservedBytes === 'number');
   }
 
   /** Whether a leak that was found here is the one that a series shows: a holder's, or that of a counter sent by hand. */
@@ -129,11 +149,12 @@ export class AllocatorGrowth {
   #end(leaks: AllocatorLeaks): void {
     leaks.judge('ended');
     leaks.end(this.#run.timeMs);
-    const open = this.#noteOn(leaks);
-    if (open && this.#endedNotes.length < MOST_NOTES) this.#endedNotes.push(open);
+    leaks.reportSlight(this.#run.timeMs);
+    const open = this.#questionOn(leaks);
+    if (open && this.#endedQuestions.length < MOST_NOTES) this.#endedQuestions.push(open);
   }
 
-  #noteOn(leaks: AllocatorLeaks): Note | undefined {
+  #questionOn(leaks: AllocatorLeaks): OpenQuestion | undefined {
     const { watch } = leaks;
     const { allocator, usage } = watch;
     const { pid, device } = allocator;
@@ -143,8 +164,10 @@ export class AllocatorGrowth {
     const message = question
       ? words.undecided(allocator, question)
       : wentOn && words.fellSilent(allocator, this.#run.timeMs - usage.timeMs);
-    return message
-      ? note('leak', message, device === null ? [] : [device], pid === null ? [] : [pid])
-      : undefined;
+    if (!message) return undefined;
+    return {
+      note: note('leak', message, device === null ? [] : [device], pid === null ? [] : [pid]),
+      mostBytes: question && !wentOn && !watch.countsOnly ? Math.max(0, question.grownBytes) : Infinity,
+    };
   }
 }

@@ -29,6 +29,7 @@ export class AllocatorLeaks {
 
   readonly #thresholds: Thresholds;
   readonly #onChange: (change: LeakChange) => void;
+  #hasSlight = false;
 
   constructor(watch: AllocatorWatch, thresholds: Thresholds, onChange: (change: LeakChange) => void) {
     this.watch = watch;
@@ -68,6 +69,24 @@ export class AllocatorLeaks {
     }
   }
 
+  /** A leak that is too small to explain anything else waits for the end of the data, and raises no alarm. */
+  reportSlight(endMs: number): void {
+    if (this.open.size > 0) return;
+    for (const subject of this.watch.subjects) {
+      const { slight } = subject.series;
+      if (!slight) continue;
+      const leak = leakOf(this.watch, subject, slight, {
+        before: undefined,
+        ranOut: false,
+        thresholds: this.#thresholds,
+      });
+      if (!this.#isLeak(subject, slight, leak, 'ended')) continue;
+      this.#hasSlight = true;
+      this.#onChange({ type: 'ended', leak: { ...leak, severity: 'info', slight: true }, endMs });
+      return;
+    }
+  }
+
   /** Its process has gone: a leak is over, and stays in the report. */
   end(endMs: number): void {
     for (const leak of this.open.values()) this.#onChange({ type: 'ended', leak, endMs });
@@ -75,13 +94,18 @@ export class AllocatorLeaks {
 
   /** Only where nothing was found: one leak says enough of an allocator. */
   question(): AllocatorQuestion | undefined {
-    if (this.open.size > 0) return undefined;
+    if (this.open.size > 0 || this.#hasSlight) return undefined;
+    const [first, second] = this.watch.live.byTime.history.stretches;
+    if (first && first.high > 0 && !second) return { kind: 'once', tag: null, grownBytes: 0, addedCount: 0 };
     for (const { series, tag, outside } of this.watch.subjects) {
       const { rise, open, paused } = series;
       const growth = open ?? paused ?? (rise && this.#hasLasted(rise) ? rise : undefined);
       if (!growth) continue;
-      const shape = kindOf(growth) === 'few-objects' ? 'few-objects' : growth === open ? 'growing' : 'paused';
-      return { kind: outside ? 'outside' : shape, tag, grownBytes: growth.to.bytes - growth.from.bytes || 0 };
+      const kind = kindOf(growth);
+      const shape =
+        kind === 'few-objects' || kind === 'with-peak' ? kind : growth === open ? 'growing' : 'paused';
+      const grownBytes = growth.to.bytes - growth.from.bytes || 0;
+      return { kind: outside ? 'outside' : shape, tag, grownBytes, addedCount: growth.addedCount || 0 };
     }
     return undefined;
   }

@@ -1,11 +1,13 @@
 import { type AllocationRecord, MOST_TAGS } from '../../../../model/allocations.js';
+import { allocatorKind } from '../../../../wording/sites.js';
 import { Floor } from '../../../series/floor.js';
 import { LEAST_ADDED_COUNT, type RiseLimits } from '../../../series/rise.js';
 import { type Allocator, type AllocatorReading, holderOf } from '../../../state/allocators.js';
 import { type Holder, WORKING_PERCENT } from '../../../state/holder.js';
 import type { RunState } from '../../../state/run-state.js';
-import type { Thresholds } from '../../thresholds.js';
+import { DEFAULT_THRESHOLDS, type Thresholds } from '../../thresholds.js';
 import { SILENT_MS } from '../measured-memory.js';
+import { exitMsOf } from '../open-growth.js';
 import { SiteGrowth } from './site-growth.js';
 import { readingOf, UsageSeries } from './usage-series.js';
 import { WorkSeries } from './work-series.js';
@@ -43,6 +45,8 @@ export class AllocatorWatch {
   readonly #poolLows = new Floor();
   readonly #poolHighs = new Floor();
   #holderWhenHeard = { workMs: NaN, bytes: NaN };
+  /** Its process has been seen to work or grow, later after its last word than an exit takes. */
+  #wentOn = false;
   #countsOnly: boolean | undefined;
 
   constructor(allocator: Allocator, run: RunState, thresholds: Thresholds) {
@@ -52,9 +56,11 @@ export class AllocatorWatch {
     this.#thresholds = thresholds;
     const leastBytes = (bytes: number) =>
       Math.max(1, Math.min(EXACT_SHARE * leakMinBytes, NOTABLE_SHARE * bytes));
-    this.#byteLimits = { parts, leastRise: leastBytes };
+    // Whoever raises the least growth has said that a small leak is no concern.
+    const countsSlight = leakMinBytes <= DEFAULT_THRESHOLDS.leakMinBytes;
+    this.#byteLimits = { parts, leastRise: leastBytes, countsSlight };
     const leastRise = (size: number) => (this.#countsOnly ? LEAST_ADDED_COUNT : leastBytes(size));
-    this.live = new UsageSeries({ parts, leastRise }, leakWithdrawFactor);
+    this.live = new UsageSeries({ parts, leastRise, countsSlight }, leakWithdrawFactor);
     this.outside = new UsageSeries({ parts, leastRise: () => leakMinBytes }, leakWithdrawFactor);
   }
 
@@ -71,13 +77,14 @@ export class AllocatorWatch {
     return holder.workMs - workMs >= SILENT_MS || holder.bytes - bytes >= this.#thresholds.leakMinBytes;
   }
 
-  /** Whether its process has gone on without it: its agent's last word was a failure, or the card shows as much. */
+  /** Whether its process has gone on without it: its agent's last word was a failure, or the run shows as much. */
   get isCutShort(): boolean {
     const { holder, usage } = this;
     const { pid, name } = this.allocator;
-    const isListed = holder?.process?.pid === pid || holder?.card.processes?.some((each) => each.pid === pid);
-    if (isListed && this.isLeftBehind) return true;
-    return [...this.#run.allocators.agents.values()].some(
+    const { allocators, jobEnd, timeMs } = this.#run;
+    if (this.#wentOn || (!holder && this.#lastsWithJob && this.#isSilentAt(jobEnd?.endMs ?? timeMs)))
+      return true;
+    return [...allocators.agents.values()].some(
       (agent) =>
         agent.problem !== null &&
         agent.pid === pid &&
@@ -104,6 +111,15 @@ export class AllocatorWatch {
     return subjects;
   }
 
+  /** Call once in each frame. */
+  advance(): void {
+    const { holder, allocator } = this;
+    if (!holder || this.#wentOn || !this.#isSilentAt(this.#run.timeMs)) return;
+    const isThere = holder.card.processes?.some(({ pid }) => pid === allocator.pid) ?? this.#lastsWithJob;
+    const hasGrown = holder.bytes - this.#holderWhenHeard.bytes >= this.#thresholds.leakMinBytes;
+    this.#wentOn = isThere && (holder.utilizationPercent >= WORKING_PERCENT || hasGrown || this.isLeftBehind);
+  }
+
   add(record: AllocationRecord): void {
     if (record.kind === 'usage') this.#addUsage(record);
     // What is live at a peak is mostly the step's own.
@@ -125,6 +141,16 @@ export class AllocatorWatch {
     return all.some(({ rise }) => rise !== undefined);
   }
 
+  /** It is in the main thread of the job's own process. With no list, any other may simply have exited. */
+  get #lastsWithJob(): boolean {
+    const { pid, name } = this.allocator;
+    return pid === this.#run.job.mainPid && allocatorKind(name) === name;
+  }
+
+  #isSilentAt(timeMs: number): boolean {
+    return timeMs - (this.usage?.timeMs ?? NaN) > exitMsOf(this.#thresholds);
+  }
+
   #addUsage(usage: AllocatorReading): void {
     const { allocator } = this;
     const { liveBytes, liveCount, reservedBytes, atBoundary } = usage;
@@ -136,6 +162,7 @@ export class AllocatorWatch {
     this.#holderWhenHeard = { workMs: this.holder?.workMs ?? NaN, bytes };
     this.freeBytes = card?.freeBytes ?? NaN;
     this.usage = usage;
+    this.#wentOn = false;
     if (liveBytes === null && liveCount === null) return;
     this.#countsOnly ??= liveBytes === null;
 

@@ -1,12 +1,7 @@
 import { bottomsOf, isGivenBack, isLikeTurn } from '../../../series/cycle.js';
 import { History, type Point } from '../../../series/history.js';
-import {
-  findOpenGrowth,
-  findRise,
-  LEAST_ADDED_COUNT,
-  type Rise,
-  type RiseLimits,
-} from '../../../series/rise.js';
+import { findRise, LEAST_ADDED_COUNT, type Rise, type RiseLimits } from '../../../series/rise.js';
+import { type Climb, findUnsettled, FINE_PARTS } from '../../../series/unsettled.js';
 
 /** What an allocator said at one moment. A figure that it did not give is NaN. */
 export interface Reading extends Point {
@@ -19,15 +14,17 @@ export interface Reading extends Point {
   steps: number;
   failures: number;
   peakBytes: number;
+  /** What its first step took on top of what stayed live. */
+  firstStepBytes: number;
   parameterBytes: number;
   gradientBytes: number;
   optimizerBytes: number;
 }
 
-export type Growth = Pick<Rise<Reading>, 'from' | 'to' | 'addedCount'>;
+export type Growth = Climb<Reading>;
 
 /** Why memory grew without being a leak, or `accumulates` where nothing else explains it. */
-export type GrowthKind = 'accumulates' | 'few-objects' | 'explained';
+export type GrowthKind = 'accumulates' | 'few-objects' | 'with-peak' | 'explained';
 
 /** Growth is over once the job has done this share as much work again without it: more than its longest pause. */
 const STOPPED_SHARE = 1 / 4;
@@ -37,6 +34,8 @@ export const MOST_SHARE = 0.6;
 const LEAST_RELEASES = 2;
 /** Growing a tensor by a copy lifts the peak by twice as much. Longer inputs lift it by far more than they leave live. */
 const COPY_PEAK_FACTOR = 3;
+/** Longer inputs also multiply what a step takes. Work on one growing tensor only adds to it. */
+const LONGER_INPUTS_FACTOR = 1.5;
 /** A cause explains growth if it accounts for this share of it. */
 const EXPLAINED_SHARE = 3 / 4;
 
@@ -46,9 +45,22 @@ export function kindOf({ from, to, addedCount }: Growth): GrowthKind {
   const stateBytes = grown('parameterBytes') > 0 ? 0 : grown('optimizerBytes') + grown('gradientBytes');
   if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes')) return 'explained';
   if (!(addedCount < LEAST_ADDED_COUNT)) return 'accumulates';
-  if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes')) return 'explained';
+  if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes'))
+    return to.peakBytes - to.bytes < LONGER_INPUTS_FACTOR * to.firstStepBytes ? 'with-peak' : 'explained';
   // A model's key-value cache grows like this, but none outlives a step of training.
   return to.gradientBytes > 0 || to.optimizerBytes > 0 ? 'accumulates' : 'few-objects';
+}
+
+/** An evaluation, in which the steps stand still, may well keep a little of each batch until it ends. */
+function isStepping({ from, to }: Growth): boolean {
+  return to.steps !== from.steps;
+}
+
+/** Whether so many objects were added, or one at every other step, that they cannot be a few results. */
+function addsMany(growth: Growth): boolean {
+  const { from, to, addedCount } = growth;
+  const leastCount = Math.min(FINE_PARTS, (to.position - from.position) / 2);
+  return isStepping(growth) && addedCount > LEAST_ADDED_COUNT && addedCount >= leastCount;
 }
 
 /** One series of an allocator's, laid out by the work done, and followed from the first sign of a rise until that is over. */
@@ -60,6 +72,8 @@ export class WorkSeries {
   open: Growth | undefined;
   /** A rise that stopped only when the job did, which settles nothing. */
   paused: Growth | undefined;
+  /** A rise that is too small to count by its size, but shows in every one of many parts. */
+  slight: Rise<Reading> | undefined;
   /** No new rise is looked for before this position. */
   sincePosition = -Infinity;
 
@@ -79,7 +93,8 @@ export class WorkSeries {
   addStep(reading: Reading): void {
     const last = this.history.latest;
     const position = last ? last.position + Math.max(1, reading.steps - last.steps || 0) : 0;
-    this.history.add({ ...reading, position, worked: position });
+    const firstStepBytes = last?.firstStepBytes ?? reading.peakBytes - reading.bytes;
+    this.history.add({ ...reading, position, worked: position, firstStepBytes });
   }
 
   judge(): void {
@@ -88,13 +103,16 @@ export class WorkSeries {
     if (!latest || latest === this.#judged) return;
     this.#judged = latest;
     const since = Math.min(this.sincePosition, rise?.from.position ?? Infinity);
-    const found = findRise(history, this.#limits, since, (growth) => kindOf(growth) !== 'explained');
+    const found = findRise(history, this.#limits, since, (growth) =>
+      ['accumulates', 'few-objects'].includes(kindOf(growth)),
+    );
     // A short rise at the end of a long one is only its latest burst.
     const isSame = found && rise && found.from.position <= (rise.from.position + rise.to.position) / 2;
     if (rise && (isSame || this.#isOver(rise, latest))) this.rise = undefined;
     if (found && kindOf(found) === 'accumulates' && !this.#isCycle(found)) this.rise ??= found;
     if (this.paused && this.#hasWorkedSince(this.paused, latest)) this.paused = undefined;
-    this.#findOpen(latest, found);
+    this.slight = found ? undefined : this.#findSlight();
+    this.#findOpen(latest, found ?? this.slight ?? null);
   }
 
   /** How much of the series some growth takes up. */
@@ -108,10 +126,28 @@ export class WorkSeries {
     return to.size - this.history.highBefore(from.position) >= this.#limits.leastRise(from.size);
   }
 
+  #findSlight(): Rise<Reading> | undefined {
+    const { history } = this;
+    if (!this.#limits.countsSlight) return undefined;
+    const isWanted = (rise: Rise<Reading>): boolean =>
+      isStepping(rise) &&
+      kindOf(rise) === 'accumulates' &&
+      (this.shareOf(rise) >= MOST_SHARE ||
+        (rise.from.size + rise.to.size) / 2 > history.highBefore(rise.from.position));
+    return (
+      findRise(history, { parts: FINE_PARTS, leastRise: () => 1 }, this.sincePosition, isWanted) ?? undefined
+    );
+  }
+
   #findOpen(latest: Reading, found: Growth | null): void {
     const { open, history } = this;
-    const uneven = findOpenGrowth(history, this.#limits, this.sincePosition);
-    const isNew = uneven && (this.isRecord(uneven) || this.shareOf(uneven) >= MOST_SHARE);
+    const uneven = findUnsettled(
+      history,
+      this.#limits,
+      this.sincePosition,
+      (growth) => this.#limits.countsSlight === true && addsMany(growth),
+    );
+    const isNew = uneven && (this.isRecord(uneven) || this.shareOf(uneven) >= MOST_SHARE || addsMany(uneven));
     const growth = isNew && kindOf(uneven) !== 'explained' ? uneven : found;
     // A job lets go of its memory a moment before it ends.
     const isJustFreed = open && latest.size < open.to.size && !this.#hasLastedSince(open, latest);
