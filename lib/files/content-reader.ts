@@ -30,9 +30,10 @@ export class ContentReader implements LineSink {
     this.#log = new LogReader(options);
   }
 
-  *write(utf8: Buffer): Generator<Batch> {
+  async *write(utf8: Buffer): AsyncGenerator<Batch> {
     try {
       this.#splitter.write(utf8);
+      await this.#log.catchUp();
     } finally {
       // What came before a bad line is delivered before the error.
       yield* this.#decoded.splice(0);
@@ -41,13 +42,13 @@ export class ContentReader implements LineSink {
   }
 
   /** What need not wait any longer for a slow source. */
-  flush(): Batch[] {
-    this.#log.pause();
-    return this.#log.take();
+  async *flush(): AsyncGenerator<Batch> {
+    await this.#log.pause();
+    yield* this.#log.take();
   }
 
   /** `storedStart` is the first bytes of the source, before any unpacking. */
-  end(ending: Ending, storedStart: Buffer): Batch[] {
+  async *end(ending: Ending, storedStart: Buffer): AsyncGenerator<Batch> {
     const rest = this.#splitter.takeRest();
     const lineNumber = this.#splitter.lineNumber + 1;
     if (lineNumber === 1 && ending !== 'aborted') {
@@ -55,13 +56,14 @@ export class ContentReader implements LineSink {
       else this.#recognise(rest);
     }
     if (!this.#recording) {
-      this.#log.end(rest, lineNumber, ending);
-      return this.#log.take();
+      await this.#log.end(rest, lineNumber, ending);
+      yield* this.#log.take();
+      return;
     }
     const tornLine = rest.length > 0 && parseJson(rest.toString()) === undefined;
     if (!tornLine) this.line(rest, 0, rest.length, lineNumber);
     const warning = this.#recording.end(tornLine && ending === 'whole' ? 'truncated' : ending);
-    return warning ? [...this.#decoded, warning] : this.#decoded;
+    yield* warning ? [...this.#decoded, warning] : this.#decoded;
   }
 
   line(bytes: Buffer, start: number, end: number, lineNumber: number): void {

@@ -1,10 +1,11 @@
+import type { LogOptions } from './options.js';
+import type { CardSeries } from './samples/card-series.js';
+import { SLOT, type Quantity, type Row } from './samples/row.js';
+import { Samples } from './samples/samples.js';
 import { Calendar } from './time/calendar.js';
 import type { DateText } from './time/date-text.js';
-import type { LogOptions } from './options.js';
+import { dimensionOf, HIGHEST } from './vocabulary/units.js';
 import { LogWarnings } from './warnings.js';
-import { SLOT, type Quantity, type Row } from './row.js';
-import { Samples } from './samples.js';
-import { dimensionOf, HIGHEST } from './units.js';
 
 /** What the readers of one log's parts share. */
 export class LogContext {
@@ -36,11 +37,19 @@ export class LogContext {
     return dateMs;
   }
 
-  /** Gives a row a reading, unless that is unknown or impossible. */
-  put(row: Row, quantity: Quantity, value: number): void {
-    if (value > HIGHEST[dimensionOf(quantity)])
-      this.warnings.tally('values-unreadable', this.samples.lineNumber);
-    else if (value >= 0) row.values[SLOT[quantity]] = value;
+  /** Gives a row its readings, but for those that are unknown or impossible. */
+  put(row: Row, readings: Partial<Record<Quantity, number>>): void {
+    for (const [quantity, value] of Object.entries(readings) as [Quantity, number][]) {
+      if (value > HIGHEST[dimensionOf(quantity)])
+        this.warnings.tally('values-unreadable', this.samples.lineNumber);
+      else if (value >= 0) row.values[SLOT[quantity]] = value;
+    }
+  }
+
+  /** For a tool that prints a date and then each card. Where the date is lost, a card that comes again starts a sample. */
+  writeDated(card: CardSeries, row: Row): void {
+    if (this.hasDate || card.lastSample === this.samples.current) this.beginSample(NaN);
+    this.samples.write(card, row);
   }
 
   /** Starts a sample at its own stamp or else, if that is NaN, at the date line before it. */

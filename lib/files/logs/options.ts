@@ -4,8 +4,8 @@ import {
   integerBetween,
   numberBetween,
   oneOf,
-  type Rules,
   satisfying,
+  type Rules,
 } from '../../model/options.js';
 import { MAX_CARDS } from './limits.js';
 

@@ -48,3 +48,7 @@ export class LogWarnings {
     return notes;
   }
 }
+
+/** What a refusal offers instead. */
+export const LOG_COMMAND =
+  'nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total,utilization.gpu --format=csv -l 1 > gpu.csv';

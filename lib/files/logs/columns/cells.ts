@@ -1,6 +1,6 @@
 import { MAX_COLUMNS } from '../limits.js';
-import { plainText } from '../plain-text.js';
-import { unitNamed } from '../units.js';
+import { plainText } from '../lines/plain-text.js';
+import { unitNamed } from '../vocabulary/units.js';
 
 /** A space stands for any run of blanks. */
 export const SEPARATORS = [',', '\t', ';', '|', ' '] as const;

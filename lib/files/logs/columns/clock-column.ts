@@ -1,10 +1,11 @@
 import { GpuscopeError } from '../../../model/errors.js';
-import { numbersOf, type Assume, type Column } from './column.js';
-import { DAY_MS } from '../time/date-text.js';
 import { median } from '../../../model/median.js';
-import { parseNumber, type DecimalMark } from './numbers.js';
+import { DAY_MS } from '../time/date-text.js';
+import { parseStampCell } from '../time/stamp-text.js';
+import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { parseStampCell, type ClockColumn } from './stamps.js';
+import { numbersOf, type Assume, type Column } from './column.js';
+import type { ClockColumn } from './stamp-reader.js';
 
 const SPREADSHEET_ORIGIN_MS = -25_569 * DAY_MS;
 

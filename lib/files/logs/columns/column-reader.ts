@@ -1,10 +1,10 @@
-import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
-import { KeyedGrouper, hasRowKeys } from './keyed-grouper.js';
+import { SLOT } from '../samples/row.js';
+import { hasRole, type Layout } from './column.js';
 import type { Grouping, RowGrouper } from './grouping.js';
-import { RowParser } from './row-parser.js';
-import { SLOT } from '../row.js';
+import { hasRowKeys, KeyedGrouper } from './keyed-grouper.js';
 import { RoundRobinGrouper } from './round-robin-grouper.js';
+import { RowParser } from './row-parser.js';
 
 /** Reads the lines under one header into samples. */
 export class ColumnReader {

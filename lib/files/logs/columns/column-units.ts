@@ -1,12 +1,12 @@
 import { GpuscopeError } from '../../../model/errors.js';
-import { formatBytes, TIB } from '../../../model/units.js';
 import { median } from '../../../model/median.js';
-import { numbersOf, type Assume, type Column } from './column.js';
-import type { Separator } from './cells.js';
-import { parseNumber, type DecimalMark } from './numbers.js';
+import { formatBytes, TIB } from '../../../model/units.js';
+import { isQuantity } from '../samples/row.js';
+import { dimensionOf, unitNamed, type Dimension } from '../vocabulary/units.js';
+import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { isQuantity } from '../row.js';
-import { dimensionOf, unitNamed, type Dimension } from '../units.js';
+import type { Separator } from './cells.js';
+import { numbersOf, type Assume, type Column } from './column.js';
 
 const WITH_MARK = /^\d[\d ]{0,30}[.,][\d.,]{1,30}(?:e[+-]?\d+)? ?[^\d:]{0,10}$/i;
 /** `1,234` or `1.234`, which could be either a thousand or one. */

@@ -1,8 +1,8 @@
+import type { Meaning } from '../vocabulary/meaning.js';
+import type { Role } from '../vocabulary/names.js';
+import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import type { Separator } from './cells.js';
-import type { Meaning } from '../meaning.js';
-import { parseNumber, type DecimalMark } from './numbers.js';
-import type { ClockColumn } from './stamps.js';
-import type { Role } from '../vocabulary.js';
+import type { ClockColumn } from './stamp-reader.js';
 
 export interface Column extends Meaning {
   at: number;
@@ -33,11 +33,4 @@ export function hasRole(columns: readonly Meaning[], role: Role): boolean {
 
 export function numbersOf({ known }: Column, mark: DecimalMark): number[] {
   return known.flatMap((cell) => parseNumber(cell, mark)?.value ?? []);
-}
-
-const INDEX = /^(?:(?:gpu|cuda|nvidia|card|device)[ :_#-]{0,2})?(\d{1,9})(?:[.,]0+)?$/i;
-
-/** The card in `3`, `GPU 3` or `cuda:3`; -1 if there is none. */
-export function parseIndex(text: string): number {
-  return Number(INDEX.exec(text.normalize('NFKC'))?.[1] ?? -1);
 }

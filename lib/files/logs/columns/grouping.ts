@@ -1,5 +1,5 @@
 import { median } from '../../../model/median.js';
-import type { Row } from '../row.js';
+import type { Row } from '../samples/row.js';
 
 /** Decides which sample and which card each row belongs to, and writes it there. */
 export interface RowGrouper {

@@ -1,23 +1,22 @@
+import type { RowFormat } from '../formats/format.js';
+import { ROW_FORMATS } from '../formats/index.js';
+import { ownTable } from '../formats/own-table.js';
+import { hasName, isReading, meaningOf } from '../vocabulary/meaning.js';
+import { unitNamed } from '../vocabulary/units.js';
 import { SEPARATORS, splitText, type Separator } from './cells.js';
-import { translate, type Translation } from './dialects.js';
-import { isReading, meaningOf, type Meaning } from '../meaning.js';
-import { mentionsHost } from './roles.js';
-import { unitNamed } from '../units.js';
+import type { Layout } from './column.js';
 
 export interface Header {
+  /** From the vocabulary. */
   names: string[];
   separator: Separator;
-  /** Whether it is plainly one of nvidia-smi's, and so a header even with no rows under it. */
-  certain: boolean;
-  notes: Translation['notes'];
+  format: RowFormat;
+  assumptions: Layout['assumptions'];
 }
 
 type Columns = readonly string[] | undefined;
 
-const QUERY_FIELD = /^(?:[a-z_]+\.[a-z_.]+|used_(?:gpu_)?memory)(?: \[.{1,4}\])?$/i;
-const PLAIN_NAME = /^[\w.]+(?: \[.{1,4}\])?$/;
 const NUMBER = /^[\d.]{1,30} ?(?:%|[a-z]{0,3})$/i;
-const SECOND_LINE = /^#\s*(?:Idx|YYYYMMDD|HH:MM:SS)\b|^ID(?: +(?:W|C|mJ|MHz|[KM]B\S*|%))*$/i;
 /** Lines of nvidia-smi's table, which are no header even when something stands before them. */
 const TABLE_HEADING =
   /Pwr:Usage\/Cap|Bus-Id +Disp|\|.*Process name +(?:GPU Memory|Usage)|Processes: +GPU Memory/;
@@ -44,50 +43,49 @@ export function listedNames(columns: Columns): string[] | null {
   return columns && !columns.some((entry) => entry.includes('=')) ? columns.map((name) => name.trim()) : null;
 }
 
-/** Tells a GPU's log from a weather station's or a host's, which has a temperature or memory too. */
-function isAboutGpu(names: string[], meanings: (Meaning | null)[]): boolean {
-  if (!meanings.some(isReading)) return false;
-  if (meanings.some((meaning) => meaning?.aboutGpu)) return true;
-  return (
-    !mentionsHost(names) &&
-    names.some((name, at) => /mem|util|mib/i.test(name) && isReading(meanings[at] ?? null))
+function isUnitsLine(text: string): boolean {
+  return ROW_FORMATS.some(({ unitsLine }) => unitsLine?.test(text));
+}
+
+/** The header that these names make, if they are a known format's and one of them is a reading. */
+export function headerOf(own: string[], separator: Separator, columns?: Columns): Header | null {
+  const renamed = rename(own, own, columns);
+  const format = ROW_FORMATS.find((each) => each.recognises(own) || (columns && each.recognises(renamed)));
+  if (!format) return null;
+  const assumptions: Layout['assumptions'] = [];
+  const names = rename(
+    own,
+    format.translate?.(own, (...note) => void assumptions.push(note)) ?? own,
+    columns,
   );
+  return names.map(meaningOf).some(isReading) ? { names, separator, format, assumptions } : null;
+}
+
+/** A header of the names that the user listed, which need not mention the GPU. */
+export function listedHeader(names: string[], separator: Separator): Header {
+  return headerOf(names, separator) ?? { names, separator, format: ownTable, assumptions: [] };
 }
 
 /** The line as a header, if it names at least one of a GPU's readings and holds no number. */
-export function parseHeader(text: string, columns: Columns): Header | null {
-  if (
-    SECOND_LINE.test(text) ||
-    TABLE_HEADING.test(text) ||
-    JSON_KEY.test(text) ||
-    (!columns && !HINT.test(text))
-  )
+export function parseHeader(text: string, columns?: Columns): Header | null {
+  if (!(columns ?? HINT.test(text)) || isUnitsLine(text) || TABLE_HEADING.test(text) || JSON_KEY.test(text))
     return null;
+  const known = (header: Header | null): number => header?.names.filter(meaningOf).length ?? 0;
   let best: Header | null = null;
-  let bestScore = 0;
   for (const separator of SEPARATORS) {
-    if (separator !== ',' && !text.includes(separator)) continue;
-    const own = splitNames(text, separator);
-    if (own.some((name) => NUMBER.test(name))) continue;
-    const { names: usual, notes } = translate(own);
-    const names = rename(own, usual, columns);
-    const meanings = names.map(meaningOf);
-    const score = meanings.filter(Boolean).length;
-    if (score <= bestScore || !isAboutGpu(names, meanings)) continue;
     // Blanks separate names only where nothing else does, and the line is not one name as a whole.
-    if (separator === ' ' && best) continue;
-    bestScore = score;
-    const certain =
-      names.every((name) => PLAIN_NAME.test(name)) && names.some((name) => QUERY_FIELD.test(name));
-    best = { names, separator, certain, notes };
+    if ((separator !== ',' && !text.includes(separator)) || (separator === ' ' && best)) continue;
+    const names = splitNames(text, separator);
+    const header = hasName(names, NUMBER) ? null : headerOf(names, separator, columns);
+    if (known(header) > known(best)) best = header;
   }
   const listed = listedNames(columns);
-  return best && listed?.length === best.names.length ? { ...best, names: listed } : best;
+  return best && listed?.length === best.names.length ? listedHeader(listed, best.separator) : best;
 }
 
 /** The cells of a row of units, such as the second line of dmon's header; null if the line is not one. */
 export function parseUnitsLine(text: string, separator: Separator): string[] | null {
-  if (SECOND_LINE.test(text)) return [];
+  if (isUnitsLine(text)) return [];
   if (/\d/.test(text)) return null;
   const cells = splitText(text, separator).map((cell) => cell.replace(/^[[(]|[\])]$/g, ''));
   const others = cells.filter((cell) => cell !== '' && !unitNamed(cell));

@@ -1,10 +1,9 @@
-import type { CardSeries } from '../card-series.js';
-import { hasRole, type Layout } from './column.js';
 import type { LogContext } from '../context.js';
+import type { CardSeries } from '../samples/card-series.js';
+import { Machines } from '../samples/machines.js';
+import { SLOT, type Label, type Row } from '../samples/row.js';
+import { hasRole, type Layout } from './column.js';
 import type { RowGrouper } from './grouping.js';
-import { Machines, warnOfHosts } from '../machines.js';
-import { LABEL, SLOT, type Row } from '../row.js';
-import type { Role } from '../vocabulary.js';
 
 /** A clock that counts whole seconds can move on in the middle of a sample. */
 const COARSE_STEP_MS = 1000;
@@ -14,27 +13,13 @@ const SUMS = [
   { role: 'processUtilizationPercent', metric: 'utilizationPercent', field: 'utilizationPercent', most: 100 },
 ] as const;
 
-/** Whether one index keeps changing its UUID, as when nodes that each count from 0 write to one file. */
-function reuseIndices(indices: string[], uuids: string[]): boolean {
-  const last = new Map<string, string | undefined>();
-  const changes = indices.filter((index, at) => {
-    const changed = last.has(index) && last.get(index) !== uuids[at];
-    last.set(index, uuids[at]);
-    return changed;
-  });
-  return indices.length === uuids.length && changes.length > Math.max(2, indices.length / 8);
-}
-
-/** The label that tells cards apart where an index does not, or -1. */
-function identityOf({ columns }: Layout): number {
-  if (columns.some(({ card }) => card !== undefined)) return -1;
-  const cellsOf = (wanted: Role): string[] => columns.find(({ role }) => role === wanted)?.known ?? [];
-  const manyHosts = new Set(cellsOf('host')).size > 1;
-  if (!manyHosts && hasRole(columns, 'index') && !reuseIndices(cellsOf('index'), cellsOf('uuid'))) return -1;
+/** The label that tells cards apart where there is no index. */
+function identityOf({ columns }: Layout): Label | undefined {
+  if (columns.some(({ role, card }) => role === 'index' || card !== undefined)) return undefined;
+  const manyHosts = new Set(columns.find(({ role }) => role === 'host')?.known).size > 1;
   const filled = columns.filter(({ known }) => known.length > 0);
-  const choices = manyHosts ? (['uuid', 'host'] as const) : (['uuid', 'pciBusId', 'serial'] as const);
-  const label = choices.find((choice) => hasRole(filled.length > 0 ? filled : columns, choice));
-  return label ? LABEL[label] : -1;
+  const choices: Label[] = manyHosts ? ['uuid', 'host'] : ['uuid', 'pciBusId', 'serial'];
+  return choices.find((choice) => hasRole(filled.length > 0 ? filled : columns, choice));
 }
 
 /** Whether rows say which card or process they are about. */
@@ -42,7 +27,7 @@ export function hasRowKeys(layout: Layout): boolean {
   const names = layout.columns.some(
     ({ role, card }) => role === 'index' || role === 'pid' || card !== undefined,
   );
-  return names || identityOf(layout) >= 0;
+  return names || identityOf(layout) !== undefined;
 }
 
 /** Groups rows that name their card or their process. A sample ends when one of them comes again. */
@@ -50,7 +35,7 @@ export class KeyedGrouper implements RowGrouper {
   readonly #context: LogContext;
   readonly #machines: Machines;
   readonly #spanMs: number;
-  readonly #identity: number;
+  readonly #identity: Label | undefined;
   readonly #listsProcesses: boolean;
   readonly #sums: (typeof SUMS)[number][];
   /** The sample last written to, and its stamp. */
@@ -97,7 +82,13 @@ export class KeyedGrouper implements RowGrouper {
     samples.write(card, row);
     if (this.#listsProcesses) {
       this.#listOpen = true;
-      samples.addProcess(card, row);
+      samples.addProcess(
+        card,
+        row.get('pid'),
+        row.labels.processName ?? null,
+        row.get('processMemoryBytes'),
+        row.get('processUtilizationPercent'),
+      );
     }
     return true;
   }
@@ -114,14 +105,17 @@ export class KeyedGrouper implements RowGrouper {
     this.#sample = samples.current;
     this.#stamp = NaN;
     this.#ownsSample = this.#opensBlock = this.#isEmpty = false;
-    this.#listOpen = this.#identity >= 0 || samples.cards.length === 1;
+    this.#listOpen = this.#identity !== undefined || samples.cards.length === 1;
   }
 
   /** A header with nothing under it says that no process was running. */
   closeBlock(): void {
     if (!this.#isEmpty) return;
     const { samples } = this.#context;
-    if (samples.cards.length === 0 && (this.#identity >= 0 || !this.#omitsIdleCards || !this.#loneCard()))
+    if (
+      samples.cards.length === 0 &&
+      (this.#identity !== undefined || !this.#omitsIdleCards || !this.#loneCard())
+    )
       return;
     this.#begin(NaN);
     this.#isEmpty = false;
@@ -154,18 +148,12 @@ export class KeyedGrouper implements RowGrouper {
   }
 
   #cardOf(row: Row, stamp: number): CardSeries | null {
-    const { index, labels } = row;
-    const { samples, warnings } = this.#context;
-    if (this.#identity >= 0) {
-      const identity = labels[this.#identity];
-      if (!identity) return null;
-      if (index < 0 && this.#identity !== LABEL.host) return samples.cardByIdentity(identity);
-      warnOfHosts(warnings);
-      return samples.cardByIdentity(this.#identity === LABEL.host ? `${identity} ${index}` : identity);
-    }
-    // Within an interval of the last sample, the earlier logger was still running.
-    const overlaps = stamp - this.#stamp < Math.max(2 * this.#spanMs, COARSE_STEP_MS);
-    return index >= 0 ? this.#machines.cardOf(row, overlaps) : this.#loneCard();
+    const identity = this.#identity && row.labels[this.#identity];
+    if (this.#identity === 'host') row.index = 0;
+    else if (this.#identity) return identity ? this.#context.samples.cardByIdentity(identity) : null;
+    // Within an interval of the last sample, the earlier logger was still running. With no clock, it may have been.
+    const overlaps = !(stamp - this.#stamp >= Math.max(2 * this.#spanMs, COARSE_STEP_MS));
+    return row.index >= 0 ? this.#machines.cardOf(row, overlaps) : this.#loneCard();
   }
 
   /** The card of processes that name none. */
@@ -204,7 +192,7 @@ export class KeyedGrouper implements RowGrouper {
     const pid = row.values[SLOT.pid] ?? NaN;
     if (Number.isNaN(pid) || card.processes.size === 0) return seen && this.#ownsSample;
     // Without a card column, a process on several cards has several rows in one sample.
-    const onAnotherCard = row.index < 0 && this.#identity < 0 && stepMs <= this.#spanMs;
+    const onAnotherCard = row.index < 0 && !this.#identity && stepMs <= this.#spanMs;
     return card.processes.has(pid) && !onAnotherCard;
   }
 

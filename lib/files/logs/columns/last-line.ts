@@ -1,7 +1,7 @@
+import { isQuantity, SLOT } from '../samples/row.js';
+import { isUnknown, parseNumber } from '../vocabulary/values.js';
 import { splitText } from './cells.js';
 import type { ColumnReader } from './column-reader.js';
-import { isUnknown, parseNumber } from './numbers.js';
-import { isQuantity, SLOT } from '../row.js';
 
 /** Judges a last line that has no line end: its writer may have been killed inside the last value. */
 export function judgeLastLine(text: string, { layout, parser }: ColumnReader): 'whole' | 'doubtful' | 'cut' {

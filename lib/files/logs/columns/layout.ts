@@ -1,11 +1,11 @@
-import type { Separator } from './cells.js';
+import { isReading, meaningOf, mentionsHost, wordsOf } from '../vocabulary/meaning.js';
+import { unitNamed } from '../vocabulary/units.js';
+import { quote } from '../warnings.js';
 import { chooseClock } from './clock-column.js';
 import { findDecimalMark, refuseAbsurdSizes, resolveUnits } from './column-units.js';
 import { hasRole, type Assume, type Column, type Layout } from './column.js';
-import { isReading, meaningOf, wordsOf } from '../meaning.js';
-import { unitNamed } from '../units.js';
-import { quote } from '../warnings.js';
-import { findColumns, mentionsHost, resolveRoles } from './roles.js';
+import type { Header } from './header.js';
+import { findColumns, resolveRoles } from './roles.js';
 
 const HINTS = [
   [/mem|vram/i, 'memoryUsedBytes', 'processMemoryBytes', 'memory.used [MiB]'],
@@ -32,8 +32,9 @@ function noteUnread(names: string[], columns: Column[], assume: Assume): void {
 }
 
 /** Works out what each column holds, from its name and from some rows. Null if none holds a reading. */
-export function planLayout(names: string[], rows: string[][], separator: Separator): Layout | null {
-  const assumptions: Layout['assumptions'] = [];
+export function planLayout(header: Header, rows: string[][]): Layout | null {
+  const { names, separator } = header;
+  const assumptions = [...header.assumptions];
   const assume: Assume = (code, message) => void assumptions.push([code, message]);
   const found = findColumns(names, rows);
   const mark = findDecimalMark(found, separator, assume);

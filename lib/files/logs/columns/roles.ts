@@ -1,25 +1,17 @@
-import { hasRole, numbersOf, parseIndex, type Assume, type Column } from './column.js';
 import { MAX_CARDS } from '../limits.js';
-import { isReading, meaningOf, RANK, withUnit, type Meaning } from '../meaning.js';
-import { isUnknown, parseNumber, type DecimalMark } from './numbers.js';
+import { isQuantity } from '../samples/row.js';
+import { parseStampCell, UNIX_TIME } from '../time/stamp-text.js';
+import { isReading, meaningOf, mentionsHost, RANK, withUnit, type Meaning } from '../vocabulary/meaning.js';
+import type { Role } from '../vocabulary/names.js';
+import { dimensionOf } from '../vocabulary/units.js';
+import { isUnknown, parseIndex, parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { isQuantity } from '../row.js';
-import { parseStampCell, UNIX_TIME } from './stamps.js';
-import { dimensionOf } from '../units.js';
-import { HOST_WORDS, type Role } from '../vocabulary.js';
+import { hasRole, numbersOf, type Assume, type Column } from './column.js';
 
 const MOST_USUAL_CARDS = 64;
 
-/** Whether some of these names are about the host, so that a plain "memory" may be too. */
-export function mentionsHost(names: string[]): boolean {
-  return names.some((name) => HOST_WORDS.test(name) && !/^host(?:.?name)?$|gpu|time/i.test(name));
-}
-
 /** The columns whose name, or whose dates, mean something. */
 export function findColumns(names: string[], rows: string[][]): Column[] {
-  // In dmon and pmon, "mem" is how busy the memory is. In dcgmi, the violation fields are running totals.
-  const isDmon = names.some((name) => /^(sm|enc)$/i.test(name));
-  const isDcgmi = names.some((name) => /^entity$/i.test(name));
   const seen = new Map<string, number>();
   const columns = names.flatMap((name, at) => {
     const known = rows.map((row) => row[at] ?? '').filter((cell) => !isUnknown(cell));
@@ -32,9 +24,8 @@ export function findColumns(names: string[], rows: string[][]): Column[] {
       known.length > 0 &&
       known.every((cell) => UNIX_TIME.test(cell));
     const meaning =
-      meaningOf(isDmon && /^mem$/i.test(name) ? 'utilization.memory' : name) ??
-      (holdsDates || holdsUnixTimes ? { role: 'time' as const, rank: RANK.guess } : null);
-    if (!meaning || (isDcgmi && meaning.role === 'reasonFlag') || (meaning.card ?? 0) >= MAX_CARDS) return [];
+      meaningOf(name) ?? (holdsDates || holdsUnixTimes ? { role: 'time' as const, rank: RANK.guess } : null);
+    if (!meaning || (meaning.card ?? 0) >= MAX_CARDS) return [];
     const turn = seen.get(name) ?? 0;
     seen.set(name, turn + 1);
     return { ...meaning, at, name, known, turn };
@@ -104,7 +95,6 @@ function meaningByCells(column: Column, all: Column[], mark: DecimalMark): Meani
 /** In a list of processes, memory and utilisation are the process's, unless it has columns of its own. */
 function roleAmong({ role, name }: Column, all: Column[]): Role {
   if (!hasRole(all, 'pid')) return role === 'processMemoryBytes' ? 'memoryUsedBytes' : role;
-  if (/^sm$/i.test(name)) return 'processUtilizationPercent';
   if (role === 'name' && !/gpu/i.test(name) && !hasRole(all, 'processName')) return 'processName';
   const describesCard = hasRole(all, 'processMemoryBytes') || hasRole(all, 'memoryTotalBytes');
   return role === 'memoryUsedBytes' && !describesCard ? 'processMemoryBytes' : role;

@@ -1,6 +1,6 @@
 import type { LogContext } from '../context.js';
+import { Row } from '../samples/row.js';
 import type { Grouping, RowGrouper } from './grouping.js';
-import { Row } from '../row.js';
 
 const MOST_CLOSE_ROWS = 20;
 

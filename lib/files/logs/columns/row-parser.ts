@@ -1,18 +1,13 @@
-import type { Calendar } from '../time/calendar.js';
-import { CellMemo } from './cell-memo.js';
-import { Cells, isDigit } from './cells.js';
-import { parseIndex, type Column, type Layout } from './column.js';
 import { MAX_COLUMNS } from '../limits.js';
-import { CARD_LOST, isUnknown, NumberReader, parseNumber, UNREADABLE } from './numbers.js';
-import { programName } from '../program-name.js';
-import { isQuantity, LABEL, Row, SLOT, type Label } from '../row.js';
-import { StampReader } from './stamps.js';
-import { dimensionOf, HIGHEST } from '../units.js';
-
-function labelOf(text: string): string | null {
-  // gpuscope's own CSV guards text that a spreadsheet would take for a formula.
-  return isUnknown(text) ? null : text.replace(/^'(?=['\s=+\-@＝＋－＠])/, '').slice(0, 255);
-}
+import { programName } from '../samples/program-name.js';
+import { isQuantity, Row, SLOT, type Label } from '../samples/row.js';
+import type { Calendar } from '../time/calendar.js';
+import { dimensionOf, HIGHEST } from '../vocabulary/units.js';
+import { labelOf, parseIndex, parseNumber } from '../vocabulary/values.js';
+import { CARD_LOST, CellMemo, NumberReader, UNREADABLE } from './cell-readers.js';
+import { Cells, isDigit } from './cells.js';
+import type { Column, Layout } from './column.js';
+import { StampReader } from './stamp-reader.js';
 
 /** 1, 0, or NaN when unknown. */
 function flagOf(text: string): number {
@@ -40,12 +35,11 @@ export class RowParser {
   readonly #commandAt: number;
   readonly #stamps: StampReader | null;
   readonly #numbers: { at: number; row: Row; slot: number; highest: number; reader: NumberReader }[] = [];
-  readonly #labels: { at: number; row: Row; slot: number; memo: CellMemo<string | null> }[] = [];
-  readonly #flags: { at: number; row: Row; bit: number; memo: CellMemo<number> }[] = [];
+  readonly #texts: { at: number; read: (bytes: Buffer, start: number, end: number) => void }[] = [];
+  /** Whether `clockReasons` is built from a column for each reason. */
+  #hasFlags = false;
   readonly #indices = new CellMemo(parseIndex);
-  readonly #simulatedFlags = new CellMemo(flagOf);
   #indexAt = -1;
-  #simulatedAt = -1;
 
   constructor(layout: Layout, calendar: Calendar) {
     const { columns, clock, mark, width } = layout;
@@ -58,7 +52,7 @@ export class RowParser {
     this.#commandAt = columns.find(({ role }) => role === 'processName')?.at ?? -1;
     this.#stamps = clock && new StampReader(clock, calendar, mark);
     const cards = [...new Set(columns.flatMap(({ card }) => card ?? []))].sort((a, b) => a - b);
-    this.rows = (cards.length > 0 ? cards : [-1]).map((index) => Object.assign(new Row(), { index }));
+    this.rows = (cards.length > 0 ? cards : [-1]).map((index) => new Row(index));
     for (const column of columns) {
       const row = this.rows[Math.max(0, cards.indexOf(column.card ?? -1))];
       if (row) this.#add(column, row, layout);
@@ -72,16 +66,22 @@ export class RowParser {
       this.#numbers.push({ at, row, slot: SLOT[role], highest: HIGHEST[dimension], reader });
       if (powerSource) row.powerSource = powerSource;
     } else if (role === 'index') this.#indexAt = card === undefined ? at : -1;
-    else if (role === 'simulated') this.#simulatedAt = at;
+    else if (role === 'simulated') this.#addText(at, flagOf, (flag) => (this.simulated ||= flag === 1));
     else if (role === 'reasonFlag') {
-      const hasMask = columns.some((column) => column.role === 'clockReasons' && column.known.length > 0);
-      if (!hasMask) this.#flags.push({ at, row, bit, memo: new CellMemo(flagOf) });
+      if (columns.some((column) => column.role === 'clockReasons' && column.known.length > 0)) return;
+      this.#hasFlags = true;
+      this.#addText(at, flagOf, (flag) => {
+        if (flag >= 0) row.values[SLOT.clockReasons] = (row.get('clockReasons') || 0) + flag * bit;
+      });
     } else {
-      const memo = new CellMemo(
-        role === 'processName' ? (text) => programName(labelOf(text) ?? '') : labelOf,
-      );
-      this.#labels.push({ at, row, slot: LABEL[role as Label], memo });
+      const parse = role === 'processName' ? (text: string) => programName(labelOf(text) ?? '') : labelOf;
+      this.#addText(at, parse, (label) => (row.labels[role as Label] = label));
     }
+  }
+
+  #addText<Value>(at: number, parse: (text: string) => Value, use: (value: Value) => void): void {
+    const memo = new CellMemo(parse);
+    this.#texts.push({ at, read: (bytes, start, end) => use(memo.get(bytes, start, end)) });
   }
 
   /** False if the line is not a row of this layout. */
@@ -108,11 +108,8 @@ export class RowParser {
     if (this.#stamps && !unstamped && Number.isNaN(this.stamp)) return false;
     const clockAt = this.#layout.clock?.at ?? 0;
     this.stampLength = (ends[clockAt] ?? 0) - (starts[clockAt] ?? 0);
-    for (const { at, row, slot, memo } of this.#labels)
-      row.labels[slot] = memo.get(bytes, starts[at] ?? 0, ends[at] ?? 0);
-    if (this.#flags.length > 0) this.#readFlags(bytes);
-    const at = this.#simulatedAt;
-    if (at >= 0) this.simulated ||= this.#simulatedFlags.get(bytes, starts[at] ?? 0, ends[at] ?? 0) === 1;
+    if (this.#hasFlags) for (const { values } of this.rows) values[SLOT.clockReasons] = NaN;
+    for (const { at, read } of this.#texts) read(bytes, starts[at] ?? 0, ends[at] ?? 0);
     return true;
   }
 
@@ -168,14 +165,5 @@ export class RowParser {
     if (flaws > 0)
       return readings >= flaws && (this.#stamps !== null || this.#indexAt >= 0 || readings > flaws);
     return readings > 0 || filled || this.#stamps !== null;
-  }
-
-  #readFlags(bytes: Buffer): void {
-    const { starts, ends } = this.#cells;
-    for (const { values } of this.rows) values[SLOT.clockReasons] = NaN;
-    for (const { at, row, bit, memo } of this.#flags) {
-      const flag = memo.get(bytes, starts[at] ?? 0, ends[at] ?? 0);
-      if (flag >= 0) row.values[SLOT.clockReasons] = (row.values[SLOT.clockReasons] || 0) + flag * bit;
-    }
   }
 }

@@ -1,24 +1,24 @@
 import { GpuscopeError } from '../../../model/errors.js';
+import type { LogContext } from '../context.js';
+import { ROW_FORMATS } from '../formats/index.js';
+import { startsTable } from '../formats/smi-table.js';
+import { checkLimit } from '../limits.js';
+import { SLOT } from '../samples/row.js';
+import { severalMachines } from '../samples/shared-log.js';
 import { Calendar } from '../time/calendar.js';
+import { parseDateLine, parseStampCell } from '../time/stamp-text.js';
+import { isReading, meaningOf } from '../vocabulary/meaning.js';
+import { isUnknown, parseNumber } from '../vocabulary/values.js';
+import { quote } from '../warnings.js';
 import { splitText } from './cells.js';
 import { ColumnReader } from './column-reader.js';
 import { hasRole, type Layout } from './column.js';
-import type { LogContext } from '../context.js';
-import { parseDateLine } from '../time/date-line.js';
-import { listedNames, parseHeader, parseUnitsLine, type Header } from './header.js';
-import { findGrid, guessNames } from './headerless.js';
-import { planLayout } from './layout.js';
-import { MAX_COLUMNS, tooLarge } from '../limits.js';
-import { isReading, meaningOf } from '../meaning.js';
-import { hasRowKeys } from './keyed-grouper.js';
-import { isUnknown, parseNumber } from './numbers.js';
-import { quote } from '../warnings.js';
-import { severalMachines } from '../refusals.js';
+import { findGrid, type Grid } from './grid.js';
 import { countLoggers, inferGrouping, type SniffedRow } from './grouping.js';
+import { listedHeader, listedNames, parseHeader, parseUnitsLine, type Header } from './header.js';
+import { hasRowKeys } from './keyed-grouper.js';
+import { planLayout } from './layout.js';
 import { RowParser } from './row-parser.js';
-import { LABEL, SLOT } from '../row.js';
-import { startsTable } from '../smi-table.js';
-import { parseStampCell } from './stamps.js';
 
 /** A header counts only if a row comes within this many lines. */
 const HEADER_REACH = 8;
@@ -28,7 +28,6 @@ const STEADIEST_FIRST = [
   SLOT.temperatureCelsius,
   SLOT.powerWatts,
 ];
-const IDENTITIES = [LABEL.uuid, LABEL.pciBusId, LABEL.serial, LABEL.host];
 
 function holdsData(cells: string[]): boolean {
   return cells.some((cell) => parseNumber(cell, '.') ?? /^\[(?:N\/A|Not Supported)\]$/i.test(cell));
@@ -83,8 +82,8 @@ function startReader(
     const { index, values, labels } = row;
     sniffed.push({
       stamp: parser.stamp,
-      key: [index, values[SLOT.pid], ...IDENTITIES.map((slot) => labels[slot])].join(),
-      facts: [labels[LABEL.name], values[SLOT.memoryTotalBytes]].join(),
+      key: [index, values[SLOT.pid], labels.uuid, labels.pciBusId, labels.serial, labels.host].join(),
+      facts: [labels.name, values[SLOT.memoryTotalBytes]].join(),
       level: STEADIEST_FIRST.map((slot) => values[slot] ?? NaN).find((value) => value >= 0) ?? NaN,
       opensBlock,
     });
@@ -113,7 +112,7 @@ function linesUnder(header: Header, lines: Iterable<string>, context: LogContext
     if (own.length === 0 || line === own[0]) isUnder = true;
     else if (startsTable(line) || (isUnder && parseHeader(line, context.options.columns))) isUnder = false;
     else if (isUnder) hasRow ||= spellingsOf(header, line).some((each) => rowsUnder(each, [line]).length > 0);
-    if (!hasRow && !header.certain && (!isUnder || own.length > HEADER_REACH)) return [];
+    if (!hasRow && !header.format.isCertain && (!isUnder || own.length > HEADER_REACH)) return [];
     if (isUnder || parseDateLine(line)) own.push(line);
   }
   return own;
@@ -125,9 +124,7 @@ export function sniffHeader(
   lines: Iterable<string>,
   context: LogContext,
 ): ColumnReader | null {
-  if (header.names.length > MAX_COLUMNS) {
-    throw tooLarge(context.samples.lineNumber, MAX_COLUMNS, 'columns', 'Keep only those about the GPU.');
-  }
+  checkLimit('columns', header.names.length, context.samples.lineNumber);
   const own = linesUnder(header, lines, context);
   const [headerText = null, second = ''] = own;
   const { names, separator, rows } = spellingsOf(header, own.find((line) => /^\d/.test(line)) ?? '')
@@ -135,17 +132,19 @@ export function sniffHeader(
     .reduce((best, each) => (each.rows.length > best.rows.length ? each : best));
   // A torn header has rows under it that do not fit; a query that found no process has none.
   const isBare =
-    header.certain &&
+    header.format.isCertain &&
     own.every((line) => line === headerText || parseDateLine(line) !== null || !/^\d|, /.test(line));
   if (rows.length === 0 && !isBare) return null;
   const units = parseUnitsLine(second, separator) ?? [];
-  const layout = planLayout(
-    names.map((name, at) => (units[at] ? `${name} [${units[at]}]` : name)),
-    rows,
-    separator,
-  );
-  layout?.assumptions.push(...(header.notes ?? []));
+  const withUnits = names.map((name, at) => (units[at] ? `${name} [${units[at]}]` : name));
+  const layout = planLayout({ ...header, names: withUnits, separator }, rows);
   return layout && startReader(layout, own, headerText, context);
+}
+
+/** The names that some format would give the columns of these lines, provided that enough of them are its rows. */
+function guessNames(grid: Grid | null, lines: string[]): string[] | undefined {
+  if (!grid || grid.rows.length < lines.length / 4) return undefined;
+  return ROW_FORMATS.map((format) => format.guessNames?.(grid)).find(Boolean) ?? undefined;
 }
 
 /** A reader for lines without a header, by the names given or else by their units. Null if they are no rows. */
@@ -158,8 +157,8 @@ export function sniffHeaderless(lines: string[], context: LogContext): ColumnRea
     );
   }
   const grid = findGrid(lines, listed?.length);
-  const names = listed ?? (grid && grid.rows.length >= lines.length / 4 ? guessNames(grid) : null);
-  const layout = grid && names && planLayout(names, grid.rows, grid.separator);
+  const names = listed ?? guessNames(grid, lines);
+  const layout = grid && names && planLayout(listedHeader(names, grid.separator), grid.rows);
   if (!layout) return null;
   if (!listed) {
     const message = `The log has no header. Judging by the values, its columns are ${names.join(',')}. Confirm or change that with --columns.`;
@@ -171,17 +170,15 @@ export function sniffHeaderless(lines: string[], context: LogContext): ColumnRea
 /** Whether there are plainly rows of readings among these lines: under a tool's or a CSV's header, or with nvidia-smi's units. */
 export function holdsRows(lines: string[]): boolean {
   const hasHeader = lines.some((line, at) => {
-    const header = parseHeader(line, undefined);
+    const header = parseHeader(line);
     const [row] = header ? rowsUnder(header, lines.slice(at + 1, at + 1 + HEADER_REACH)) : [];
     // Any words can pass for a header, but a row of prose is not mostly numbers.
     const values =
       row?.filter((cell) => isUnknown(cell) || (parseNumber(cell, '.') ?? parseStampCell(cell))) ?? [];
     return (
       row !== undefined &&
-      (header?.certain === true || values.length >= Math.max(2, row.length / 2) || row.length === 1)
+      (header?.format.isCertain === true || values.length >= Math.max(2, row.length / 2) || row.length === 1)
     );
   });
-  if (hasHeader) return true;
-  const grid = findGrid(lines);
-  return grid !== null && grid.rows.length >= lines.length / 4 && guessNames(grid) !== null;
+  return hasHeader || guessNames(findGrid(lines), lines) !== undefined;
 }

@@ -1,10 +1,10 @@
 import { MIB } from '../../../model/units.js';
 import type { LogContext } from '../context.js';
-import { Machines } from '../machines.js';
-import { programName } from '../program-name.js';
-import { LABEL, Row, SLOT } from '../row.js';
-import { parseDateLine } from '../time/date-line.js';
-import type { FormatReader, LogFormat } from './format.js';
+import { Machines } from '../samples/machines.js';
+import { programName } from '../samples/program-name.js';
+import { Row } from '../samples/row.js';
+import { parseDateLine } from '../time/stamp-text.js';
+import type { TextFormat, TextReader } from './format.js';
 
 const CARD =
   /^\[(\d{1,9})\] ([^|]{0,100})\|([^|]{0,120}%[^|]{0,60})\| *([\d?]{1,9}) *\/ *([\d?]{1,9}) MB *(?:\|(.*))?$/;
@@ -18,7 +18,7 @@ function processesOf(text: string): (RegExpExecArray | null)[] {
   return entries.filter(Boolean).map((entry) => (entry.length > 300 ? null : PROCESS.exec(entry)));
 }
 
-class GpustatReader implements FormatReader {
+class GpustatReader implements TextReader {
   readonly #context: LogContext;
   readonly #machines: Machines;
   #host: string | null = null;
@@ -50,37 +50,39 @@ class GpustatReader implements FormatReader {
   #readCard([, index, name = '', load = '', used, total, processes]: RegExpExecArray): void {
     const context = this.#context;
     const { samples } = context;
-    const row = Object.assign(new Row(), { index: Number(index) });
-    row.labels[LABEL.host] = this.#host;
-    row.labels[LABEL.name] = name.trim() || null;
-    row.labels[LABEL.driverVersion] = this.#driverVersion;
+    const labels = { host: this.#host, name: name.trim() || null, driverVersion: this.#driverVersion };
+    const row = new Row(Number(index), labels);
     // The fan's share comes before the card's, and the codecs' after it, in brackets.
     const shares = [...load.replace(/\(.*\)/, '').matchAll(/([\d?]+) ?%/g)];
     const [, watts, limit] = /([\d?]+)(?: *\/ *([\d?]+))? W/.exec(load) ?? [];
-    context.put(row, 'utilizationPercent', Number(shares.at(-1)?.[1]));
-    context.put(row, 'temperatureCelsius', Number(/^ *(\d+)\D{1,2}C/.exec(load)?.[1]));
-    context.put(row, 'powerWatts', Number(watts));
-    context.put(row, 'powerLimitWatts', Number(limit));
-    context.put(row, 'memoryUsedBytes', Number(used) * MIB);
-    context.put(row, 'memoryTotalBytes', Number(total) * MIB);
+    context.put(row, {
+      utilizationPercent: Number(shares.at(-1)?.[1]),
+      temperatureCelsius: Number(/^ *(\d+)\D{1,2}C/.exec(load)?.[1]),
+      powerWatts: Number(watts),
+      powerLimitWatts: Number(limit),
+      memoryUsedBytes: Number(used) * MIB,
+      memoryTotalBytes: Number(total) * MIB,
+    });
     const card = this.#machines.cardOf(row);
-    if (context.hasDate || card.lastSample === samples.current) context.beginSample(NaN);
-    samples.write(card, row);
+    context.writeDated(card, row);
 
     const listed = processesOf(processes ?? '');
     this.#showsPids ||= listed.some(Boolean);
     if (processes === undefined || !this.#showsPids || listed.includes(null)) return;
     for (const [, command = '', pid, size] of listed.filter((process) => process !== null)) {
-      row.values[SLOT.pid] = Number(pid);
-      row.values[SLOT.processMemoryBytes] = Number(size) * MIB;
-      row.labels[LABEL.processName] = command === '?' ? null : programName(command);
-      samples.addProcess(card, row);
+      samples.addProcess(
+        card,
+        Number(pid),
+        command === '?' ? null : programName(command),
+        Number(size) * MIB,
+      );
     }
     samples.closeProcessList(card);
   }
 }
 
-export const gpustat: LogFormat = {
-  recognises: (line) => CARD.test(line),
+export const gpustat: TextFormat = {
+  kind: 'text',
+  recognises: (lines) => lines.some((line) => CARD.test(line)),
   open: (context, preview) => new GpustatReader(context, preview),
 };

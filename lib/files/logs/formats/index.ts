@@ -1,8 +1,33 @@
 import type { LogFormat } from './format.js';
 import { gpustat } from './gpustat.js';
+import { dcgmi, dmon, pmon } from './monitors.js';
+import { ownTable } from './own-table.js';
+import { smiCsv } from './smi-csv.js';
 import { smiQueryText } from './smi-query.js';
+import { smiTable } from './smi-table.js';
 import { smiQueryXml } from './smi-xml.js';
-import { wandbEvents } from './wandb.js';
+import { trainingLog } from './training-log.js';
+import { UNREAD_TOOLS } from './unread-tools.js';
+import { wandbEvents, wandbExport } from './wandb.js';
+import { gpuZ, hwinfo } from './windows-sensors.js';
 
-/** The formats that one line gives away, and that have a file to themselves. */
-export const FORMATS: readonly LogFormat[] = [smiQueryXml, smiQueryText, gpustat, wandbEvents];
+/** Every format that is known. Of those that fit a file, the first counts. */
+export const FORMATS: readonly LogFormat[] = [
+  ...UNREAD_TOOLS,
+  smiTable,
+  smiQueryXml,
+  smiQueryText,
+  gpustat,
+  wandbEvents,
+  trainingLog,
+  hwinfo,
+  gpuZ,
+  wandbExport,
+  dcgmi,
+  pmon,
+  dmon,
+  smiCsv,
+  ownTable,
+];
+
+export const ROW_FORMATS = FORMATS.filter((format) => format.kind === 'rows');

@@ -1,13 +1,13 @@
 // What `nvidia-smi -q` prints. Its text and its XML have the same fields, under much the same names.
-import { CLOCK_REASONS } from '../../../model/metrics.js';
-import { parseNumber } from '../columns/numbers.js';
 import type { LogContext } from '../context.js';
-import { MAX_PROCESSES, tooLarge } from '../limits.js';
-import { programName } from '../program-name.js';
-import { LABEL, Row, SLOT, type Label, type Quantity } from '../row.js';
-import { parseDateLine } from '../time/date-line.js';
-import { REASON_FLAGS } from '../vocabulary.js';
-import type { LogFormat } from './format.js';
+import { checkLimit } from '../limits.js';
+import { programName } from '../samples/program-name.js';
+import { Row, SLOT, type Quantity } from '../samples/row.js';
+import { parseDateLine } from '../time/stamp-text.js';
+import { reasonBitOf } from '../vocabulary/meaning.js';
+import { labelOf, parseAmount } from '../vocabulary/values.js';
+import { LOG_COMMAND } from '../warnings.js';
+import type { TextFormat } from './format.js';
 
 /** By `section/field`, in lower case and with `_` for a blank. */
 const READINGS: [RegExp, Quantity][] = [
@@ -25,18 +25,12 @@ const READINGS: [RegExp, Quantity][] = [
   [/^link_widths?\/current(?:_link_width)?$/, 'linkWidth'],
   [/^link_widths?\/max(?:_link_width)?$/, 'maxLinkWidth'],
 ];
-const LABELS = new Map<string, Label>([
-  ['product_name', 'name'],
-  ['uuid', 'uuid'],
-  ['gpu_uuid', 'uuid'],
-]);
-
 /** Turns the fields of each card into a row, which is written when the card ends. */
 export class QueryFields {
   readonly #context: LogContext;
   #row: Row | null = null;
   /** Null until the card's list begins. */
-  #processes: Row[] | null = null;
+  #processes: { pid: number; name: string | null; bytes: number }[] | null = null;
   #driverVersion: string | null = null;
 
   constructor(context: LogContext) {
@@ -45,9 +39,7 @@ export class QueryFields {
 
   beginCard(busId: string): void {
     this.endCard(true);
-    this.#row = new Row();
-    this.#row.labels[LABEL.pciBusId] = busId.slice(0, 255);
-    this.#row.labels[LABEL.driverVersion] = this.#driverVersion;
+    this.#row = new Row(-1, { pciBusId: busId.slice(0, 255), driverVersion: this.#driverVersion });
   }
 
   field(section: string, name: string, text: string): void {
@@ -55,8 +47,8 @@ export class QueryFields {
     if (name === 'timestamp') this.#readTime(text);
     else if (name === 'driver_version') this.#driverVersion = text.slice(0, 255);
     if (!row) return;
-    const label = LABELS.get(name);
-    if (label) row.labels[LABEL[label]] ??= text === 'N/A' ? null : text.slice(0, 255);
+    if (name === 'product_name') row.labels.name ??= labelOf(text);
+    else if (name === 'uuid' || name === 'gpu_uuid') row.labels.uuid ??= labelOf(text);
     else if (name === 'processes') this.#processes ??= /^(?:none)?$/i.test(text) ? [] : null;
     else if (/^process(?:es|_info)$/.test(section)) this.#readProcess(name, text);
     else if (/^clocks_(?:event|throttle)_reasons$/.test(section)) this.#readReason(row, name, text);
@@ -66,8 +58,7 @@ export class QueryFields {
       if (!quantity) return;
       // MIG instances have memory sections too, before the card's own.
       if (section.endsWith('memory_usage')) row.values[SLOT[quantity]] = NaN;
-      const { value = NaN, unit } = parseNumber(text, '.') ?? {};
-      this.#context.put(row, quantity, value * (unit?.scale ?? NaN));
+      this.#context.put(row, { [quantity]: parseAmount(text) });
     }
   }
 
@@ -76,12 +67,11 @@ export class QueryFields {
     const [row, processes] = [this.#row, this.#processes];
     this.#row = this.#processes = null;
     if (!row || row.values.every(Number.isNaN)) return;
-    const { samples, hasDate } = this.#context;
-    const card = samples.cardByIdentity([row.labels[LABEL.uuid], row.labels[LABEL.pciBusId]].join());
-    if (hasDate || card.lastSample === samples.current) this.#context.beginSample(NaN);
-    samples.write(card, row);
+    const { samples } = this.#context;
+    const card = samples.cardByIdentity([row.labels.uuid, row.labels.pciBusId].join());
+    this.#context.writeDated(card, row);
     if (!processes || !isWhole) return;
-    for (const process of processes) samples.addProcess(card, process);
+    for (const { pid, name, bytes } of processes) samples.addProcess(card, pid, name, bytes);
     samples.closeProcessList(card);
   }
 
@@ -93,29 +83,19 @@ export class QueryFields {
   }
 
   #readReason({ values }: Row, name: string, text: string): void {
-    const flag = `reasons.${name.replace(/^clocks_\w+?_reason_/, '')}`;
-    const bit =
-      name === 'idle' ? CLOCK_REASONS.idle : REASON_FLAGS.find(([pattern]) => pattern.test(flag))?.[1];
+    const bit = reasonBitOf(`reasons.${name.replace(/^clocks_\w+?_reason_/, '')}`);
     if (bit && /^(?:not )?active$/i.test(text))
       values[SLOT.clockReasons] = (values[SLOT.clockReasons] || 0) | (/^not/i.test(text) ? 0 : bit);
   }
 
   #readProcess(name: string, text: string): void {
     const processes = (this.#processes ??= []);
-    if (/^(?:pid|process_id)$/.test(name) && processes.push(new Row()) > MAX_PROCESSES)
-      throw tooLarge(
-        this.#context.samples.lineNumber,
-        MAX_PROCESSES,
-        'processes in one sample',
-        'Check the file.',
-      );
+    if (/^(?:pid|process_id)$/.test(name)) processes.push({ pid: Number(text), name: null, bytes: NaN });
+    checkLimit('processes in one sample', processes.length, this.#context.samples.lineNumber);
     const process = processes.at(-1);
     if (!process) return;
-    const { value = NaN, unit } = parseNumber(text, '.') ?? {};
-    if (/^(?:pid|process_id)$/.test(name)) process.values[SLOT.pid] = value;
-    else if (/^(?:process_)?name$/.test(name)) process.labels[LABEL.processName] = programName(text);
-    else if (/^used_(?:gpu_)?memory$/.test(name))
-      this.#context.put(process, 'processMemoryBytes', value * (unit?.scale ?? NaN));
+    if (/^(?:process_)?name$/.test(name)) process.name = programName(text);
+    else if (/^used_(?:gpu_)?memory$/.test(name)) process.bytes = parseAmount(text);
   }
 }
 
@@ -125,8 +105,13 @@ function keyOf(text: string): string {
   return text.trim().toLowerCase().replace(/\s+/g, '_');
 }
 
-export const smiQueryText: LogFormat = {
-  recognises: (line) => CARD.test(line.trim()),
+export const smiQueryText: TextFormat = {
+  kind: 'text',
+  recognises: (lines) => lines.some((line) => CARD.test(line.trim())),
+  part: {
+    sign: /NVSMI LOG|^(?:FB Memory Usage|<nvidia_smi_log>)/,
+    explanation: `a part of what nvidia-smi -q prints. Give the whole of it, or log with: ${LOG_COMMAND}`,
+  },
   open(context) {
     const fields = new QueryFields(context);
     let section = '';

@@ -1,9 +1,9 @@
 // Finds the values in a line of free text, and works out from the words around each what it is.
-import { parseNumber } from '../columns/numbers.js';
-import { usualWord, wordsOf } from '../meaning.js';
-import { unitNamed, type Unit } from '../units.js';
-import { HOST_WORDS } from '../vocabulary.js';
-import type { Printed, Reading } from './readings.js';
+import { isCounter, sizeNamed, usualWord, wordsOf } from '../vocabulary/meaning.js';
+import { GPU_WORDS, HOST_WORDS, LOAD_WORDS, NO_READING_WORDS, type Printed } from '../vocabulary/names.js';
+import { printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
+import { parseNumber } from '../vocabulary/values.js';
+import type { Reading } from './readings.js';
 
 export interface LabelledValue extends Reading {
   /** Plain "GPU memory", which scripts also print once for the card's size. */
@@ -40,21 +40,6 @@ const CARD =
 const RANK = /(?<![a-z_])rank[ _:=]{0,2}(\d{1,3})\b/i;
 const HOST = /\b(?:host(?:name)?[=:] ?([\w.-]{1,64})|((?:node|host|worker|server|machine)[-_]?\d{1,6})\b)/i;
 
-const wordSet = (words: string): Set<string> => new Set(words.split(/\s+/));
-const GPU_WORDS = wordSet('gpu gpus cuda vram gmem gpumem gpumemory gpuutil nvml');
-/** These make a size a change, a limit, a plan or a part, and no reading. */
-const NOT_READINGS =
-  wordSet(`delta diff difference change changed increase increased decrease decreased grew growth
-  freed released saved savings leaked limit threshold budget target max maximum min minimum avg average mean need needs
-  needed required requires requested estimated estimate expected size buffer kv inactive active`);
-const SIZES: [Set<string>, Printed][] = [
-  [wordSet('allocated alloc allocation'), 'liveBytes'],
-  [wordSet('reserved cached'), 'reservedBytes'],
-  [wordSet('free available avail'), 'memoryFreeBytes'],
-  [wordSet('used usage use'), 'memoryUsedBytes'],
-  [wordSet('total capacity'), 'memoryTotalBytes'],
-];
-const LOAD_WORDS = wordSet('util load usage busy');
 const LABEL_END = /^(?:memory|gpu|util|load|temp|power|\d+)$/;
 const NAMES_GPU = /gpu|cuda|vram/i;
 /** What the second figure is in `1 / 8 GB` or `90 / 250 W`. */
@@ -76,8 +61,8 @@ export function subjectAfter(before: Subject, text: string): Subject {
   let { about } = before;
   let previous = '';
   for (const word of wordsOf(text)) {
-    const followsGpu = GPU_WORDS.has(previous);
-    if (GPU_WORDS.has(word)) about = usualWord(word) === 'memory' ? 'gpu memory' : 'gpu';
+    const followsGpu = GPU_WORDS.test(previous);
+    if (GPU_WORDS.test(word)) about = usualWord(word) === 'memory' ? 'gpu memory' : 'gpu';
     else if (followsGpu && (word === 'ram' || usualWord(word) === 'memory')) about = 'gpu memory';
     else if (HOST_WORDS.test(word)) about = 'host';
     previous = word;
@@ -86,16 +71,11 @@ export function subjectAfter(before: Subject, text: string): Subject {
   return { about, index: index === undefined ? before.index : Number(index) };
 }
 
-function sizeNamed(words: string[]): Printed | undefined {
-  return SIZES.find(([names]) => words.some((word) => names.has(word)))?.[1];
-}
-
 /** `vague` for a size of which nothing is said but that it is the GPU's memory. */
 function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefined {
-  if (about === 'host' || words.some((word) => NOT_READINGS.has(word))) return undefined;
   const named = sizeNamed(words);
   // An allocator's peak never falls.
-  if (named === 'liveBytes' || named === 'reservedBytes') return words.includes('peak') ? undefined : named;
+  if (isCounter(named)) return words.includes('peak') ? undefined : named;
   const isProcesses = words.some((word) => /^proc(?:ess)?$/.test(word)) && !words.includes('gpu');
   if (!about || (isProcesses && about === 'gpu')) return undefined;
   const isMemory = about === 'gpu memory' || words.includes('memory') || words.at(-1) === 'gpu';
@@ -103,23 +83,19 @@ function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefi
 }
 
 function meaningOfValue(words: string[], unit: Unit, subject: Subject): Printed | 'vague' | undefined {
+  if (subject.about === 'host' || words.some((word) => NO_READING_WORDS.has(word))) return undefined;
   if (unit.dimension === 'bytes') return sizeOf(words, subject);
-  const isOfMemory = words.includes('memory') || (subject.about === 'gpu memory' && !words.includes('gpu'));
-  if (!subject.about || subject.about === 'host' || words.some((word) => NOT_READINGS.has(word)))
-    return undefined;
+  if (!subject.about) return undefined;
   if (unit.dimension === 'celsius') return words.includes('memory') ? undefined : 'temperatureCelsius';
   if (unit.dimension === 'watts') return words.includes('cap') ? undefined : 'powerWatts';
   // A share of memory may be how full it is or how busy, so it is left out.
-  if (
-    unit.dimension !== 'percent' ||
-    isOfMemory ||
-    words.some((word) => /^(?:fan|power|\w*coder)$/.test(word))
-  )
-    return undefined;
+  const isOfMemory = words.includes('memory') || (subject.about === 'gpu memory' && !words.includes('gpu'));
+  const isOfOther = words.some((word) => /^(?:fan|power|\w*coder)$/.test(word));
+  if (unit.dimension !== 'percent' || isOfMemory || isOfOther) return undefined;
   const last = words.findLast((word) => !unitNamed(word) && !/^\d/.test(word)) ?? '';
   const isBare =
     last === 'gpu' && words.every((word) => word === 'gpu' || /^\d/.test(word) || unitNamed(word));
-  return LOAD_WORDS.has(last) || isBare ? 'utilizationPercent' : undefined;
+  return LOAD_WORDS.test(last) || isBare ? 'utilizationPercent' : undefined;
 }
 
 /** The unit in a name such as `gpu_mem_mb=` or `GPU memory (MB):`. */
@@ -127,10 +103,6 @@ function unitInLabel(label: string): Unit | undefined {
   const [, name = ''] = /([a-z%]+)[\])"']{0,2} ?[:=] *["']?$/i.exec(label) ?? [];
   const unit = unitNamed(TFJS_FIELD.test(label) ? 'b' : (wordsOf(name).at(-1) ?? ''));
   return unit?.dimension === 'bytes' || unit?.dimension === 'percent' ? unit : undefined;
-}
-
-function unitOf(name: string | undefined, letter: string | undefined): Unit | undefined {
-  return unitNamed(letter ? `${letter}b` : (name ?? ''));
 }
 
 function numberOf(amount = ''): number {
@@ -165,9 +137,9 @@ function* valuesIn(line: string): Generator<Found> {
   for (const match of line.matchAll(VALUE)) {
     const [text, amount, name, letter, whole, wholeName, wholeLetter] = match;
     const end = match.index + text.length;
-    const wholeUnit = unitOf(wholeName, wholeLetter);
+    const wholeUnit = printedUnit(wholeName ?? wholeLetter);
     const unit =
-      unitOf(name, letter) ??
+      printedUnit(name ?? letter) ??
       wholeUnit ??
       unitInLabel(line.slice(Math.max(from, match.index - 40), match.index));
     if (!unit) continue;

@@ -1,5 +1,5 @@
-import { parseDateLine } from '../time/date-line.js';
 import { parseDateText, type DateText } from '../time/date-text.js';
+import { parseDateLine } from '../time/stamp-text.js';
 
 /** Loggers put the time first. */
 const REACH = 120;

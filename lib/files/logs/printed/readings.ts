@@ -1,13 +1,12 @@
 import { VALUES_PRINTED } from '../../../model/note.js';
-import type { CardSeries } from '../card-series.js';
 import type { LogContext } from '../context.js';
-import { Machines } from '../machines.js';
-import { LABEL, Row, SLOT, type Quantity } from '../row.js';
+import type { CardSeries } from '../samples/card-series.js';
+import { Machines } from '../samples/machines.js';
+import { Row, SLOT } from '../samples/row.js';
 import type { DateText } from '../time/date-text.js';
-import { HIGHEST } from '../units.js';
-
-/** What a program can print: a card's reading, or its allocator's. */
-export type Printed = Quantity | 'liveBytes' | 'reservedBytes';
+import { isCounter } from '../vocabulary/meaning.js';
+import type { Printed } from '../vocabulary/names.js';
+import { HIGHEST } from '../vocabulary/units.js';
 
 export interface Reading {
   what: Printed;
@@ -56,12 +55,11 @@ export class PrintedReadings {
       VALUES_PRINTED,
       'The readings are those that a script printed, so a peak between them is not seen.',
     );
-    const row = Object.assign(new Row(), { index });
-    row.labels[LABEL.host] = host;
+    const row = new Row(index, { host });
     const card = this.#machines.cardOf(row);
     this.#place(`${card.info.index} ${what}`);
-    if (what === 'liveBytes' || what === 'reservedBytes') this.#count(card, row, what, value);
-    else context.put(row, what, value);
+    if (isCounter(what)) this.#count(card, row, what, value);
+    else context.put(row, { [what]: value });
     this.#hasCardMemory ||= what === 'memoryUsedBytes';
     context.samples.write(card, row);
   }

@@ -1,4 +1,4 @@
-import { HOST_WORDS } from '../vocabulary.js';
+import { HOST_WORDS } from '../vocabulary/names.js';
 
 /** A number that is no part of a word, a date or a time, and perhaps the unit of a size. */
 const NUMBER = /(?<![\w.]|\d[:-])\d[\d.]{0,20}( ?[KMG](?:i?B)?\b)?/g;

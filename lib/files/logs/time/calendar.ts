@@ -1,5 +1,5 @@
-import { midnightMs, type CalendarDate, type DateText } from './date-text.js';
 import type { LogWarnings } from '../warnings.js';
+import { midnightMs, type CalendarDate, type DateText } from './date-text.js';
 
 type Order = 'dmy' | 'mdy';
 

@@ -1,7 +1,8 @@
+import type { DeviceEvent } from '../../../model/batch.js';
 import { GpuscopeError } from '../../../model/errors.js';
+import { median } from '../../../model/median.js';
 import { ASSUMED_INTERVAL_MS, INTERVAL_ASSUMED } from '../../../model/note.js';
 import type { LogWarnings } from '../warnings.js';
-import { median } from '../../../model/median.js';
 import { DAY_MS } from './date-text.js';
 
 /** A step is a gap when it is this many times the usual one, both before and after it, and at least so long. */
@@ -14,9 +15,9 @@ const MAX_EQUAL_STAMPS = 8192;
 const LONGEST_SPAN_MS = 3653 * DAY_MS;
 const RESOLUTIONS_MS = [60_000, 1000, 100, 10, 1];
 
-export interface TakenTimes {
+interface TakenTimes {
   timeMs: Float64Array;
-  gaps: { row: number; lengthMs: number }[];
+  gaps: DeviceEvent[];
 }
 
 /** Turns the stamps of a log's samples, which may repeat, step back or be missing, into rising times. */
@@ -122,7 +123,7 @@ export class SampleTimes {
       const lengthMs = Math.max(0.01, this.#usualStepAt(row) || ASSUMED_INTERVAL_MS);
       if (steppedBack) {
         this.#noteStepBack(row);
-        gaps.push({ row, lengthMs });
+        gaps.push({ timeMs: this.#lastMs + lengthMs, device: null, kind: 'gap', value: lengthMs });
       }
       this.#offsetMs = this.#lastMs + lengthMs - stamp;
       return this.#lastMs + lengthMs;
@@ -130,7 +131,8 @@ export class SampleTimes {
     const isUsual = stepMs <= this.#usualMs * 2 && stepMs >= this.#usualMs / 2;
     if (!isUsual && stepMs >= LEAST_GAP_MS) {
       this.#usualMs = this.#usualStepAt(row);
-      if (this.#usualMs > 0 && stepMs > this.#usualMs * GAP_FACTOR) gaps.push({ row, lengthMs: stepMs });
+      if (this.#usualMs > 0 && stepMs > this.#usualMs * GAP_FACTOR)
+        gaps.push({ timeMs, device: null, kind: 'gap', value: stepMs });
     } else if (!isUsual) this.#usualMs = NaN;
     this.#recentSteps[this.#forward++ % NEIGHBOURS] = stepMs;
     return timeMs;

@@ -1,6 +1,16 @@
-import { isQuantity, QUANTITIES } from './row.js';
+import { isQuantity, QUANTITIES } from '../samples/row.js';
+import {
+  FILLERS,
+  HOST_WORDS,
+  OWN_NAMES,
+  REASON_FLAGS,
+  SIZE_WORDS,
+  SYNONYMS,
+  TOOL_NAMES,
+  type Printed,
+  type Role,
+} from './names.js';
 import { dimensionOf, unitNamed, type Unit } from './units.js';
-import { FILLERS, OWN_NAMES, REASON_FLAGS, SYNONYMS, TOOL_NAMES, type Role } from './vocabulary.js';
 
 /** What a column's name says about it. */
 export interface Meaning {
@@ -61,12 +71,18 @@ function buildDictionary() {
 let built: ReturnType<typeof buildDictionary> | undefined;
 const dictionary = (): ReturnType<typeof buildDictionary> => (built ??= buildDictionary());
 
+/** The bit of `clockReasons` that a field of this name gives, if any. */
+export function reasonBitOf(name: string): number | undefined {
+  return REASON_FLAGS.find(([pattern]) => pattern.test(name))?.[1];
+}
+
 function toolMeaning(name: string): Meaning | null {
-  const [, bare = name, unitName = ''] = /^(.*?) ?[[(]([^[(]*)[\])]$/.exec(name) ?? [];
-  const [, bit] = REASON_FLAGS.find(([pattern]) => pattern.test(bare)) ?? [];
-  if (bit) return { role: 'reasonFlag', rank: 0, bit };
-  const known = dictionary().tool.get(bare);
-  return known ? { ...known, unit: unitNamed(unitName) ?? known.unit } : null;
+  const [, card, bare = '', unitName = ''] = /^(?:gpu(\d+) )?(.*?)(?: ?[[(]([^[(]*)[\])])?$/.exec(name) ?? [];
+  const bit = reasonBitOf(bare);
+  const known: Meaning | undefined = bit ? { role: 'reasonFlag', rank: 0, bit } : dictionary().tool.get(bare);
+  return known
+    ? { ...known, unit: unitNamed(unitName) ?? known.unit, card: card ? Number(card) : undefined }
+    : null;
 }
 
 /** The usual spelling of a word such as `vram` or `utilisation`. */
@@ -149,4 +165,22 @@ export function meaningOf(header: string): Readonly<Meaning> | null {
   if (recent.size >= MOST_RECENT) recent.clear();
   if (!recent.has(header)) recent.set(header, findMeaning(header));
   return recent.get(header) ?? null;
+}
+
+/** Whether some of these names are about the host, so that a plain "memory" may be too. */
+export function mentionsHost(names: string[]): boolean {
+  return names.some((name) => HOST_WORDS.test(name) && !/^host(?:.?name)?$|gpu|time/i.test(name));
+}
+
+/** Which size some words of free text name, if any. */
+export function sizeNamed(words: string[]): Printed | undefined {
+  return SIZE_WORDS.find(([names]) => words.some((word) => names.test(word)))?.[1];
+}
+
+export function isCounter(what: string | undefined): what is 'liveBytes' | 'reservedBytes' {
+  return what === 'liveBytes' || what === 'reservedBytes';
+}
+
+export function hasName(names: string[], pattern: RegExp): boolean {
+  return names.some((name) => pattern.test(name));
 }

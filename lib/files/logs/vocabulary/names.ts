@@ -1,8 +1,12 @@
-import { CLOCK_REASONS } from '../../model/metrics.js';
-import type { Label, Quantity } from './row.js';
+// The names and words that every format is read by. Units are in units.ts.
+import { CLOCK_REASONS } from '../../../model/metrics.js';
+import type { Label, Quantity } from '../samples/row.js';
 
 /** `gpu` is a column of just that name, which may hold an index, a model or utilisation. */
 export type Role = Quantity | Label | 'time' | 'index' | 'gpu' | 'reasonFlag' | 'simulated';
+
+/** What a program can print: a card's reading, or one of its allocator's counters. */
+export type Printed = Quantity | 'liveBytes' | 'reservedBytes';
 
 /** The names that NVIDIA's tools print, the best first, after the unit that they are in. */
 export const TOOL_NAMES: Partial<Record<Role, [string, string]>> = {
@@ -82,13 +86,31 @@ export const SYNONYMS = {
 
 export const FILLERS = /^(?:gpus?|nvidia|nvml|smi|cuda|dcgm|fi|dev|of|deg|current|utc|iso|local)$/;
 
+/** Words in free text, as `wordsOf` and `SYNONYMS` leave them. */
+export const GPU_WORDS = /^(?:gpus?|cuda|vram|gmem|gpumem|gpumemory|gpuutil|nvml)$/;
+export const LOAD_WORDS = /^(?:util|load|usage|busy)$/;
+/** The first that fits counts. */
+export const SIZE_WORDS: [RegExp, Printed][] = [
+  [/^(?:allocated|alloc|allocation)$/, 'liveBytes'],
+  [/^(?:reserved|cached)$/, 'reservedBytes'],
+  [/^(?:free|available|avail)$/, 'memoryFreeBytes'],
+  [/^(?:used|usage|use)$/, 'memoryUsedBytes'],
+  [/^(?:total|capacity)$/, 'memoryTotalBytes'],
+];
+/** These make a value a change, a limit, a plan or a part, and no reading. */
+export const NO_READING_WORDS = new Set(
+  `delta diff difference change changed increase increased decrease decreased grew growth freed released saved savings
+  leaked limit threshold budget target max maximum min minimum avg average mean need needs needed required requires
+  requested estimated estimate expected size buffer kv inactive active`.split(/\s+/),
+);
+
 /** Words that make a size or a load the host's, unless the GPU is named too. */
 export const HOST_WORDS =
   /cpu|swap|(?<![a-z])(?:ram|rss|vms|heap|disk|host|sys|system|virtual|physical|page ?file)(?![a-z])/i;
 
 /** Columns that each give one bit of `clockReasons`. dmon's give the share of time, or a yes or no. */
 export const REASON_FLAGS: [RegExp, number][] = [
-  [/reasons.gpu.idle$/, CLOCK_REASONS.idle],
+  [/reasons.(?:gpu.)?idle$/, CLOCK_REASONS.idle],
   [/reasons.applications.clocks.setting$/, CLOCK_REASONS['application-clocks']],
   [/reasons.sw.power.cap$|^pviol$/, CLOCK_REASONS['power-cap']],
   [/reasons.hw.slowdown$/, CLOCK_REASONS['hardware-slowdown']],

@@ -1,47 +1,39 @@
-import { CellMemo } from './cell-memo.js';
-import { unitNamed, type Dimension, type Unit } from '../units.js';
+import { unitNamed, type Dimension, type Unit } from '../vocabulary/units.js';
+import { isUnknown, parseNumber, type DecimalMark } from '../vocabulary/values.js';
+import { cellText } from './cells.js';
 
 /** What a cell gives in place of a number. No reading is negative, so these cannot be mistaken for one. */
 export const UNREADABLE = -1;
 export const CARD_LOST = -2;
 
-export type DecimalMark = '.' | ',';
+const MOST_REMEMBERED = 256;
+const LONGEST_REMEMBERED_BYTES = 256;
 
-const UNKNOWN =
-  /^(?:|-+|n\/?a|nan|<na>|null|none|nil|unknown|not (?:supported|available|found)|err!|error|[+-]?inf(?:inity)?|#.*[!?]|#n\/a|\[[a-z/ ]+\])$/i;
-const NUMBER = /^\+?(\d[\d.,' ]*?|[.,]\d+)(e[+-]?\d{1,3})? ?(%|°?[a-z]{1,9})?$/i;
+/** Remembers what recent cells meant, so that a name or an `[N/A]` on every row is decoded only once. */
+export class CellMemo<Value> {
+  readonly #compute: (text: string) => Value;
+  /** By a cell's bytes, one to a character. */
+  readonly #entries = new Map<string, { key: string; value: Value }>();
+  #last: { key: string; value: Value } | undefined;
 
-/** Whether a cell is one of the ways to write "no value", such as `[N/A]` or `-`. */
-export function isUnknown(text: string): boolean {
-  return UNKNOWN.test(text);
+  constructor(compute: (text: string) => Value) {
+    this.#compute = compute;
+  }
+
+  get(bytes: Buffer, start: number, end: number): Value {
+    if (this.#last && spells(this.#last.key, bytes, start, end)) return this.#last.value;
+    const key = bytes.toString('latin1', start, end);
+    this.#last = this.#entries.get(key) ?? { key, value: this.#compute(cellText(bytes, start, end)) };
+    if (this.#entries.size >= MOST_REMEMBERED) this.#entries.clear();
+    if (key.length <= LONGEST_REMEMBERED_BYTES) this.#entries.set(key, this.#last);
+    return this.#last.value;
+  }
 }
 
-/** A number with any digit grouping, and the unit after it. */
-export function parseNumber(
-  text: string,
-  mark: DecimalMark,
-): { value: number; unit: Unit | undefined } | null {
-  if (text.length > 64 || /^[a-z]/i.test(text)) return null;
-  if (/^\d+$/.test(text)) return { value: Number(text), unit: undefined };
-  // Of `120MiB / 8192MiB` or `120/8192 MiB`, the first is the reading.
-  const plain = text
-    .normalize('NFKC')
-    .replace(/(?<=[MG]i?B) ?\/ ?[\d.]+ ?[MG]i?B$/, '')
-    .replace(/^([\d.]+) ?\/ ?[\d.]+(?= ?[MG]i?B$)/, '$1');
-  if (/^0x[\da-f]{1,16}$/i.test(plain)) return { value: Number(plain), unit: undefined };
-  const [, digits, exponent = '', unitName] = NUMBER.exec(plain) ?? [];
-  const unit = unitNamed(unitName ?? '');
-  if (digits === undefined || (unitName !== undefined && !unit)) return null;
-  // The other mark is a decimal one too, unless it stands between groups of three.
-  const [whole = '', fraction = '', ...more] = digits.split(
-    digits.includes(mark) || isGrouped(digits) ? mark : /[.,]/,
-  );
-  if (more.length > 0 || /\D/.test(fraction) || (/\D/.test(whole) && !isGrouped(whole))) return null;
-  return { value: Number(`${whole.replace(/\D/g, '')}.${fraction}0${exponent}`), unit };
-}
-
-function isGrouped(digits: string): boolean {
-  return /^[1-9]\d{0,2}(?:[.,' ]\d{3})+$/.test(digits);
+function spells(key: string, bytes: Buffer, start: number, end: number): boolean {
+  if (key.length !== end - start) return false;
+  for (let at = 0; at < key.length; at++) if (key.charCodeAt(at) !== bytes[start + at]) return false;
+  return true;
 }
 
 const POWERS_OF_TEN = Array.from({ length: 23 }, (_, power) => Number(`1e${power}`));

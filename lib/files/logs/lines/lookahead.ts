@@ -1,4 +1,4 @@
-import { MAX_LAYOUTS } from './limits.js';
+import { MAX_LAYOUTS } from '../limits.js';
 import { LinePrefix, separateStamp } from './line-prefix.js';
 import { plainText } from './plain-text.js';
 
@@ -8,11 +8,16 @@ const SNIFF_BYTES = 1024 * 1024;
 /** A live source pauses after each sample, and would take minutes to give that many lines. */
 const SNIFF_PAUSES = 10;
 
+/** Blank rows, rules, Excel's separator hint and Markdown's fences. */
+export const FILLER_LINE = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
+
 export interface HeldLine {
   bytes: Buffer;
   /** Without terminal codes, a line prefix, or spaces around it. */
   text: string;
   lineNumber: number;
+  /** Whether it is the file's last, and has no line end. */
+  isUnterminated: boolean;
   /** How many pauses the source had made when it came. */
   pauses: number;
 }
@@ -52,7 +57,7 @@ export class Lookahead {
     const bytes = Buffer.from(line);
     this.#sniffBudget += 2;
     for (const part of separateStamp(this.#prefix.strip(text))) {
-      this.#lines.push({ bytes, text: part, lineNumber, pauses: this.pauses });
+      this.#lines.push({ bytes, text: part, lineNumber, isUnterminated: this.ended, pauses: this.pauses });
       this.#bytes += bytes.length;
     }
   }

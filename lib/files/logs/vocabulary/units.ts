@@ -1,5 +1,5 @@
-import { GIB, KIB, MIB, TIB } from '../../model/units.js';
-import type { Quantity } from './row.js';
+import { GIB, KIB, MIB, TIB } from '../../../model/units.js';
+import type { Printed } from './names.js';
 
 export type Dimension = 'bytes' | 'percent' | 'watts' | 'joules' | 'celsius' | 'megahertz' | 'time' | 'count';
 
@@ -49,7 +49,7 @@ export function unitNamed(name: string): Unit | undefined {
 }
 
 /** A quantity's name ends in its unit. */
-export function dimensionOf(quantity: Quantity): Dimension {
+export function dimensionOf(quantity: Printed): Dimension {
   const word = /[A-Z][a-z]+$/.exec(quantity)?.[0] ?? '';
   return unitNamed(word)?.dimension ?? 'count';
 }
@@ -65,3 +65,8 @@ export const HIGHEST: Record<Dimension, number> = {
   time: 1e13,
   count: Number.MAX_SAFE_INTEGER,
 };
+
+/** In free text a size's unit may also be a bare letter, as in `3.5G`. */
+export function printedUnit(name = ''): Unit | undefined {
+  return unitNamed(/^[KMG]$/i.test(name) ? `${name}b` : name);
+}

@@ -1,4 +1,4 @@
-import { stripTerminalCodes } from '../../model/terminal-codes.js';
+import { stripTerminalCodes } from '../../../model/terminal-codes.js';
 
 // A Latin-1 file's degree signs and no-break spaces are decoded as U+FFFD, and are known by their place.
 const DEGREE = /\ufffd(?=C\b)/g;

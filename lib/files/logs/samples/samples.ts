@@ -1,22 +1,27 @@
-import type { Batch, DeviceEvent, Mark } from '../../model/batch.js';
-import type { ProcessSample, Status } from '../../model/device.js';
-import { toMaybe } from '../../model/metrics.js';
+import type { Batch, Mark } from '../../../model/batch.js';
+import type { Status } from '../../../model/device.js';
+import { toMaybe } from '../../../model/metrics.js';
+import { checkLimit } from '../limits.js';
+import { SampleTimes } from '../time/sample-times.js';
+import { HIGHEST } from '../vocabulary/units.js';
+import type { LogWarnings } from '../warnings.js';
 import { CardSeries } from './card-series.js';
-import { MAX_CARDS, MAX_PROCESSES, tooLarge } from './limits.js';
-import type { LogWarnings } from './warnings.js';
-import { LABEL, SLOT, type Row } from './row.js';
-import { SampleTimes } from './time/sample-times.js';
+import type { Row } from './row.js';
 
 const BATCH_SAMPLES = 2048;
 const BATCH_PROCESSES = 32_768;
 const MOST_HELD_PROCESSES = 8 * BATCH_PROCESSES;
 
-/** Something that belongs to a sample whose time is not yet known. */
-type Pending<Value> = { sample: number; device: number; value: Value }[];
-
-function takeBefore<Value>(pending: Pending<Value>, sample: number): Pending<Value> {
-  const count = pending.findIndex((entry) => entry.sample >= sample);
-  return pending.splice(0, count < 0 ? pending.length : count);
+/** Takes the entries of the samples that now have times. Until then, an entry's `timeMs` is its sample's number. */
+function takeTimed<Entry extends { timeMs: number }>(
+  held: Entry[],
+  first: number,
+  times: Float64Array,
+): Entry[] {
+  const count = held.findIndex(({ timeMs }) => timeMs >= first + times.length);
+  const taken = held.splice(0, count < 0 ? held.length : count);
+  for (const entry of taken) entry.timeMs = times[entry.timeMs - first] ?? NaN;
+  return taken;
 }
 
 /** Collects samples, each one reading of every card, and packs them into batches. All log formats feed it. */
@@ -34,10 +39,9 @@ export class Samples {
   readonly #times: SampleTimes;
   readonly #byIndex: (CardSeries | undefined)[] = [];
   readonly #byIdentity = new Map<string, CardSeries>();
-  readonly #lists: Pending<ProcessSample[]> = [];
-  readonly #phases: Pending<string> = [];
-  readonly #counters: Pending<[string, number]> = [];
-  readonly #statuses: Pending<Status> = [];
+  readonly #lists: Batch['processes'] = [];
+  readonly #marks: Mark[] = [];
+  readonly #statuses: { timeMs: number; device: number; kind: 'status'; value: Status }[] = [];
   readonly #batchedStatus = new Map<number, Status>();
   #firstHeld = 0;
   #phase = '';
@@ -62,14 +66,7 @@ export class Samples {
   cardAt(index: number): CardSeries {
     const known = this.#byIndex[index];
     if (known) return known;
-    if (index >= MAX_CARDS) {
-      throw tooLarge(
-        this.lineNumber,
-        MAX_CARDS,
-        'cards',
-        'If that is no card index, name the columns with --columns.',
-      );
-    }
+    checkLimit('cards', index + 1, this.lineNumber);
     const card = (this.#byIndex[index] = new CardSeries(index));
     this.cards.push(card);
     this.cards.sort((a, b) => a.info.index - b.info.index);
@@ -91,12 +88,17 @@ export class Samples {
 
   write(card: CardSeries, row: Row): void {
     card.lastSample = this.current;
-    const phase = row.labels[LABEL.phase];
+    const phase = row.labels.phase;
     if (phase && phase !== this.#phase) this.#setPhase(phase);
     card.write(this.current - this.#firstHeld, row);
     if (row.lost !== (card.status === 'lost')) {
       card.status = row.lost ? 'lost' : 'ok';
-      this.#statuses.push({ sample: this.current, device: card.info.index, value: card.status });
+      this.#statuses.push({
+        timeMs: this.current,
+        device: card.info.index,
+        kind: 'status',
+        value: card.status,
+      });
     }
   }
 
@@ -106,40 +108,40 @@ export class Samples {
 
   /** One of the job's own figures, such as `liveBytes`. */
   count(card: CardSeries, name: string, value: number): void {
-    this.#counters.push({ sample: this.current, device: card.info.index, value: [name, value] });
+    this.#marks.push({
+      timeMs: this.current,
+      kind: 'counter',
+      name,
+      value,
+      device: card.info.index,
+      pid: null,
+    });
   }
 
   #setPhase(name: string): void {
     this.#phase = name;
-    if (this.#phases.at(-1)?.sample === this.current) this.#phases.pop();
-    this.#phases.push({ sample: this.current, device: -1, value: name });
+    if (this.#marks.at(-1)?.timeMs === this.current) this.#marks.pop();
+    this.#marks.push({ timeMs: this.current, kind: 'phase', name, value: null, device: null, pid: null });
   }
 
-  /** A process that is listed twice, as on two MIG instances, holds the sum. */
-  addProcess(card: CardSeries, { values, labels }: Row): void {
-    const pid = values[SLOT.pid] ?? NaN;
+  /** A process that is listed twice, as on two MIG instances, holds the sum. A figure is NaN if unknown. */
+  addProcess(card: CardSeries, pid: number, name: string | null, bytes: number, utilization = NaN): void {
     if (!(pid > 0 && pid < 2 ** 32 && Number.isInteger(pid))) return;
-    const memoryBytes = toMaybe(values[SLOT.processMemoryBytes]);
+    const memoryBytes = bytes <= HIGHEST.bytes ? bytes : null;
     const listed = card.processes.get(pid);
     if (listed) {
       if (memoryBytes !== null) listed.memoryBytes = (listed.memoryBytes ?? 0) + memoryBytes;
       return;
     }
-    if (++this.#sampleProcesses > MAX_PROCESSES) {
-      throw tooLarge(
-        this.lineNumber,
-        MAX_PROCESSES,
-        'processes in one sample',
-        'Check which column is the PID.',
-      );
-    }
+    checkLimit('processes in one sample', ++this.#sampleProcesses, this.lineNumber);
+    const utilizationPercent = toMaybe(utilization);
     card.processes.set(pid, {
       pid,
-      name: labels[LABEL.processName] ?? null,
+      name,
       parentPid: null,
       startMs: null,
       memoryBytes,
-      utilizationPercent: toMaybe(values[SLOT.processUtilizationPercent]),
+      utilizationPercent,
       cpuPercent: null,
     });
   }
@@ -148,7 +150,7 @@ export class Samples {
   closeProcessList(card: CardSeries): void {
     if (card.listedSample === this.current) return;
     card.listedSample = this.current;
-    this.#lists.push({ sample: this.current, device: card.info.index, value: [...card.processes.values()] });
+    this.#lists.push({ timeMs: this.current, device: card.info.index, list: [...card.processes.values()] });
     this.#heldProcesses += card.processes.size + 1;
   }
 
@@ -158,32 +160,16 @@ export class Samples {
     const count = last ? this.current + 1 - first : this.#times.ready;
     if (count === 0 && !last) return;
     const { timeMs, gaps } = this.#times.take(count, last);
-    const timeOf = (sample: number): number => timeMs[sample - first] ?? NaN;
     this.#firstHeld += count;
     this.#heldProcesses = 0;
-    const events: DeviceEvent[] = gaps.map(({ row, lengthMs }) => {
-      return { timeMs: timeOf(first + row), device: null, kind: 'gap', value: lengthMs };
-    });
-    for (const { sample, device, value } of takeBefore(this.#statuses, this.#firstHeld)) {
-      events.push({ timeMs: timeOf(sample), device, kind: 'status', value });
-      this.#batchedStatus.set(device, value);
-    }
-    const phases = takeBefore(this.#phases, this.#firstHeld).map(({ sample, value }): Mark => {
-      return { timeMs: timeOf(sample), kind: 'phase', name: value, value: null, device: null, pid: null };
-    });
-    const counters = takeBefore(this.#counters, this.#firstHeld).map(
-      ({ sample, device, value: [name, value] }): Mark => {
-        return { timeMs: timeOf(sample), kind: 'counter', name, value, device, pid: null };
-      },
-    );
+    const statuses = takeTimed(this.#statuses, first, timeMs);
+    for (const { device, value } of statuses) this.#batchedStatus.set(device, value);
     this.batches.push({
       timeMs,
       devices: this.cards.map((card) => card.take(count, this.#batchedStatus.get(card.info.index) ?? 'ok')),
-      processes: takeBefore(this.#lists, this.#firstHeld).map(({ sample, device, value }) => {
-        return { timeMs: timeOf(sample), device, list: value };
-      }),
-      events: events.sort((a, b) => a.timeMs - b.timeMs),
-      marks: [...phases, ...counters].sort((a, b) => a.timeMs - b.timeMs),
+      processes: takeTimed(this.#lists, first, timeMs),
+      events: [...gaps, ...statuses].sort((a, b) => a.timeMs - b.timeMs),
+      marks: takeTimed(this.#marks, first, timeMs),
       subjectPids: [],
       dropped: 0,
       warnings: this.#warnings.take(last),

@@ -1,41 +1,28 @@
+import { MAX_CARDS } from '../limits.js';
+import type { LogWarnings } from '../warnings.js';
 import type { CardSeries } from './card-series.js';
-import { MAX_CARDS } from './limits.js';
-import { LABEL, SLOT, type Row } from './row.js';
+import { SLOT, type Label, type Row } from './row.js';
 import type { Samples } from './samples.js';
-import type { LogWarnings } from './warnings.js';
 
-const NAMES = [LABEL.uuid, LABEL.name];
 /** A card's size moves by less than this share with ECC, or with the driver's version. */
 const SIZE_TOLERANCE = 0.15;
 
 interface KnownCard {
   card: CardSeries;
-  labels: (string | null)[];
+  labels: Row['labels'];
   totalBytes: number;
   /** One that was taken for the same card in a later run. */
   successor?: KnownCard | undefined;
 }
 
-function differs({ labels }: KnownCard, row: Row, slot: number): boolean {
-  const label = row.labels[slot];
-  return Boolean(label) && (labels[slot] ??= label ?? null) !== label;
+function differs({ labels }: KnownCard, row: Row, name: Label): boolean {
+  const label = row.labels[name];
+  return label ? (labels[name] ??= label) !== label : false;
 }
 
 function isElsewhere(known: KnownCard, row: Row): boolean {
   const stepBytes = Math.abs((row.values[SLOT.memoryTotalBytes] || NaN) - known.totalBytes);
-  return differs(known, row, LABEL.host) || stepBytes > SIZE_TOLERANCE * known.totalBytes;
-}
-
-function isSame(known: KnownCard, row: Row): boolean {
-  for (const slot of NAMES) if (differs(known, row, slot)) return false;
-  return !isElsewhere(known, row);
-}
-
-export function warnOfHosts(warnings: LogWarnings): void {
-  warnings.once(
-    'hosts-merged',
-    'The log covers several hosts. Their cards are numbered in order of appearance.',
-  );
+  return differs(known, row, 'host') || stepBytes > SIZE_TOLERANCE * known.totalBytes;
 }
 
 /** Keeps apart the cards of machines that each count from 0, by their host, UUID, model or size. */
@@ -54,7 +41,7 @@ export class Machines {
   cardOf(row: Row, overlaps = false): CardSeries {
     const known = this.#byIndex.get(row.index) ?? [];
     for (const each of known) {
-      if (!isSame(each, row)) continue;
+      if (differs(each, row, 'uuid') || differs(each, row, 'name') || isElsewhere(each, row)) continue;
       if (each.successor) each.successor.card = this.#newCard(row.index);
       each.successor = undefined;
       return each.card;
@@ -62,7 +49,7 @@ export class Machines {
     const last = known.at(-1);
     const earlier = last && !overlaps && !isElsewhere(last, row) ? last : undefined;
     const totalBytes = row.values[SLOT.memoryTotalBytes] || NaN;
-    const added = { card: earlier?.card ?? this.#newCard(row.index), labels: [...row.labels], totalBytes };
+    const added = { card: earlier?.card ?? this.#newCard(row.index), labels: { ...row.labels }, totalBytes };
     if (earlier) earlier.successor = added;
     this.#byIndex.set(row.index, [...known.slice(1 - MAX_CARDS), added]);
     return added.card;
@@ -70,7 +57,11 @@ export class Machines {
 
   #newCard(shownIndex: number): CardSeries {
     const isTaken = this.#taken.has(shownIndex);
-    if (isTaken) warnOfHosts(this.#warnings);
+    if (isTaken)
+      this.#warnings.once(
+        'hosts-merged',
+        'The log covers several hosts. Their cards are numbered in order of appearance.',
+      );
     const card = this.#samples.cardAt(isTaken ? Math.max(...this.#taken) + 1 : shownIndex);
     this.#taken.add(card.info.index);
     return card;

@@ -1,17 +1,17 @@
 import { GpuscopeError } from '../../../model/errors.js';
-import { parseIndex } from '../columns/column.js';
-import { parseNumber } from '../columns/numbers.js';
-import { UNIX_TIME, unixTimeMs } from '../columns/stamps.js';
 import type { LogContext } from '../context.js';
-import type { FormatReader } from '../formats/format.js';
-import { isReading, meaningOf, wordsOf } from '../meaning.js';
-import { isQuantity } from '../row.js';
+import { timeOfLine } from '../printed/line-time.js';
+import { PrintedReadings } from '../printed/readings.js';
+import { TimedPattern } from '../printed/timed-pattern.js';
+import { isQuantity } from '../samples/row.js';
 import { parseDateText } from '../time/date-text.js';
-import { dimensionOf, unitNamed, type Unit } from '../units.js';
+import { UNIX_TIME, unixTimeMs } from '../time/stamp-text.js';
+import { isCounter, isReading, meaningOf, sizeNamed, wordsOf } from '../vocabulary/meaning.js';
+import type { Printed } from '../vocabulary/names.js';
+import { dimensionOf, printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
+import { parseIndex, parseNumber } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { timeOfLine } from './line-time.js';
-import { PrintedReadings, type Printed } from './readings.js';
-import { TimedPattern } from './timed-pattern.js';
+import type { TextReader } from './format.js';
 
 /** Lines are matched in batches, since setting a time limit costs more than a match. */
 const BATCH_LINES = 256;
@@ -29,8 +29,8 @@ function groupNamed(name: string): Group {
   const meaning = meaningOf(name);
   const unit = meaning?.unit ?? words.map(unitNamed).findLast(Boolean);
   if (name === 'unit') return { name, role: 'unit', unit };
-  if (words.some((word) => /^(?:alloc|allocated|live)$/.test(word))) return { name, role: 'liveBytes', unit };
-  if (words.includes('reserved')) return { name, role: 'reservedBytes', unit };
+  const size = words.includes('live') ? 'liveBytes' : sizeNamed(words);
+  if (isCounter(size)) return { name, role: size, unit };
   const role = meaning?.role === 'gpu' ? 'index' : meaning?.role;
   if (role === 'index' || role === 'host' || role === 'time') return { name, role, unit };
   if (role && isQuantity(role) && isReading(meaning))
@@ -42,12 +42,12 @@ function groupNamed(name: string): Group {
 }
 
 function isPrinted(role: Group['role']): role is Printed {
-  return role === 'liveBytes' || role === 'reservedBytes' || isQuantity(role);
+  return isCounter(role) || isQuantity(role);
 }
 
 /** Reads what the named groups of the user's regular expression capture. */
-export class PatternReader implements FormatReader {
-  readonly isAmongProse = true;
+export class PatternReader implements TextReader {
+  readonly among = 'prose';
   readonly #context: LogContext;
   readonly #pattern: TimedPattern;
   readonly #groups: Group[];
@@ -108,16 +108,14 @@ export class PatternReader implements FormatReader {
     const index = parseIndex(given('index')?.text ?? '0');
     for (const { name, role, unit: namedUnit, text } of found) {
       if (!isPrinted(role)) continue;
-      const dimension = role === 'liveBytes' || role === 'reservedBytes' ? 'bytes' : dimensionOf(role);
+      const dimension = dimensionOf(role);
       const end = match.indices?.groups?.[name]?.[1] ?? 0;
       const number = parseNumber(text.replace(/(?<=\d)[KMG]$/, '$&B'), '.');
       const [, following = ''] = /^ ?(%|[KMGT]i?B|[KMG]\b)/i.exec(match.input.slice(end, end + 5)) ?? [];
-      const stated = [given('unit')?.text, following].map(
-        (each = '') => unitNamed(each) ?? unitNamed(each && `${each}b`),
-      );
       // A `unit` group may be meant for another of the values.
+      const fallbacks = [printedUnit(given('unit')?.text), namedUnit];
       const unit =
-        number?.unit ?? stated[1] ?? [stated[0], namedUnit].find((each) => each?.dimension === dimension);
+        number?.unit ?? printedUnit(following) ?? fallbacks.find((each) => each?.dimension === dimension);
       if (!number || index < 0 || (unit && unit.dimension !== dimension)) {
         warnings.tally('values-unreadable', samples.lineNumber);
         continue;

@@ -1,27 +1,15 @@
 import type { Calendar } from '../time/calendar.js';
-import { CellMemo } from './cell-memo.js';
+import { DAY_MS, midnightMs } from '../time/date-text.js';
+import { parseStampCell } from '../time/stamp-text.js';
+import { HIGHEST } from '../vocabulary/units.js';
+import type { DecimalMark } from '../vocabulary/values.js';
+import { CellMemo, NumberReader } from './cell-readers.js';
 import { cellText } from './cells.js';
-import { DAY_MS, midnightMs, parseDateText, type DateText } from '../time/date-text.js';
-import { HIGHEST } from '../units.js';
-import { NumberReader, type DecimalMark } from './numbers.js';
 
 /** How a column gives the time. A number is multiplied by `scale`, and `originMs` is added. */
 export type ClockColumn =
   | { kind: 'text'; at: number; dateAt: number | null }
   | { kind: 'number'; at: number; scale: number; originMs: number };
-
-/** In seconds or milliseconds. */
-export const UNIX_TIME = /^1\d{9}(?:\d{3})?(?:\.\d+)?$/;
-
-export function unixTimeMs(secondsOrMs: number): number {
-  return secondsOrMs < 1e12 ? secondsOrMs * 1000 : secondsOrMs;
-}
-
-/** The date or time in a cell, provided that there is nothing else in it but a weekday or a zone. */
-export function parseStampCell(text: string): DateText | null {
-  const parsed = parseDateText(text);
-  return parsed && !/\d/.test(parsed.rest) && parsed.rest.trim().length <= 20 ? parsed : null;
-}
 
 /** The value of two digits, or a negative number if they are not. */
 function pair(bytes: Buffer, at: number): number {

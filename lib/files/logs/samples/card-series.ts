@@ -1,7 +1,7 @@
-import { type BatchDevice, NOT_IN_LOG } from '../../model/batch.js';
-import { unknownDevice, type DeviceInfo, type ProcessSample, type Status } from '../../model/device.js';
-import { METRICS } from '../../model/metrics.js';
-import { LABEL, SLOT, type Row } from './row.js';
+import { NOT_IN_LOG, type BatchDevice } from '../../../model/batch.js';
+import { unknownDevice, type DeviceInfo, type ProcessSample, type Status } from '../../../model/device.js';
+import { METRICS } from '../../../model/metrics.js';
+import { SLOT, type Row } from './row.js';
 
 /** One card of a log: what is known about it, and its readings that are not yet in a batch. */
 export class CardSeries {
@@ -27,10 +27,10 @@ export class CardSeries {
       if (!Number.isNaN(value)) this.set(at, slot, value);
     }
     const { info } = this;
-    info.name ??= labels[LABEL.name] ?? null;
-    info.uuid ??= labels[LABEL.uuid] ?? null;
-    info.pciBusId ??= labels[LABEL.pciBusId] ?? null;
-    info.driverVersion ??= labels[LABEL.driverVersion] ?? null;
+    info.name ??= labels.name ?? null;
+    info.uuid ??= labels.uuid ?? null;
+    info.pciBusId ??= labels.pciBusId ?? null;
+    info.driverVersion ??= labels.driverVersion ?? null;
     info.powerSource ??= row.powerSource;
     info.memoryTotalBytes ??= values[SLOT.memoryTotalBytes] || null;
     info.maxSmClockMhz ??= values[SLOT.maxSmClockMhz] || null;

@@ -1,4 +1,4 @@
-import { splitText } from './columns/cells.js';
+import { splitText } from '../columns/cells.js';
 
 const PREFIX =
   /^(?:[^|+#]{0,24}\d\d:\d\d:\d\d(?:[^|#]{0,19}?[^|#\s])??|\[?1\d{9}(?:\.\d{1,9})?\]?|0:) +(?=[|+][-=]{8}|\| |#|ID\b)/;

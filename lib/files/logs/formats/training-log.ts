@@ -1,12 +1,19 @@
 import { LOG_RAN_OUT } from '../../../model/note.js';
 import type { LogContext } from '../context.js';
-import type { FormatReader } from '../formats/format.js';
-import { startsTable } from '../smi-table.js';
-import { labelledValues, NO_SUBJECT, subjectAfter, type LabelledValue, type Subject } from './labels.js';
-import { timeOfLine } from './line-time.js';
-import { PrintedReadings } from './readings.js';
+import {
+  labelledValues,
+  NO_SUBJECT,
+  subjectAfter,
+  type LabelledValue,
+  type Subject,
+} from '../printed/labels.js';
+import { timeOfLine } from '../printed/line-time.js';
+import { PrintedReadings } from '../printed/readings.js';
+import type { TextFormat, TextReader } from './format.js';
+import { countTables, startsTable } from './smi-table.js';
 
 const OUT_OF_MEMORY = /out of memory|OutOfMemoryError|tried to allocate|OOM when allocating/i;
+const TABLE_ROW = /^\|.*\dMiB \/ +\d+MiB +\|/;
 const LONGEST_HEADING = 100;
 /** Such as "Fan: 30%": no reading, but still under the heading. */
 const LISTED_VALUE = /^[-* ]{0,4}[\w ()]{1,30}: {0,40}\d\S{0,20} ?\S{0,10}$/;
@@ -25,7 +32,8 @@ class Labels {
       if (!this.#isSpaced) this.#heading = NO_SUBJECT;
       return [];
     }
-    const values = OUT_OF_MEMORY.test(text) || startsTable(text) ? [] : labelledValues(text, this.#heading);
+    const values =
+      OUT_OF_MEMORY.test(text) || TABLE_ROW.test(text) ? [] : labelledValues(text, this.#heading);
     const isHeading =
       text.length < LONGEST_HEADING && /[:=*#)\]-]$/.test(text) && !/\d ?(?:%|[KMG]i?B)/.test(text);
     this.#isUnderHeading = isHeading;
@@ -56,8 +64,8 @@ function capacitiesIn(values: LabelledValue[]): Set<number> {
 }
 
 /** Reads the values that a script printed among its other output. */
-export class TrainingLogReader implements FormatReader {
-  readonly isAmongProse = true;
+class TrainingLogReader implements TextReader {
+  readonly among = 'prose';
   readonly #context: LogContext;
   readonly #labels = new Labels();
   readonly #readings: PrintedReadings;
@@ -94,3 +102,10 @@ export class TrainingLogReader implements FormatReader {
     return isVague && this.#capacities.has(value);
   }
 }
+
+/** The table that a job script prints before the job does not make its output a log of tables. */
+export const trainingLog: TextFormat = {
+  kind: 'text',
+  recognises: (lines) => countLabelled(lines) > 2 * countTables(lines),
+  open: (context, preview) => new TrainingLogReader(context, preview),
+};

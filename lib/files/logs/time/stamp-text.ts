@@ -13,3 +13,16 @@ export function parseDateLine(text: string): DateText | null {
   const hasReadings = /\d ?(?:%|mib|w\b)|\d, ?\d|\d\s+\d+\s+\d/.test(parsed.rest);
   return (isWhole ? hasReadings : /\d/.test(parsed.rest) || parsed.rest.length > 24) ? null : parsed;
 }
+
+/** In seconds or milliseconds. */
+export const UNIX_TIME = /^1\d{9}(?:\d{3})?(?:\.\d+)?$/;
+
+export function unixTimeMs(secondsOrMs: number): number {
+  return secondsOrMs < 1e12 ? secondsOrMs * 1000 : secondsOrMs;
+}
+
+/** The date or time in a cell, provided that there is nothing else in it but a weekday or a zone. */
+export function parseStampCell(text: string): DateText | null {
+  const parsed = parseDateText(text);
+  return parsed && !/\d/.test(parsed.rest) && parsed.rest.trim().length <= 20 ? parsed : null;
+}

@@ -1,24 +1,13 @@
-import { splitText, type Separator } from './cells.js';
-import { parseDateLine } from '../time/date-line.js';
-import { median } from '../../../model/median.js';
-import { isUnknown, parseNumber } from './numbers.js';
-import { parseStampCell, UNIX_TIME } from './stamps.js';
-import type { Dimension } from '../units.js';
+// What `nvidia-smi --query-gpu` and `--query-compute-apps` print with `--format=csv`.
+import { mostly, type Grid } from '../columns/grid.js';
+import { parseStampCell, UNIX_TIME } from '../time/stamp-text.js';
+import { meaningOf } from '../vocabulary/meaning.js';
+import type { Dimension } from '../vocabulary/units.js';
+import { parseNumber } from '../vocabulary/values.js';
+import type { RowFormat } from './format.js';
 
-export interface Grid {
-  separator: Separator;
-  rows: string[][];
-}
-
-/** pmon's columns between the process type and the command, by their number. */
-const PMON_COLUMNS = new Map([
-  [1, 'fb'],
-  [2, 'fb ccpm'],
-  [4, 'sm mem enc dec'],
-  [5, 'sm mem enc dec fb'],
-  [6, 'sm mem enc dec jpg ofa'],
-  [8, 'sm mem enc dec jpg ofa fb ccpm'],
-]);
+const QUERY_FIELD = /^(?:[a-z_]+\.[a-z_.]+|used_(?:gpu_)?memory)(?: \[.{1,4}\])?$/i;
+const PLAIN_NAME = /^[\w.]+(?: \[.{1,4}\])?$/;
 
 const NAMES_BY_UNIT: Partial<Record<Dimension, string[]>> = {
   percent: ['utilization.gpu', 'utilization.memory'],
@@ -36,40 +25,6 @@ const NAMES_BY_SHAPE: [RegExp, string][] = [
   [/^[/.]|\\|^python|\.exe$/, 'process_name'],
 ];
 
-/** The rows of numbers that most of these lines form, with `width` cells if that is given. */
-export function findGrid(lines: string[], width?: number): Grid | null {
-  let best: Grid | null = null;
-  let bestScore = 0;
-  const isDate = lines.map((line) => parseDateLine(line) !== null);
-  // On a tie the earlier wins: a comma may be a decimal mark, and a blank may be inside a cell.
-  for (const separator of ['\t', ';', '|', ', ', ',', ' '] as const) {
-    if (separator !== '\t' && !lines.some((line) => line.includes(separator))) continue;
-    const isValue = (cell: string): boolean => parseNumber(cell, '.') !== null;
-    const numeric = lines
-      .map((line) => splitText(line, separator))
-      .filter(
-        (row, at) =>
-          row.some(isValue) &&
-          !(separator === ' ' && isDate[at] && row.filter(isValue).length < row.length / 2),
-      );
-    // A script may stamp only the first card's row. The others then get an empty cell in that place.
-    const stamped = numeric.filter(
-      ([first = '']) => separator !== ' ' && first.includes(':') && parseStampCell(first),
-    );
-    const someStamped = stamped.length > Math.max(1, numeric.length / 20);
-    const usual = width ?? median((someStamped ? stamped : numeric).map((row) => row.length));
-    const rows = numeric
-      .map((row) => (someStamped && row.length === usual - 1 && !row[0]?.includes(':') ? ['', ...row] : row))
-      .filter((row) => row.length === usual || (row.length === usual + 1 && row.at(-1) === ''));
-    // A separator that the lines lack gives one cell a line, so that counts for less.
-    const score = rows.length * (usual > 1 || width === 1 ? 1 : 0.5) * (separator === ' ' ? 0.8 : 1);
-    if (score <= bestScore * 1.1) continue;
-    bestScore = score;
-    best = { separator: usual === 1 ? '\t' : separator, rows: rows.map((row) => row.slice(0, usual)) };
-  }
-  return best;
-}
-
 /** The total is the largest size, and does not move. Of two others, the one that starts lower is in use. */
 function nameSizes(sizes: number[][]): string[] {
   const isTotal = (values: number[]): boolean =>
@@ -83,22 +38,9 @@ function nameSizes(sizes: number[][]): string[] {
   return sizes.map((_, at) => (at === totalAt ? 'memory.total' : (others.shift() ?? '-')));
 }
 
-function mostly(cells: string[] = [], test: (cell: string) => unknown): boolean {
-  const known = cells.filter((cell) => !isUnknown(cell)).slice(0, 40);
-  return known.filter(test).length > known.length * 0.8;
-}
-
 function nameByShape(cells: string[] | undefined): string | undefined {
   if (mostly(cells, parseStampCell)) return 'timestamp';
   return NAMES_BY_SHAPE.find(([shape]) => mostly(cells, (cell) => shape.test(cell)))?.[1];
-}
-
-function pmonNames(columns: string[][]): string[] | null {
-  const typeAt = columns.findIndex((cells) => mostly(cells, (cell) => /^(C|G|C\+G)$/.test(cell)));
-  const readings = PMON_COLUMNS.get(columns.length - typeAt - 2);
-  if (typeAt < 2 || typeAt > 4 || !readings) return null;
-  if (!columns.slice(0, typeAt - 2).every((cells) => mostly(cells, parseStampCell))) return null;
-  return [...['date', 'time'].slice(4 - typeAt), 'gpu', 'pid', 'type', ...readings.split(' '), 'command'];
 }
 
 function countsCards(cells: string[]): boolean {
@@ -107,10 +49,7 @@ function countsCards(cells: string[]): boolean {
 }
 
 /** Guesses column names from the cells' shapes and units, with `-` for no hint. Null if nothing suggests a GPU. */
-export function guessNames({ rows, separator }: Grid): string[] | null {
-  const columns = (rows[0] ?? []).map((_, at) => rows.map((row) => row[at] ?? ''));
-  const pmon = pmonNames(columns);
-  if (pmon) return pmon;
+function guessNames({ rows, columns, separator }: Grid): string[] | null {
   const numbers = columns.map((cells) => cells.map((cell) => parseNumber(cell, '.')));
   const dimensions = numbers.map((column) => column.find(Boolean)?.unit?.dimension);
   const sizeColumns = numbers.filter((_, at) => dimensions[at] === 'bytes');
@@ -143,3 +82,13 @@ export function guessNames({ rows, separator }: Grid): string[] | null {
   const hasItsUnits = rows.some((row) => row.some((cell) => /\d ?MiB$|\d [%W]$/i.test(cell)));
   return hasItsUnits || names.includes('uuid') || names.includes('gpu_name') ? names : null;
 }
+
+export const smiCsv: RowFormat = {
+  kind: 'rows',
+  recognises: (names) =>
+    names.every((name) => PLAIN_NAME.test(name)) &&
+    names.some((name) => QUERY_FIELD.test(name) && meaningOf(name)?.aboutGpu),
+  guessNames,
+  isCertain: true,
+  keepsPace: true,
+};

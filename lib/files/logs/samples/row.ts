@@ -1,4 +1,4 @@
-import { METRICS } from '../../model/metrics.js';
+import { METRICS } from '../../../model/metrics.js';
 
 /** Every number that a log can give about a card or a process. The metrics come first. */
 export const QUANTITIES = [
@@ -24,37 +24,33 @@ export const SLOT = Object.fromEntries(QUANTITIES.map((name, slot) => [name, slo
   number
 >;
 
-const LABELS = [
-  'uuid',
-  'pciBusId',
-  'serial',
-  'name',
-  'driverVersion',
-  'host',
-  'processName',
-  'phase',
-] as const;
-
-export type Label = (typeof LABELS)[number];
+export type Label =
+  'uuid' | 'pciBusId' | 'serial' | 'name' | 'driverVersion' | 'host' | 'processName' | 'phase';
 
 /** What one line says about one card. Readers refill the same one, so that a line allocates nothing. */
 export class Row {
   /** NaN where unknown. */
   readonly values = new Float64Array(QUANTITIES.length).fill(NaN);
-  /** In the order of `LABELS`. */
-  readonly labels: (string | null)[] = LABELS.map(() => null);
+  readonly labels: Partial<Record<Label, string | null>>;
   /** The card's index, or -1 when the line does not give it. */
-  index = -1;
+  index: number;
   powerSource: 'instant' | 'average' | null = null;
   /** Whether the driver said that the card has fallen off the bus. */
   lost = false;
 
+  constructor(index = -1, labels: Row['labels'] = {}) {
+    this.index = index;
+    this.labels = labels;
+  }
+
+  get(quantity: Quantity): number {
+    return this.values[SLOT[quantity]] ?? NaN;
+  }
+
   copy(other: Row): void {
     this.values.set(other.values);
-    for (let slot = 0; slot < LABELS.length; slot++) this.labels[slot] = other.labels[slot] ?? null;
+    Object.assign(this.labels, other.labels);
     this.powerSource = other.powerSource;
     this.lost = other.lost;
   }
 }
-
-export const LABEL = Object.fromEntries(LABELS.map((name, slot) => [name, slot])) as Record<Label, number>;
