@@ -27,10 +27,10 @@ describe('which card', () => {
     expect([log.usedMiB.length, log.codes]).toEqual([1, ['cards-assumed']]);
   });
 
-  test('a run on two cards after a long run on one is flagged', async () => {
+  test('a run on two cards after a long run on one is refused', async () => {
     const first = each(500, (row) => `${stamp(row - 500)}, 100 MiB`);
-    const [header, ...second] = unnamed(100, (row) => (row >> 1) + (row % 2) / 1000);
-    expect((await read([header, ...first, header, ...second])).codes).toEqual(['cards-uncertain']);
+    const [header, ...second] = unnamed(200, (row) => (row >> 1) + (row % 2) / 1000);
+    expect((await failure([header, ...first, header, ...second])).message).toContain('--cards');
   });
 
   test.each([

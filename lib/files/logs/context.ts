@@ -19,6 +19,7 @@ export class LogContext {
     this.options = options;
     this.calendar = new Calendar(options.dateOrder, this.warnings);
     this.samples = new Samples(options.intervalMs, this.warnings);
+    this.samples.sharing.isOn = options.cards === undefined;
   }
 
   /** Whether a date line waits for the sample that it stamps. */

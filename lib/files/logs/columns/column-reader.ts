@@ -1,5 +1,7 @@
 import type { LogContext } from '../context.js';
-import { SLOT } from '../samples/row.js';
+import { isQuantity, SLOT, type Row } from '../samples/row.js';
+import { isUnknown, parseNumber } from '../vocabulary/values.js';
+import { splitText } from './cells.js';
 import { hasRole, type Layout } from './column.js';
 import type { Grouping, RowGrouper } from './grouping.js';
 import { hasRowKeys, KeyedGrouper } from './keyed-grouper.js';
@@ -9,7 +11,7 @@ import { RowParser } from './row-parser.js';
 /** Reads the lines under one header into samples. */
 export class ColumnReader {
   readonly layout: Layout;
-  readonly parser: RowParser;
+  readonly #parser: RowParser;
   readonly grouper: RowGrouper;
   readonly #context: LogContext;
   readonly #grouping: Grouping;
@@ -20,7 +22,7 @@ export class ColumnReader {
   constructor(layout: Layout, grouping: Grouping, context: LogContext) {
     const { columns } = layout;
     this.layout = layout;
-    this.parser = new RowParser(layout, context.calendar);
+    this.#parser = new RowParser(layout, context.calendar);
     this.grouper = hasRowKeys(layout)
       ? new KeyedGrouper(layout, grouping.spanMs, context)
       : new RoundRobinGrouper(grouping, context);
@@ -34,23 +36,43 @@ export class ColumnReader {
 
   /** False if the line is not one of this layout's rows. */
   read(bytes: Buffer, start: number, end: number): boolean {
-    const { parser } = this;
+    const parser = this.#parser;
     if (!parser.parse(bytes, start, end)) return false;
     const { samples, warnings } = this.#context;
-    if (!this.#hasRead) this.#warnOfAssumptions();
+    if (!this.#hasRead) this.#begin();
     if (parser.flawed) warnings.tally('values-unreadable', samples.lineNumber);
     samples.simulated ||= parser.simulated;
+    if (this.layout.stampsOnlyFirstCard && parser.stamp >= 0) this.grouper.openBlock('date');
     for (const row of parser.rows) {
-      if (this.#derivesUsed || this.#derivesFree) this.#derive(row.values);
+      if (this.#derivesUsed || this.#derivesFree) this.#derive(row);
       if (!this.grouper.add(row, parser.stamp)) return false;
     }
     return true;
   }
 
-  #warnOfAssumptions(): void {
+  /** Judges a last line that has no line end: its writer may have been killed inside the last value. */
+  judgeLastLine(text: string): 'whole' | 'doubtful' | 'cut' {
+    const { columns, separator, width, mark, clock } = this.layout;
+    const cell = splitText(text, separator)[width - 1];
+    if (cell === undefined) return 'whole';
+    if (clock?.at === width - 1) return cell.length < this.#parser.stampLength - 1 ? 'cut' : 'whole';
+    const column = columns.find(({ at }) => at === width - 1);
+    if (!column || !isQuantity(column.role) || isUnknown(cell)) return 'whole';
+    const number = parseNumber(cell, mark);
+    if (!number) return 'cut';
+    if (number.unit) return 'whole';
+    const previous = (this.#parser.rows.at(-1)?.get(column.role) ?? NaN) / (column.unit?.scale ?? 1);
+    const digits = String(Math.floor(previous));
+    if (Number.isNaN(previous) || cell.length >= digits.length) return 'whole';
+    if (digits.startsWith(cell) && !column.known.slice(0, -1).includes(cell)) return 'cut';
+    return column.role.endsWith('Bytes') && cell !== '0' ? 'doubtful' : 'whole';
+  }
+
+  #begin(): void {
     const { warnings, samples } = this.#context;
     const { cards, basis } = this.#grouping;
     this.#hasRead = true;
+    samples.sharing.keepsPace = this.layout.keepsPace;
     for (const [code, message] of this.layout.assumptions) warnings.once(code, message);
     if (basis && !(cards === 1 && samples.cards.length === 1)) {
       const reading = cards === 1 ? 'one card' : `${cards} cards in turn`;
@@ -67,16 +89,15 @@ export class ColumnReader {
     }
   }
 
-  #derive(values: Float64Array): void {
-    const total = values[SLOT.memoryTotalBytes] ?? NaN;
-    const reserved = values[SLOT.memoryReservedBytes] ?? NaN;
-    if (this.#derivesUsed) {
-      values[SLOT.memoryUsedBytes] = Math.max(
-        0,
-        total - (reserved || 0) - (values[SLOT.memoryFreeBytes] ?? NaN),
-      );
-    } else {
-      values[SLOT.memoryFreeBytes] = Math.max(0, total - reserved - (values[SLOT.memoryUsedBytes] ?? NaN));
-    }
+  /** Used, free and the driver's reserve add up to the total. */
+  #derive(row: Row): void {
+    const reservedBytes = row.get('memoryReservedBytes');
+    const otherBytes = this.#derivesUsed
+      ? row.get('memoryFreeBytes') + (reservedBytes || 0)
+      : row.get('memoryUsedBytes') + reservedBytes;
+    row.values[this.#derivesUsed ? SLOT.memoryUsedBytes : SLOT.memoryFreeBytes] = Math.max(
+      0,
+      row.get('memoryTotalBytes') - otherBytes,
+    );
   }
 }

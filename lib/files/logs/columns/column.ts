@@ -23,6 +23,7 @@ export interface Layout {
   clock: ClockColumn | null;
   /** Warning codes and messages. */
   assumptions: [string, string][];
+  keepsPace: boolean;
   /** Whether lines may lack their first cell, the time, as from `echo "$(date), $(nvidia-smi ...)"`. */
   stampsOnlyFirstCard: boolean;
 }

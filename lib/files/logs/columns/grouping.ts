@@ -1,5 +1,6 @@
 import { median } from '../../../model/median.js';
 import type { Row } from '../samples/row.js';
+import { countByLevels, hasOneLongStep, MOST_TURNS, stepsAt } from '../samples/turns.js';
 
 /** Decides which sample and which card each row belongs to, and writes it there. */
 export interface RowGrouper {
@@ -34,26 +35,17 @@ export interface Grouping {
   spanMs: number;
   /** How many cards take turns, where rows do not name theirs. */
   cards: number;
-  /** Whether the user gave that count. */
-  fixed: boolean;
   /** What the count rests on, if it is open to doubt. */
   basis: string | null;
-  /** A longer step than this from one row to the next starts a sample. Infinity if the stamps do not tell. */
+  /** What starts a sample: each row, a header or a date, a step of over `pauseMs`, or only the count of rows. */
+  starts: 'row' | 'block' | 'pause' | 'count';
   pauseMs: number;
-  /** Rows closer together than this are unlike the sniffed ones, and may be of several cards. */
-  leastStepMs: number;
-  /** Whether each header or date starts a sample. */
-  blocksAreSamples: boolean;
-  /** Whether only the first row of each sample has a stamp. */
-  stampsOpenBlocks: boolean;
 }
 
-const MOST_INFERRED_CARDS = 16;
 /** Rows that are usually further apart than this are not cards read in one go. */
 const SLOWEST_CARD_MS = 400;
 /** Times are firmer evidence than values, so they may show more cards. */
 const BURST_COUNTS = Array.from({ length: 63 }, (_, at) => at + 2);
-const COUNTS = BURST_COUNTS.filter((count) => count <= MOST_INFERRED_CARDS);
 
 /** The length that at least `share` of the runs have, where `opens` marks the first row of each. */
 function usualRun(opens: boolean[], share = 0.65): number | null {
@@ -64,11 +56,6 @@ function usualRun(opens: boolean[], share = 0.65): number | null {
   const agreeing = whole.filter((length) => length === usual).length;
   const covered = lengths.filter((length) => length === usual).length * usual;
   return agreeing >= Math.max(2, whole.length * share) && covered >= opens.length / 2 ? usual : null;
-}
-
-function stepsAt(lag: number, values: number[]): number[] {
-  const steps = values.slice(lag).map((value, at) => Math.abs(value - (values[at] ?? NaN)));
-  return steps.filter((step) => !Number.isNaN(step));
 }
 
 /** Cards that are read one after another show as bursts of rows. Gives the pause between bursts of `count`. */
@@ -91,38 +78,9 @@ function countByBursts(stamps: number[], levels: number | null): number | null {
   return isUsualMachine && pauseBetween(count, stamps, 0.97) < Infinity ? count : null;
 }
 
-/** Cards that hold different amounts show as readings that agree far better some rows apart than side by side. */
-function countByLevels(levels: number[]): number | null {
-  const change = (lag: number): number => {
-    const steps = stepsAt(lag, levels);
-    return steps.reduce((sum, step) => sum + step, 0) / steps.length;
-  };
-  const adjacent = change(1);
-  return COUNTS.find((count) => levels.length >= 3 * count && change(count) < adjacent / 5) ?? null;
-}
-
-function countByFacts(facts: string[]): number | null {
-  const agree = (lag: number): boolean =>
-    facts.filter((fact, at) => at >= lag && fact !== facts[at - lag]).length <= (facts.length - lag) / 20;
-  const changes = facts.filter((fact, at) => at > 0 && fact !== facts[at - 1]).length;
-  if (changes === 0 || agree(1)) return null;
-  return (
-    COUNTS.find((count) => count <= facts.length && changes >= facts.length / count - 1 && agree(count)) ??
-    null
-  );
-}
-
-/** Whether one step in every `count` is longer than the rest, as when a slow driver reads cards in turn. */
-function hasOneLongStep(count: number, steps: number[]): boolean {
-  const usual = Array.from({ length: count }, (_, turn) =>
-    median(steps.filter((_, at) => at % count === turn)),
-  );
-  return Math.max(...usual) > 1.2 * median(usual.toSorted((a, b) => a - b).slice(0, -1));
-}
-
 function countCards(rows: SniffedRow[], block: number | null): Pick<Grouping, 'cards' | 'basis'> {
   const stamps = rows.map(({ stamp }) => stamp);
-  const facts = countByFacts(rows.map((row) => row.facts));
+  const facts = countByLevels(rows.map((row) => rows.findIndex((other) => other.facts === row.facts)));
   const levels = countByLevels(rows.map(({ level }) => level));
   const bursts = countByBursts(stamps, levels ?? facts);
   if (bursts) return { cards: bursts, basis: 'their times' };
@@ -139,22 +97,11 @@ function countCards(rows: SniffedRow[], block: number | null): Pick<Grouping, 'c
       return { cards: levels, basis: 'their times and how their values repeat' };
     return { cards: 1, basis: levels ? 'their evenly spaced times' : null };
   }
-  if (block && block <= MOST_INFERRED_CARDS && (block === 1 || block === (levels ?? block))) {
+  if (block && block <= MOST_TURNS && (block === 1 || block === (levels ?? block))) {
     return { cards: block, basis: block > 1 ? 'the lines between them' : null };
   }
   if (facts ?? levels) return { cards: Math.max(facts ?? 1, levels ?? 1), basis: 'how their values repeat' };
   return { cards: 1, basis: rows.length > 1 ? 'the lack of any pattern' : null };
-}
-
-/** How many machines seem to write under the first row's index, where nothing but times and levels tells. */
-export function countLoggers(rows: SniffedRow[]): number {
-  const own = rows.filter(({ key, facts }) => key === rows[0]?.key && facts === rows[0].facts);
-  const count = countByLevels(own.map(({ level }) => level));
-  const steps = stepsAt(
-    1,
-    own.map(({ stamp }) => stamp),
-  );
-  return count && steps.length > 0 && hasOneLongStep(count, steps) ? count : 1;
 }
 
 function spanOf(rows: SniffedRow[]): number {
@@ -172,18 +119,12 @@ function spanOf(rows: SniffedRow[]): number {
 /** Infers the grouping from a layout's first rows. `named` says whether they name their card or process. */
 export function inferGrouping(rows: SniffedRow[], named: boolean, givenCards: number | undefined): Grouping {
   const stamps = rows.map(({ stamp }) => stamp);
-  const stampsOpenBlocks = stamps.some(Number.isNaN) && !stamps.every(Number.isNaN);
-  const block = usualRun(rows.map((row) => (stampsOpenBlocks ? !Number.isNaN(row.stamp) : row.opensBlock)));
+  const block = usualRun(rows.map(({ opensBlock }) => opensBlock));
   const { cards, basis } =
     named || givenCards ? { cards: givenCards ?? 1, basis: null } : countCards(rows, block);
-  return {
-    spanMs: spanOf(rows),
-    cards,
-    fixed: givenCards !== undefined,
-    basis,
-    pauseMs: pauseBetween(cards, stamps),
-    leastStepMs: givenCards ? 0 : (median(stepsAt(1, stamps)) || 0) / 20,
-    blocksAreSamples: block === cards,
-    stampsOpenBlocks,
-  };
+  const pauseMs = pauseBetween(cards, stamps);
+  const grouping = { spanMs: spanOf(rows), cards, basis, pauseMs };
+  if (block === cards && givenCards !== 1) return { ...grouping, starts: 'block' };
+  if (cards === 1) return { ...grouping, starts: 'row' };
+  return { ...grouping, starts: pauseMs < Infinity ? 'pause' : 'count' };
 }

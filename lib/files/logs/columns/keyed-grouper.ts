@@ -151,8 +151,10 @@ export class KeyedGrouper implements RowGrouper {
     const identity = this.#identity && row.labels[this.#identity];
     if (this.#identity === 'host') row.index = 0;
     else if (this.#identity) return identity ? this.#context.samples.cardByIdentity(identity) : null;
-    // Within an interval of the last sample, the earlier logger was still running. With no clock, it may have been.
-    const overlaps = !(stamp - this.#stamp >= Math.max(2 * this.#spanMs, COARSE_STEP_MS));
+    // Within an interval of the last sample, the earlier logger was still running. With no clock, a UUID decides.
+    const overlaps = this.#hasClock
+      ? stamp - this.#stamp < Math.max(2 * this.#spanMs, COARSE_STEP_MS)
+      : Boolean(row.labels.uuid);
     return row.index >= 0 ? this.#machines.cardOf(row, overlaps) : this.#loneCard();
   }
 

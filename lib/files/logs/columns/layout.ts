@@ -60,5 +60,15 @@ export function planLayout(header: Header, rows: string[][]): Layout | null {
   if (!columns.some(isReading)) return null;
   refuseAbsurdSizes(columns, mark);
   noteUnread(names, columns, assume);
-  return { separator, width: names.length, mark, columns, clock, assumptions, stampsOnlyFirstCard: false };
+  const { keepsPace = false } = header.format;
+  return {
+    separator,
+    width: names.length,
+    mark,
+    columns,
+    clock,
+    assumptions,
+    keepsPace,
+    stampsOnlyFirstCard: false,
+  };
 }

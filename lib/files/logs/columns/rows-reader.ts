@@ -6,7 +6,6 @@ import type { NoReadings } from '../no-readings.js';
 import { parseDateLine } from '../time/stamp-text.js';
 import type { ColumnReader } from './column-reader.js';
 import { listedNames, parseHeader, parseUnitsLine, splitNames, type Header } from './header.js';
-import { judgeLastLine } from './last-line.js';
 import { sniffHeader, sniffHeaderless } from './sniff.js';
 
 const QUERY_ROW = /, \d+ (?:MiB|%)(?:,|$)/;
@@ -123,7 +122,7 @@ export class RowsReader {
 
   #readRow({ text, lineNumber, isUnterminated }: HeldLine): boolean {
     if (!this.#reader) return false;
-    const verdict = isUnterminated ? judgeLastLine(text, this.#reader) : 'whole';
+    const verdict = isUnterminated ? this.#reader.judgeLastLine(text) : 'whole';
     const bytes = Buffer.from(text);
     if (verdict === 'cut' || !this.#reader.read(bytes, 0, bytes.length)) return false;
     if (verdict === 'doubtful') {

@@ -4,7 +4,6 @@ import { ROW_FORMATS } from '../formats/index.js';
 import { startsTable } from '../formats/smi-table.js';
 import { checkLimit } from '../limits.js';
 import { SLOT } from '../samples/row.js';
-import { severalMachines } from '../samples/shared-log.js';
 import { Calendar } from '../time/calendar.js';
 import { parseDateLine, parseStampCell } from '../time/stamp-text.js';
 import { isReading, meaningOf } from '../vocabulary/meaning.js';
@@ -12,9 +11,9 @@ import { isUnknown, parseNumber } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
 import { splitText } from './cells.js';
 import { ColumnReader } from './column-reader.js';
-import { hasRole, type Layout } from './column.js';
+import type { Layout } from './column.js';
 import { findGrid, type Grid } from './grid.js';
-import { countLoggers, inferGrouping, type SniffedRow } from './grouping.js';
+import { inferGrouping, type SniffedRow } from './grouping.js';
 import { listedHeader, listedNames, parseHeader, parseUnitsLine, type Header } from './header.js';
 import { hasRowKeys } from './keyed-grouper.js';
 import { planLayout } from './layout.js';
@@ -85,20 +84,11 @@ function startReader(
       key: [index, values[SLOT.pid], labels.uuid, labels.pciBusId, labels.serial, labels.host].join(),
       facts: [labels.name, values[SLOT.memoryTotalBytes]].join(),
       level: STEADIEST_FIRST.map((slot) => values[slot] ?? NaN).find((value) => value >= 0) ?? NaN,
-      opensBlock,
+      opensBlock: layout.stampsOnlyFirstCard ? parser.stamp >= 0 : opensBlock,
     });
     opensBlock = false;
   });
   if (sniffed.length === 0 && layout.columns.some(({ known }) => known.length > 0)) return null;
-  // nvidia-smi keeps an even pace, whereas a script may well read a card twice in a row.
-  const isSmi = layout.columns.some(({ name }) => /^(?:memory|utilization)\.[a-z]+ \[/.test(name));
-  const isByIndex = hasRole(layout.columns, 'index') && !hasRole(layout.columns, 'pid');
-  if (isSmi && isByIndex && !context.options.cards && countLoggers(sniffed) > 1) {
-    throw severalMachines(
-      'Each card has several rows at a time, which disagree',
-      ' If it is one machine, give its number of cards with --cards.',
-    );
-  }
   return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), context.options.cards), context);
 }
 

@@ -36,6 +36,8 @@ export class PrintedReadings {
     this.#context = context;
     this.#machines = new Machines(context.samples, context.warnings);
     this.#hasCardMemory = hasCardMemory;
+    // A script prints several times in a step, and its ranks do so in any order.
+    context.samples.sharing.isOn = false;
   }
 
   /** The time of the values that follow. */

@@ -7,6 +7,7 @@ import { HIGHEST } from '../vocabulary/units.js';
 import type { LogWarnings } from '../warnings.js';
 import { CardSeries } from './card-series.js';
 import type { Row } from './row.js';
+import { SharingCheck } from './shared-log.js';
 
 const BATCH_SAMPLES = 2048;
 const BATCH_PROCESSES = 32_768;
@@ -35,6 +36,7 @@ export class Samples {
   /** The number of the sample being read; -1 before the first. */
   current = -1;
   simulated = false;
+  readonly sharing = new SharingCheck();
   readonly #warnings: LogWarnings;
   readonly #times: SampleTimes;
   readonly #byIndex: (CardSeries | undefined)[] = [];
@@ -44,6 +46,7 @@ export class Samples {
   readonly #statuses: { timeMs: number; device: number; kind: 'status'; value: Status }[] = [];
   readonly #batchedStatus = new Map<number, Status>();
   #firstHeld = 0;
+  #stamp = NaN;
   #phase = '';
   #sampleProcesses = 0;
   #heldProcesses = 0;
@@ -60,6 +63,7 @@ export class Samples {
     if (this.#sampleProcesses > 0) for (const card of this.cards) card.processes.clear();
     this.#sampleProcesses = 0;
     this.#times.push(stamp, this.lineNumber);
+    this.#stamp = stamp;
     this.current++;
   }
 
@@ -87,6 +91,8 @@ export class Samples {
   }
 
   write(card: CardSeries, row: Row): void {
+    if (card.lastSample !== this.current)
+      this.sharing.add(card.info.index, this.#stamp, row, this.lineNumber);
     card.lastSample = this.current;
     const phase = row.labels.phase;
     if (phase && phase !== this.#phase) this.#setPhase(phase);

@@ -1,6 +1,8 @@
 // Refuses a log that several machines wrote, where nothing in a row says which one did.
 import { GpuscopeError } from '../../../model/errors.js';
 import { quote } from '../warnings.js';
+import { SLOT, type Row } from './row.js';
+import { countByLevels, hasOneLongStep, LONG_STEP_FACTOR, MOST_TURNS, stepsAt } from './turns.js';
 
 /** What pdsh, srun or docker compose puts before a line of nvidia-smi's CSV, table or dmon. */
 const MACHINE_PREFIX =
@@ -23,9 +25,105 @@ export function refuseLabelledMachines(lines: string[]): void {
   if (first && second) throw severalMachines(`Lines are marked ${quote(first)} and ${quote(second)}`);
 }
 
-export function severalMachines(evidence: string, otherwise = ''): GpuscopeError {
+function severalMachines(evidence: string, otherwise = ''): GpuscopeError {
   return new GpuscopeError(
     'BAD_INPUT',
     `${evidence}, as when several machines write to one log. Give each machine a file of its own, or log the uuid column.${otherwise}`,
   );
+}
+
+/** Appended runs and a clock that is set also step back, but not this often in a row, each time to a later moment. */
+const MOST_RETURNS = 2;
+
+/** Writers that buffer, or whose clocks differ, cover the same time twice over. */
+class ClockReturns {
+  #lastMs = NaN;
+  #latestMs = -Infinity;
+  /** The last step back, and the readings since: all, and those earlier than one before them. */
+  #last = { toMs: Infinity, fromMs: -Infinity, readings: 0, earlier: 0 };
+  #count = 0;
+
+  showsSharing(stamp: number): boolean {
+    const { toMs, fromMs, readings, earlier } = this.#last;
+    if (stamp < this.#lastMs && this.#latestMs > fromMs) {
+      this.#count = stamp > toMs && earlier >= readings / 4 ? this.#count + 1 : 0;
+      this.#last = { toMs: stamp, fromMs: this.#latestMs, readings: 0, earlier: 0 };
+    }
+    this.#lastMs = stamp;
+    this.#last.readings++;
+    if (stamp < this.#latestMs) this.#last.earlier++;
+    else this.#latestMs = stamp;
+    return this.#count > MOST_RETURNS;
+  }
+}
+
+/** A card's readings are judged this many at a time, and a short log's at a quarter and at half of that. */
+const WINDOW = 48;
+const JUDGED_AT = [WINDOW / 4, WINDOW / 2, WINDOW];
+/** More rows than this to each second of a coarse clock are more likely one card, sampled fast. */
+const MOST_TURNS_IN_A_SECOND = 4;
+
+/** Writers that run side by side give a card several rows at a time, each of which agrees with its like in the round before. */
+class Rounds {
+  readonly #stamps = new Float64Array(WINDOW);
+  readonly #used = new Float64Array(WINDOW);
+  readonly #utilization = new Float64Array(WINDOW);
+  #count = 0;
+  #lastMs = NaN;
+  #lastStepMs = NaN;
+  #shortSteps = 0;
+  /** A long log has many windows, and one may fit by chance. So it counts only if it is the first, or the one before fit. */
+  #isSuspect = true;
+
+  showsSharing(stamp: number, { values }: Row, keepsPace: boolean): boolean {
+    const stepMs = stamp - this.#lastMs;
+    if (this.#count === WINDOW || stepMs < 0) this.#count = this.#shortSteps = 0;
+    if (keepsPace ? LONG_STEP_FACTOR * stepMs < this.#lastStepMs : stepMs === 0) this.#shortSteps++;
+    this.#lastStepMs = stepMs;
+    this.#stamps[this.#count] = this.#lastMs = stamp;
+    this.#used[this.#count] = values[SLOT.memoryUsedBytes] ?? NaN;
+    this.#utilization[this.#count] = values[SLOT.utilizationPercent] ?? NaN;
+    if (!JUDGED_AT.includes(++this.#count)) return false;
+    // An even pace is the usual case, and is not looked into.
+    const fits = this.#shortSteps >= this.#count / MOST_TURNS && this.#fits();
+    if (fits && this.#isSuspect) return true;
+    if (this.#count === WINDOW) this.#isSuspect = fits;
+    return false;
+  }
+
+  #fits(): boolean {
+    const held = (values: Float64Array): number[] => [...values.subarray(0, this.#count)];
+    const stamps = held(this.#stamps);
+    const steps = stepsAt(1, stamps);
+    // Rounding to seconds makes an even pace look uneven, by a second at most.
+    const mayBeEven =
+      stamps.every((stamp) => stamp % 1000 === 0) && Math.max(...steps) - Math.min(...steps) <= 1000;
+    const turns =
+      countByLevels(held(this.#used)) ?? (mayBeEven ? null : countByLevels(held(this.#utilization)));
+    if (!turns || (mayBeEven && (turns > MOST_TURNS_IN_A_SECOND || !steps.includes(0)))) return false;
+    return hasOneLongStep(turns, steps);
+  }
+}
+
+/** Watches for a card that is really the cards of several machines. */
+export class SharingCheck {
+  /** Whether the log's writer reads each card once an interval. A script's rows count only if they share a stamp. */
+  keepsPace = true;
+  isOn = true;
+  readonly #cards: ({ clock: ClockReturns; rounds: Rounds } | undefined)[] = [];
+
+  add(index: number, stamp: number, row: Row, lineNumber: number): void {
+    if (!this.isOn || Number.isNaN(stamp)) return;
+    const { clock, rounds } = (this.#cards[index] ??= { clock: new ClockReturns(), rounds: new Rounds() });
+    const goesBack = clock.showsSharing(stamp);
+    // Where a phase is named, a script's readings may well differ by turns.
+    if (!goesBack && (row.labels.phase || !rounds.showsSharing(stamp, row, this.keepsPace))) return;
+    const evidence = goesBack
+      ? 'times keep stepping back and forth'
+      : 'rows come several at a time, and disagree';
+    throw severalMachines(
+      `Up to line ${lineNumber}, card ${index}'s ${evidence}`,
+      ' If it is one machine, give its number of cards with --cards.',
+    );
+  }
 }
