@@ -3,7 +3,7 @@ import { gzipSync } from 'node:zlib';
 import { replay } from '../../lib/files/replay.js';
 import { GpuscopeError } from '../../lib/model/errors.js';
 import { METRICS } from '../../lib/model/metrics.js';
-import { OTHER_FORMATS } from './other-tools.js';
+import { gpuZLines, OTHER_FORMATS } from './other-tools.js';
 import { FORMATS, makeRun, queryLines, seeded } from './tools.js';
 
 /** Far above what any of these inputs needs, and far below what a quadratic step would take. */
@@ -64,6 +64,7 @@ const withoutIndex = (run) => queryLines(run).map((line) => line.replace(/, (ind
 const WRITERS = [
   ...Object.values(FORMATS),
   ...Object.values(OTHER_FORMATS),
+  gpuZLines,
   withoutIndex,
   (run) => withoutIndex(run).map((line) => line.replace(/^.*?, /, '')),
 ];

@@ -54,6 +54,8 @@ describe('what would be misread', () => {
     ['CodeCarbon', ['timestamp,project_name,duration,emissions,gpu_power', '2031-03-14T10:00:00,a,1,2,3']],
     ['watch', `\x1b[H\x1b[2JEvery 2.0s: nvidia-smi\x1b[3;1H${tableLines(run).join('\r')}`],
     ['Weights & Biases', ['"Step","a - system/gpu.0.memoryAllocated"', '"1","45.5"']],
+    ['no whole row', ['"Relative Time (Process)","a - system/gpu.0.memoryAllocatedBytes"']],
+    ['no whole row', [`Date,Time,${'"Core VID [V]",'.repeat(100)}"GPU Memory Allocated [MB]"`]],
     ['days apart', ['elapsed,gpu_util', ...rows((at) => `${at * 1e8},50`)]],
     ['ten years', [smi, '2001/01/01 00:00:00, 0, 1', '2031/01/01 00:00:00, 0, 1']],
     ['cannot hold', ['time,gpu_mem_mb', ...rows((at) => `${stamp(at)},9000000000`)]],

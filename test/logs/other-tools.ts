@@ -73,6 +73,10 @@ export function wandbEventLines(run) {
   });
 }
 
+export function wandbArrayLines(run) {
+  return JSON.stringify(wandbEventLines(run).map((line) => JSON.parse(line)), null, 2).split('\n');
+}
+
 export function wandbExportLines(run) {
   const names = run[0].cards.flatMap(({ index }) =>
     ['memoryAllocatedBytes', 'memoryAllocatedBytes__MIN', 'memoryAllocatedBytes__MAX', 'gpu'].map(
@@ -111,6 +115,14 @@ export function hwinfoLines(run) {
   ];
 }
 
+/** GPU-Z logs one card. */
+export function gpuZLines(run) {
+  return [
+    '   Date   , GPU Clock [MHz] , Memory Used [MB] , GPU Load [%] , System Memory Used [MB] ,',
+    ...run.map(({ timeMs, cards: [card] }) => `${isoTime(timeMs)} ,  1800.0 ,  ${card.usedMiB} ,  ${card.utilization} ,  9000 ,`),
+  ];
+}
+
 export function trainingLines(run) {
   return run.flatMap(({ timeMs, cards }, step) => [
     `${isoTime(timeMs)},000 - INFO - step ${step}, loss 0.25, RAM used: 30000 MB`,
@@ -126,6 +138,7 @@ export const OTHER_FORMATS = {
   queryTextLines,
   queryXmlLines,
   wandbEventLines,
+  wandbArrayLines,
   wandbExportLines,
   hwinfoLines,
   trainingLines,

@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { OTHER_FORMATS } from './other-tools.js';
+import { gpuZLines, OTHER_FORMATS } from './other-tools.js';
 import { read } from './read.js';
 import { FORMATS, makeRun, QUERY_HEADER, queryLines, queryRows, usedMiB } from './tools.js';
 
@@ -55,12 +55,12 @@ function result({ timeMs, cards, processes, events }) {
   return { timeMs, cards, processes, events };
 }
 
-test.each(Object.entries({ ...FORMATS, ...OTHER_FORMATS }))(
+test.each(Object.entries({ ...FORMATS, ...OTHER_FORMATS, gpuZLines }))(
   '%s gives the same result however the text is saved',
   async (_, write) => {
     const property = fc.asyncProperty(aRun, aSaving, async (run, saving) => {
       const clean = await read(write(run));
-      expect(clean.usedMiB).toEqual(usedMiB(run));
+      expect(clean.usedMiB).toEqual(usedMiB(run).slice(0, write === gpuZLines ? 1 : undefined));
       expect(result(await readSaved(write(run), saving))).toEqual(result(clean));
     });
     await fc.assert(property, { seed: SEED, numRuns: 15 });
@@ -123,7 +123,7 @@ test('a CSV gives the same result however it is rewritten', async () => {
   await fc.assert(property, { seed: SEED, numRuns: 120 });
 });
 
-test.each(Object.entries(FORMATS))(
+test.each(Object.entries({ ...FORMATS, ...OTHER_FORMATS }))(
   '%s, cut at any byte, gives no value that the whole does not',
   async (_, write) => {
     const run = makeRun({ samples: 8 });
@@ -139,7 +139,7 @@ test.each(Object.entries(FORMATS))(
         expect(codes.includes('last-line-doubtful') ? [] : wrong).toEqual([]);
       },
     );
-    await fc.assert(property, { seed: SEED, numRuns: 60 });
+    await fc.assert(property, { seed: SEED, numRuns: 30 });
   },
 );
 

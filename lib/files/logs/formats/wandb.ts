@@ -1,4 +1,4 @@
-// The system metrics of Weights & Biases: a panel exported as CSV, or a run's events as JSON lines.
+// The system metrics of Weights & Biases: a panel exported as CSV, or a run's events as JSON.
 import type { Assume } from '../columns/column.js';
 import type { LogContext } from '../context.js';
 import { Row, type Quantity } from '../samples/row.js';
@@ -64,31 +64,53 @@ export const wandbExport: RowFormat = {
   },
 };
 
-/** Python writes NaN, which JSON.parse refuses. A number counts only with its end, so that a torn one does not. */
-const ENTRY = /"([\w./]{1,80})" ?: ?"?(\d[\d.e+-]{0,30})"? ?[,}]/gi;
+/** A brace, or a key with a number. Python writes NaN, which JSON.parse refuses. */
+const TOKEN = /[{}]|"([\w./]{1,80})" ?: ?"?(\d[\d.e+-]{0,30})(?="? ?(?:[,}]|$))/gi;
+const EVENT_LINE = /^(?:[[{].*)?"system[./]gpu\.[\w.]{1,80}" ?:/;
 
-function readEvent(text: string, context: LogContext): boolean {
-  if (!text.startsWith('{') || !text.endsWith('}')) return false;
-  const entries = new Map([...text.matchAll(ENTRY)].map(([, key = '', value]) => [key, Number(value)]));
-  const rows = new Map<number, Row>();
-  for (const [key, value] of entries) {
-    const [, index, metric = ''] = METRIC.exec(key) ?? [];
-    if (metric === 'memoryAllocated' && !entries.has(`${key}Bytes`)) context.warnings.once(...SHARE_ONLY);
-    const quantity = READINGS.get(metric.toLowerCase());
-    if (!quantity) continue;
-    const row = rows.get(Number(index)) ?? new Row();
-    rows.set(Number(index), row);
-    context.put(row, { [quantity]: value });
+/** Reads events as JSON lines or as an array. An event counts once it has closed, so that a torn one does not. */
+class EventsReader implements TextReader {
+  readonly #context: LogContext;
+  readonly #entries = new Map<string, number>();
+  #depth = 0;
+
+  constructor(context: LogContext) {
+    this.#context = context;
   }
-  if (rows.size === 0) return context.samples.current >= 0;
-  const stamp = unixTimeMs(entries.get('_timestamp') ?? entries.get('_runtime') ?? NaN);
-  context.beginSample(stamp < HIGHEST.time ? stamp : NaN);
-  for (const [index, row] of rows) context.samples.write(context.samples.cardAt(index), row);
-  return true;
+
+  read(text: string): boolean {
+    if (text.startsWith('{')) this.#depth = 0;
+    for (const [token, key, value] of text.matchAll(TOKEN)) {
+      if (key) this.#entries.set(key, Number(value));
+      else if (token === '{' && this.#depth++ === 0) this.#entries.clear();
+      else if (token === '}' && --this.#depth === 0) this.#writeEvent();
+      checkLimit('columns', this.#entries.size, this.#context.samples.lineNumber);
+    }
+    const isTorn = text.startsWith('{"') && this.#depth > 0;
+    return /^\s*[[\]{}"]/.test(text) && !isTorn;
+  }
+
+  #writeEvent(): void {
+    const [context, entries] = [this.#context, this.#entries];
+    const rows = new Map<number, Row>();
+    for (const [key, value] of entries) {
+      const [, index, metric = ''] = METRIC.exec(key) ?? [];
+      if (metric === 'memoryAllocated' && !entries.has(`${key}Bytes`)) context.warnings.once(...SHARE_ONLY);
+      const quantity = READINGS.get(metric.toLowerCase());
+      if (!quantity) continue;
+      const row = rows.get(Number(index)) ?? new Row();
+      rows.set(Number(index), row);
+      context.put(row, { [quantity]: value });
+    }
+    if (rows.size === 0) return;
+    const stamp = unixTimeMs(entries.get('_timestamp') ?? entries.get('_runtime') ?? NaN);
+    context.beginSample(stamp < HIGHEST.time ? stamp : NaN);
+    for (const [index, row] of rows) context.samples.write(context.samples.cardAt(index), row);
+  }
 }
 
 export const wandbEvents: TextFormat = {
   kind: 'text',
-  recognises: (lines) => lines.some((line) => line.startsWith('{') && METRIC.test(line)),
-  open: (context) => ({ read: (text) => readEvent(text, context) }),
+  recognises: (lines) => lines.some((line) => EVENT_LINE.test(line.trimStart())),
+  open: (context) => new EventsReader(context),
 };
