@@ -32,6 +32,10 @@ const FORMATS: Record<string, Format> = {
     header: 'Wall Time,a - system/gpu.0.memoryAllocatedBytes',
     sample: (time, used) => `${Date.parse(time) / 1000},${used * 2 ** 20}`,
   },
+  HWiNFO: {
+    header: 'Date,Time,Physical Memory Used [MB],GPU Memory Allocated [MB]',
+    sample: (time, used) => `${time.replace('T', ',')},30000,${used}`,
+  },
   'GPU-Z': {
     header: 'Date,GPU Clock [MHz],GPU Load [%],Memory Used [MB]',
     sample: (time, used) => `${time},1800,90,${used}`,

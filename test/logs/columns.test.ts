@@ -172,6 +172,10 @@ describe('rows that do not name their card', () => {
     expect(log.warnings.find(({ code }) => code === 'cards-assumed').message).toContain('--cards');
   });
 
+  test('are told apart by their models, even in one sample', async () => {
+    expect((await read(['name, memory.used [MiB]', 'L4, 5 MiB', 'T4, 7 MiB'])).usedMiB).toEqual([[5], [7]]);
+  });
+
   test('may be many', async () => {
     const many = makeRun({ cards: 40, samples: 12 });
     expect((await read(stamped(many))).usedMiB).toEqual(usedMiB(many));

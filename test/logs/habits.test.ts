@@ -46,12 +46,19 @@ describe('which card', () => {
     expect(log.codes).toEqual([]);
   });
 
-  test('UUIDs that take turns under one index are cards, but those of appended runs are not', async () => {
-    const withUuids = (cardOf) =>
-      read(['time,index,uuid,gpu_mem_mb', ...each(8, (row) => `${stamp(row)},0,${uuid(cardOf(row))},5`)]);
-    const nodes = await withUuids((row) => row % 2);
-    expect([nodes.usedMiB.length, nodes.codes]).toEqual([2, ['hosts-merged']]);
-    expect((await withUuids((row) => row >> 2)).usedMiB).toEqual([Array(8).fill(5)]);
+  test.each([
+    ['take turns', (row) => row % 2],
+    ['follow each other', (row) => row >> 2],
+  ])('UUIDs that %s under one index are cards of their own', async (_, cardOf) => {
+    const log = await read([
+      'time,index,uuid,gpu_mem_mb',
+      ...each(8, (row) => `${stamp(row)},0,${uuid(cardOf(row))},${cardOf(row)}`),
+    ]);
+    expect(log.usedMiB.map((used) => used.filter(Number.isFinite))).toEqual([
+      [0, 0, 0, 0],
+      [1, 1, 1, 1],
+    ]);
+    expect(log.codes).toEqual(['hosts-merged']);
   });
 
   test('a number in a name is a card only where it can be', async () => {

@@ -252,7 +252,7 @@ describe('torn and dirty rows', () => {
   });
 
   test('a quoted cell may hold a line break', async () => {
-    const log = await read(['index,name,memory.used', '0,L4,5', '0,"L', '4",6', '0,"L4'], { intervalMs: 1 });
+    const log = await read(['index,note,memory.used', '0,L4,5', '0,"L', '4",6', '0,"L4'], { intervalMs: 1 });
     expect(log.usedMiB).toEqual([[5, 6]]);
     expect(log.warnings).toMatchObject([{ message: expect.stringContaining('line 5.') }]);
   });

@@ -74,7 +74,11 @@ export function wandbEventLines(run) {
 }
 
 export function wandbArrayLines(run) {
-  return JSON.stringify(wandbEventLines(run).map((line) => JSON.parse(line)), null, 2).split('\n');
+  return JSON.stringify(
+    wandbEventLines(run).map((line) => JSON.parse(line)),
+    null,
+    2,
+  ).split('\n');
 }
 
 export function wandbExportLines(run) {
@@ -119,7 +123,10 @@ export function hwinfoLines(run) {
 export function gpuZLines(run) {
   return [
     '   Date   , GPU Clock [MHz] , Memory Used [MB] , GPU Load [%] , System Memory Used [MB] ,',
-    ...run.map(({ timeMs, cards: [card] }) => `${isoTime(timeMs)} ,  1800.0 ,  ${card.usedMiB} ,  ${card.utilization} ,  9000 ,`),
+    ...run.map(
+      ({ timeMs, cards: [card] }) =>
+        `${isoTime(timeMs)} ,  1800.0 ,  ${card.usedMiB} ,  ${card.utilization} ,  9000 ,`,
+    ),
   ];
 }
 

@@ -126,7 +126,7 @@ test('a CSV gives the same result however it is rewritten', async () => {
 test.each(Object.entries({ ...FORMATS, ...OTHER_FORMATS }))(
   '%s, cut at any byte, gives no value that the whole does not',
   async (_, write) => {
-    const run = makeRun({ samples: 8 });
+    const run = makeRun({ samples: 12 });
     const whole = Buffer.from(`${write(run).join('\n')}\n`);
     const clean = await read(whole);
     const property = fc.asyncProperty(

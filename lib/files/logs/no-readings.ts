@@ -25,7 +25,7 @@ export class NoReadings {
   readonly #candidates: string[] = [];
   /** What a format says of the first line that is plainly a part of it. */
   #part: string | null = null;
-  #isLoneHeader = false;
+  #startsWithHeader = false;
   #firstLine = 0;
   #binaryLine = 0;
   #lines = 0;
@@ -48,7 +48,7 @@ export class NoReadings {
   /** For a line that is skipped, or is only a date. Throws once it is clear that this is no log. */
   count({ bytes, text, lineNumber }: HeldLine): void {
     if (this.#context.samples.current >= 0) return;
-    this.#isLoneHeader = this.#lines === 0 && parseHeader(text, this.#context.options.columns) !== null;
+    if (this.#lines === 0) this.#startsWithHeader = parseHeader(text, this.#context.options.columns) !== null;
     const kept = text.slice(0, KEPT_CHARACTERS);
     if (this.#texts.length < KEPT_LINES) {
       this.#texts.push(kept);
@@ -64,7 +64,9 @@ export class NoReadings {
 
   /** For a log that has ended. */
   failure(): GpuscopeError {
-    return new GpuscopeError('BAD_INPUT', this.#explain(this.#isLoneHeader ? this.#firstLine : this.headerLine));
+    // At most a torn row came under it, so it was never taken for a header.
+    const isBare = this.#startsWithHeader && this.#lines <= 2;
+    return new GpuscopeError('BAD_INPUT', this.#explain(isBare ? this.#firstLine : this.headerLine));
   }
 
   #explain(headerLine: number): string {
@@ -76,11 +78,11 @@ export class NoReadings {
     const withPattern = pattern ? ` If this finds the GPU's memory, add it: --pattern '${pattern}'` : '';
     if (options.pattern !== undefined && this.#firstLine)
       return `The pattern gave no reading, from ${from} on. It is tried on each line by itself.${withPattern}`;
-    if (this.#part && !this.#isLoneHeader) return this.#part;
-    if (/^[{[]\s*(?:"|\{|$)/.test(this.#texts[0] ?? ''))
-      return `The text from ${from} on is JSON, but no gpuscope recording. Convert it to CSV.${withPattern}`;
     if (headerLine)
       return `The header on line ${headerLine} has no whole row under it. Let the logger run for longer.`;
+    if (this.#part) return this.#part;
+    if (/^[{[]\s*(?:"|\{|$)/.test(this.#texts[0] ?? ''))
+      return `The text from ${from} on is JSON, but no gpuscope recording. Convert it to CSV.${withPattern}`;
     if (!this.#firstLine)
       return 'The input has no readings: it is empty from line 1 on. Check that the logger wrote to it.';
     const grid = findGrid(this.#texts);

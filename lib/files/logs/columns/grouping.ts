@@ -78,9 +78,20 @@ function countByBursts(stamps: number[], levels: number | null): number | null {
   return isUsualMachine && pauseBetween(count, stamps, 0.97) < Infinity ? count : null;
 }
 
+/** Cards of different models or sizes come in the same order each time. A few rows may be damaged. */
+function countByFacts(facts: string[]): number | null {
+  const changes = (lag: number): number =>
+    facts.filter((fact, at) => at >= lag && fact !== facts[at - lag]).length;
+  const repeats = (count: number): boolean => changes(count) <= (facts.length - count) / 20;
+  const counts = repeats(1)
+    ? []
+    : BURST_COUNTS.filter((count) => count <= Math.min(MOST_TURNS, facts.length));
+  return counts.find((count) => changes(1) >= facts.length / count - 1 && repeats(count)) ?? null;
+}
+
 function countCards(rows: SniffedRow[], block: number | null): Pick<Grouping, 'cards' | 'basis'> {
   const stamps = rows.map(({ stamp }) => stamp);
-  const facts = countByLevels(rows.map((row) => rows.findIndex((other) => other.facts === row.facts)));
+  const facts = countByFacts(rows.map((row) => row.facts));
   const levels = countByLevels(rows.map(({ level }) => level));
   const bursts = countByBursts(stamps, levels ?? facts);
   if (bursts) return { cards: bursts, basis: 'their times' };

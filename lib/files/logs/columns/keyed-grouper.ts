@@ -59,7 +59,7 @@ export class KeyedGrouper implements RowGrouper {
   constructor(layout: Layout, spanMs: number, context: LogContext) {
     const { columns } = layout;
     this.#context = context;
-    this.#machines = new Machines(context.samples, context.warnings);
+    this.#machines = new Machines(context);
     this.#spanMs = spanMs;
     this.#hasClock = layout.clock !== null;
     this.#omitsIdleCards = !hasRole(columns, 'index');
@@ -70,7 +70,7 @@ export class KeyedGrouper implements RowGrouper {
 
   add(row: Row, stamp: number): boolean {
     const { samples } = this.#context;
-    const card = this.#cardOf(row, stamp);
+    const card = this.#cardOf(row);
     if (!card) return false;
     if (this.#listsProcesses && !this.#ownsSample && Number.isNaN(this.#stamp)) this.#stamp = stamp;
     if (this.#sample !== samples.current || this.#context.hasDate || this.#startsSample(card, row, stamp)) {
@@ -147,15 +147,11 @@ export class KeyedGrouper implements RowGrouper {
     this.#ownsSample = true;
   }
 
-  #cardOf(row: Row, stamp: number): CardSeries | null {
+  #cardOf(row: Row): CardSeries | null {
     const identity = this.#identity && row.labels[this.#identity];
     if (this.#identity === 'host') row.index = 0;
     else if (this.#identity) return identity ? this.#context.samples.cardByIdentity(identity) : null;
-    // Within an interval of the last sample, the earlier logger was still running. With no clock, a UUID decides.
-    const overlaps = this.#hasClock
-      ? stamp - this.#stamp < Math.max(2 * this.#spanMs, COARSE_STEP_MS)
-      : Boolean(row.labels.uuid);
-    return row.index >= 0 ? this.#machines.cardOf(row, overlaps) : this.#loneCard();
+    return row.index >= 0 ? this.#machines.cardOf(row) : this.#loneCard();
   }
 
   /** The card of processes that name none. */

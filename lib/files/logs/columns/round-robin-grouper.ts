@@ -12,7 +12,7 @@ type Turn = { row: Row; stamp: number } | null;
 export class RoundRobinGrouper implements RowGrouper {
   readonly #context: LogContext;
   readonly #grouping: Grouping;
-  #burst: Turn[] = [];
+  readonly #burst: Turn[] = [];
   /** The burst before, if it was short: either a short sample, or the start of one in which the driver stalled. */
   #short: Turn[] = [];
   #torn = 0;
@@ -68,9 +68,9 @@ export class RoundRobinGrouper implements RowGrouper {
 
   #endBurst(): void {
     const { cards } = this.#grouping;
-    const [short, burst] = [this.#short, this.#burst];
-    [this.#short, this.#burst] = [[], []];
-    if (short.length + burst.length === cards) this.#write([...short, ...burst]);
+    const short = this.#short.splice(0);
+    const burst = this.#burst.splice(0);
+    if (short.length + burst.length === cards) this.#write(short.concat(burst));
     else {
       this.#write(short);
       if (burst.length < cards) this.#short = burst;

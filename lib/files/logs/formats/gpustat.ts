@@ -28,7 +28,7 @@ class GpustatReader implements TextReader {
 
   constructor(context: LogContext, preview: string[]) {
     this.#context = context;
-    this.#machines = new Machines(context.samples, context.warnings);
+    this.#machines = new Machines(context);
     this.#showsPids = preview.some((line) => processesOf(CARD.exec(line)?.[6] ?? '').some(Boolean));
   }
 

@@ -62,7 +62,7 @@ export class SmiTableReader implements TextReader {
 
   constructor(context: LogContext) {
     this.#context = context;
-    this.#machines = new Machines(context.samples, context.warnings);
+    this.#machines = new Machines(context);
   }
 
   read(text: string): boolean {

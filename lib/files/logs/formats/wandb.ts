@@ -1,11 +1,12 @@
 // The system metrics of Weights & Biases: a panel exported as CSV, or a run's events as JSON.
 import type { Assume } from '../columns/column.js';
 import type { LogContext } from '../context.js';
+import { checkLimit } from '../limits.js';
 import { Row, type Quantity } from '../samples/row.js';
 import { unixTimeMs } from '../time/stamp-text.js';
 import { hasName } from '../vocabulary/meaning.js';
 import { HIGHEST } from '../vocabulary/units.js';
-import type { RowFormat, TextFormat } from './format.js';
+import type { RowFormat, TextFormat, TextReader } from './format.js';
 
 /** `memory` is how busy the memory is. `memoryAllocated` is a share of a size that is not logged. */
 const READINGS = new Map<string, Quantity>([

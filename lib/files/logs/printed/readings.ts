@@ -34,7 +34,7 @@ export class PrintedReadings {
   /** `hasCardMemory` says whether the log is known to give the card's own figure. */
   constructor(context: LogContext, hasCardMemory: boolean) {
     this.#context = context;
-    this.#machines = new Machines(context.samples, context.warnings);
+    this.#machines = new Machines(context);
     this.#hasCardMemory = hasCardMemory;
     // A script prints several times in a step, and its ranks do so in any order.
     context.samples.sharing.isOn = false;

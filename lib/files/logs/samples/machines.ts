@@ -1,8 +1,6 @@
-import { MAX_CARDS } from '../limits.js';
-import type { LogWarnings } from '../warnings.js';
+import type { LogContext } from '../context.js';
 import type { CardSeries } from './card-series.js';
 import { SLOT, type Label, type Row } from './row.js';
-import type { Samples } from './samples.js';
 
 /** A card's size moves by less than this share with ECC, or with the driver's version. */
 const SIZE_TOLERANCE = 0.15;
@@ -11,8 +9,6 @@ interface KnownCard {
   card: CardSeries;
   labels: Row['labels'];
   totalBytes: number;
-  /** One that was taken for the same card in a later run. */
-  successor?: KnownCard | undefined;
 }
 
 function differs({ labels }: KnownCard, row: Row, name: Label): boolean {
@@ -20,50 +16,42 @@ function differs({ labels }: KnownCard, row: Row, name: Label): boolean {
   return label ? (labels[name] ??= label) !== label : false;
 }
 
-function isElsewhere(known: KnownCard, row: Row): boolean {
+function isAnother(known: KnownCard, row: Row): boolean {
   const stepBytes = Math.abs((row.values[SLOT.memoryTotalBytes] || NaN) - known.totalBytes);
-  return differs(known, row, 'host') || stepBytes > SIZE_TOLERANCE * known.totalBytes;
+  return (
+    stepBytes > SIZE_TOLERANCE * known.totalBytes ||
+    differs(known, row, 'host') ||
+    differs(known, row, 'uuid') ||
+    differs(known, row, 'name')
+  );
 }
 
 /** Keeps apart the cards of machines that each count from 0, by their host, UUID, model or size. */
 export class Machines {
-  readonly #samples: Samples;
-  readonly #warnings: LogWarnings;
+  readonly #context: LogContext;
   readonly #byIndex = new Map<number, KnownCard[]>();
   readonly #taken = new Set<number>();
 
-  constructor(samples: Samples, warnings: LogWarnings) {
-    this.#samples = samples;
-    this.#warnings = warnings;
+  constructor(context: LogContext) {
+    this.#context = context;
   }
 
-  /** A job that is run again may get another card. Unless their times overlap, or the first comes back, the two are one. */
-  cardOf(row: Row, overlaps = false): CardSeries {
+  cardOf(row: Row): CardSeries {
     const known = this.#byIndex.get(row.index) ?? [];
-    for (const each of known) {
-      if (differs(each, row, 'uuid') || differs(each, row, 'name') || isElsewhere(each, row)) continue;
-      if (each.successor) each.successor.card = this.#newCard(row.index);
-      each.successor = undefined;
-      return each.card;
-    }
-    const last = known.at(-1);
-    const earlier = last && !overlaps && !isElsewhere(last, row) ? last : undefined;
-    const totalBytes = row.values[SLOT.memoryTotalBytes] || NaN;
-    const added = { card: earlier?.card ?? this.#newCard(row.index), labels: { ...row.labels }, totalBytes };
-    if (earlier) earlier.successor = added;
-    this.#byIndex.set(row.index, [...known.slice(1 - MAX_CARDS), added]);
-    return added.card;
-  }
-
-  #newCard(shownIndex: number): CardSeries {
-    const isTaken = this.#taken.has(shownIndex);
+    for (const each of known) if (!isAnother(each, row)) return each.card;
+    const { samples, warnings } = this.#context;
+    const isTaken = this.#taken.has(row.index);
     if (isTaken)
-      this.#warnings.once(
+      warnings.once(
         'hosts-merged',
         'The log covers several hosts. Their cards are numbered in order of appearance.',
       );
-    const card = this.#samples.cardAt(isTaken ? Math.max(...this.#taken) + 1 : shownIndex);
+    const card = samples.cardAt(isTaken ? Math.max(...this.#taken) + 1 : row.index);
     this.#taken.add(card.info.index);
+    this.#byIndex.set(row.index, [
+      ...known,
+      { card, labels: { ...row.labels }, totalBytes: row.get('memoryTotalBytes') || NaN },
+    ]);
     return card;
   }
 }
