@@ -9,7 +9,7 @@ import { LogContext } from './context.js';
 import type { TextReader } from './formats/format.js';
 import { FORMATS } from './formats/index.js';
 import { PatternReader } from './formats/pattern.js';
-import { smiTable, SmiTableReader, startsTable } from './formats/smi-table.js';
+import { smiTable, startsTable } from './formats/smi-table.js';
 import { countLabelled } from './formats/training-log.js';
 import { FILLER_LINE, Lookahead, type HeldLine } from './lines/lookahead.js';
 import { NoReadings } from './no-readings.js';
@@ -132,7 +132,7 @@ export class LogReader {
     // nvidia-smi's table may come before rows, after them or between them.
     if (startsTable(text)) {
       this.#rows.stop();
-      this.#text ??= new SmiTableReader(this.#context);
+      this.#text ??= smiTable.open(this.#context);
     }
     if ((!this.#rows.isActive && this.#text?.read(text)) || FILLER_LINE.test(text)) return true;
     return this.#rows.take(line, this.#text !== null);
@@ -149,7 +149,7 @@ export class LogReader {
     return gaveNothing && (startsTable(text) || parseHeader(text)?.format.isCertain === true);
   }
 
-  /** Rows are recognised at their header instead. Where there plainly are some, the text among them is no log. */
+  /** Rows and tables are opened at their own first line. Where there plainly are some, the text among them is no log. */
   #recognise(lines: string[]): void {
     const context = this.#context;
     const format = FORMATS.filter((each) => each.kind === 'text').find((each) => each.recognises(lines));

@@ -45,7 +45,7 @@ interface ShownCard {
 }
 
 /** Reads the table that `nvidia-smi` prints by default, in the layouts of drivers since 2012. */
-export class SmiTableReader implements TextReader {
+class SmiTableReader implements TextReader {
   readonly among = 'rows';
   readonly #context: LogContext;
   readonly #machines: Machines;
@@ -197,7 +197,7 @@ export class SmiTableReader implements TextReader {
   }
 }
 
-export const smiTable: TextFormat = {
+export const smiTable = {
   kind: 'text',
   recognises(lines) {
     const tables = countTables(lines);
@@ -209,4 +209,4 @@ export const smiTable: TextFormat = {
     explanation:
       "a part of nvidia-smi's table, but no card's readings are whole. Paste the whole table, from its first border to its last.",
   },
-};
+} satisfies TextFormat;
