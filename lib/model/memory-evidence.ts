@@ -54,8 +54,8 @@ export interface MemoryCachedEvidence {
   heldBytes: number;
   /** How much of that it was seen to take. */
   risenBytes: number;
-  /** Always false: memory that only a full card stopped is left undecided. */
-  filledCard: boolean;
+  /** Null when the card's size is unknown. Never true: memory that only a full card stopped is left undecided. */
+  filledCard: boolean | null;
   /** When it last rose. */
   levelSinceMs: number;
   /** The job's `liveBytes` counter, where there is one: the rest is cache and context. */

@@ -1,15 +1,11 @@
 import type { Page } from 'playwright-core';
 import { expect, it } from 'vitest';
-import { analyze, replay } from '../../lib/index.js';
+import { replay } from '../../lib/index.js';
 import { printable } from '../../lib/model/printable.js';
 import { agentRun } from '../output/allocations.js';
 import { AWKWARD_NAME } from '../output/fixtures.js';
 import { inPieces, pickle, training } from '../snapshot/pickles.js';
-import { chart, legend, open, pixelsOf, pointAt } from './pages.js';
-
-async function openRun(batches, options = {}): Promise<Page> {
-  return open(batches, { findings: (await analyze(batches)).findings }, options);
-}
+import { chart, legend, open, openAnalysed, pixelsOf, pointAt } from './pages.js';
 
 async function openSnapshot(snapshot: object): Promise<Page> {
   return open([(await replay(inPieces(pickle(snapshot))).next()).value]);
@@ -19,7 +15,7 @@ const framesOf = (page: Page, id: string) => page.locator(`.${id} .flame .name`)
 const focused = (page: Page) => page.locator(':focus').getAttribute('aria-label');
 
 it("stacks the ledger over time, in place of the agent's counters", async () => {
-  const page = await openRun(agentRun());
+  const page = await openAnalysed(agentRun());
   expect(await page.locator('.detail figure h3').allTextContents()).toEqual(['Ledger', 'Memory']);
   await pointAt(page, 'Ledger', 0.5);
   expect(await legend(page, 'Ledger')).toBe(
@@ -32,7 +28,7 @@ it("stacks the ledger over time, in place of the agent's counters", async () => 
 });
 
 it("gives a leak's line and holder in its verdict, and the ledger in words, even without scripts", async () => {
-  const page = await openRun(agentRun(), { javaScriptEnabled: false });
+  const page = await openAnalysed(agentRun(), { javaScriptEnabled: false });
   expect(await page.locator('.verdict .sites').first().innerText()).toMatch(
     /^allocated at\s+train\.py:41, in evaluate\s+held by\s+evaluate\.outputs, a list of 60 tensors$/,
   );
@@ -40,7 +36,7 @@ it("gives a leak's line and holder in its verdict, and the ledger in words, even
 });
 
 it('draws allocators that are on no card by themselves, and goes to them for their leak', async () => {
-  const page = await openRun(agentRun('evaluate', { device: null, allocator: 'tfjs' }));
+  const page = await openAnalysed(agentRun('evaluate', { device: null, allocator: 'tfjs' }));
   await page.getByRole('button', { name: 'GPU 0' }).click();
   expect(await chart(page, 'Ledger').count()).toBe(0);
   await page.getByRole('button', { name: 'Memory leak' }).click();
@@ -49,7 +45,7 @@ it('draws allocators that are on no card by themselves, and goes to them for the
 });
 
 it('draws what grew and the peak as flame graphs, as wide as their bytes, with library frames on request', async () => {
-  const page = await openRun(agentRun());
+  const page = await openAnalysed(agentRun());
   expect(await page.locator('#flames h3').allInnerTexts()).toEqual([
     'What grew 1.88 GiB',
     'Live at the peak 4.88 GiB',
@@ -72,7 +68,7 @@ it('draws what grew and the peak as flame graphs, as wide as their bytes, with l
 });
 
 it('walks and zooms a flame graph from the keyboard, as one stop for Tab', async () => {
-  const page = await openRun(agentRun());
+  const page = await openAnalysed(agentRun());
   await page.getByRole('button', { name: 'Library frames' }).focus();
   const after = async (...keys: string[]) => {
     for (const key of keys) await page.keyboard.press(key);
@@ -91,7 +87,10 @@ it('walks and zooms a flame graph from the keyboard, as one stop for Tab', async
 });
 
 it.each(['light', 'dark'])('keeps names as text, and fits a phone, in the %s theme', async (colorScheme) => {
-  const page = await openRun(agentRun(AWKWARD_NAME), { colorScheme, viewport: { width: 375, height: 700 } });
+  const page = await openAnalysed(agentRun(AWKWARD_NAME), {
+    colorScheme,
+    viewport: { width: 375, height: 700 },
+  });
   expect(await page.locator('.grown .flame-details').textContent()).toContain(
     `held by ${printable(AWKWARD_NAME)}`,
   );

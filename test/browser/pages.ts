@@ -4,10 +4,11 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { analyze } from '../../lib/index.js';
 import { HtmlExporter } from '../../lib/output/html/exporter.js';
 import { launchChromium } from '../../scripts/chromium.js';
-import { AWKWARD_NAME } from '../output/fixtures.js';
-import { exportRun } from '../output/runs.js';
+import { AWKWARD_NAME, leakFinding } from '../output/fixtures.js';
+import { exportRun, leakingRun } from '../output/runs.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'gpuscope-page-'));
 let browser: Browser;
@@ -29,7 +30,7 @@ export async function open(batches, fields = {}, options = {}): Promise<Page> {
   const complaints: string[] = [];
   page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
   page.on('pageerror', (error) => complaints.push(String(error)));
-  page.on('request', (request) => request.url() !== url && complaints.push(request.url()));
+  page.on('request', (request) => request.url().replace(/#.*/, '') !== url && complaints.push(request.url()));
   onTestFinished(async () => {
     await page.close();
     expect(complaints).toEqual([]);
@@ -38,14 +39,23 @@ export async function open(batches, fields = {}, options = {}): Promise<Page> {
   return page;
 }
 
+/** Opens a report with the findings that the detectors give. */
+export async function openAnalysed(batches, options = {}): Promise<Page> {
+  return open(batches, { findings: (await analyze(batches)).findings }, options);
+}
+
+export const openLeak = (options = {}) => open(leakingRun(), { findings: [leakFinding()] }, options);
+
 export const chart = (page: Page, title: string) =>
   page.locator('figure', { has: page.locator(`h3:text-is("${title}")`) });
 export const legend = async (page: Page, title: string) =>
   (await chart(page, title).locator('.legend').innerText()).replace(/\s+/g, ' ');
 export const place = (page: Page) => page.locator('#place').innerText();
 
+export const plotBox = (page: Page, title: string) => chart(page, title).locator('.u-over').boundingBox();
+
 export async function pointAt(page: Page, title: string, share: number) {
-  const { x, y, width, height } = await chart(page, title).locator('.u-over').boundingBox();
+  const { x, y, width, height } = await plotBox(page, title);
   await page.mouse.move(x + width * share, y + height / 2);
 }
 

@@ -4,9 +4,7 @@ import { printable } from '../../lib/model/printable.js';
 import { GIB } from '../../lib/model/units.js';
 import { AWKWARD_NAME, batch, card, leakFinding } from '../output/fixtures.js';
 import { leakingRun, noisyDay, phaseMark } from '../output/runs.js';
-import { chart, legend, open, pixelsOf, place, pointAt } from './pages.js';
-
-const openLeak = (options = {}) => open(leakingRun(), { findings: [leakFinding()] }, options);
+import { chart, legend, open, openLeak, pixelsOf, place, pointAt } from './pages.js';
 
 it('puts the verdict first, with its evidence and fix, even without scripts', async () => {
   const page = await openLeak({ javaScriptEnabled: false });
@@ -136,7 +134,7 @@ it('works by keyboard alone', async () => {
     return place(page);
   };
   expect(await press('Tab', 'Enter')).toBe('0 s to 17 min 40 s');
-  await press(...Array(7).fill('Tab'));
+  await press(...Array(9).fill('Tab'));
   expect(await press('0')).toBe('0 s to 9 min 59 s');
   expect(await press('ArrowRight', 'ArrowRight')).toBe('At 6 s');
   expect(await page.locator('[aria-live]').textContent()).toMatch(/^At 6 s.*9 GiB/s);

@@ -3,7 +3,9 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { GIB, MIB } from '../../lib/model/units.js';
 import { Envelope } from '../../lib/output/html/envelope.js';
+import { Excerpts } from '../../lib/output/html/excerpts.js';
 import { HtmlExporter } from '../../lib/output/html/exporter.js';
+import { typicalStalls } from '../../lib/output/html/stalls.js';
 import { AWKWARD_NAME, batch, card, leakFinding, processSample, START_MS } from './fixtures.js';
 import { DAY_SPIKE, exportRun, leakingRun, noisyDay, phaseMark } from './runs.js';
 
@@ -87,6 +89,37 @@ it('groups a crowd of processes by name, and still adds up to their total', () =
   expect(bands).toHaveLength(6);
   expect(bands[0]).toEqual({ label: 'worker (8 processes)', high: [8192] });
   expect(bands.reduce((sum, band) => sum + band.high[0], 0)).toBe(8192 + 32);
+});
+
+it('keeps a process apart from a crowd only for what it does once it has loaded', () => {
+  // All of them load slowly, and start at different times.
+  const processes = Array.from({ length: 90 }, (_, second) => ({
+    timeMs: START_MS + second * 1000,
+    device: 0,
+    list: Array.from({ length: 24 }, (_, at) =>
+      processSample(at + 1, Math.min(10, second - at) * 100 * MIB),
+    ).slice(0, second),
+  }));
+  const offsetsMs = processes.map(({ timeMs }) => timeMs - START_MS);
+  const { bands } = dataIn(pageOf([batch(offsetsMs, [card(0)], { processes })])).cards[0];
+  expect(bands.map(({ label }) => label)).toEqual(['python (24 processes)']);
+});
+
+it('keeps excerpts of a long run in bounded memory, spread over all of it, with no reading changed', () => {
+  const excerpts = new Excerpts();
+  for (let ms = 0; ms < 1e6; ms++) excerpts.add(ms, ms % 7);
+  const { traces } = excerpts;
+  expect(traces.length).toBeLessThanOrEqual(16);
+  expect(traces.at(-1).timeMs[0]).toBeGreaterThan(0.85e6);
+  for (const { timeMs, values } of traces)
+    expect(values).toEqual(timeMs.map((_, at) => (timeMs[0] + at) % 7));
+});
+
+it('marks as stalls only idle stretches that have work on both sides', () => {
+  const values = [0, 0, 90, 0, null, 0, 90, 5, 0, 90, 0];
+  const trace = { timeMs: values.map((_, at) => at * 10), values };
+  expect(typicalStalls([trace], [0, 100]).spans).toEqual([[65, 85]]);
+  expect(typicalStalls([trace], [0, 60])).toBeNull();
 });
 
 it('draws one bar for a phase that ranks share, and counts those that it cannot draw', () => {

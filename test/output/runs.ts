@@ -60,6 +60,26 @@ export function leakingRun(name = 'python'): Batch[] {
   ];
 }
 
+/** A card that is read every `everyMs`, and works for 2 s in every 5. */
+export function starvedRun(durationMs: number, everyMs: number): Batch[] {
+  const offsetsMs = Array.from({ length: durationMs / everyMs }, (_, at) => at * everyMs);
+  const utilizationPercent = offsetsMs.map((ms) => (ms % 5000 < 2000 ? 90 : 0));
+  const memoryUsedBytes = offsetsMs.map(() => 8 * GIB);
+  return [batch(offsetsMs, [card(0, { utilizationPercent, memoryUsedBytes, memoryTotalBytes: 24 * GIB })])];
+}
+
+/** 24 processes of one name and 512 MiB. PID 5 is large, and PID 24 grows but is always the smallest. */
+export function crowdedRun(): Batch[] {
+  const offsetsMs = Array.from({ length: 60 }, (_, second) => second * 1000);
+  const mibOf = (pid: number, ms: number) => (pid === 5 ? 4096 : pid === 24 ? 200 + ms / 200 : 512);
+  const processes = offsetsMs.map((ms) => ({
+    timeMs: START_MS + ms,
+    device: 0,
+    list: Array.from({ length: 24 }, (_, at) => processSample(at + 1, mibOf(at + 1, ms) * MIB)),
+  }));
+  return [batch(offsetsMs, [card(0)], { processes })];
+}
+
 export const DAY_SPIKE = { card: 5, second: 54_321, bytes: 79 * GIB };
 
 /** A day of eight cards at 1 s, with every figure noisy, which is the worst case for the page's size. */

@@ -6,6 +6,9 @@ import type { CardProcess } from './process.js';
 /** From this utilisation on, a card or a process counts as working. A desktop alone reads 1 or 2%. */
 export const WORKING_PERCENT = 3;
 
+/** A stall is utilisation under this share of the burst before it, or no work at all whatever the burst. */
+export const STALL_SHARE = 0.2;
+
 /** From this utilisation on, all of a holder's time counts as effort. */
 export const FULL_EFFORT_PERCENT = 50;
 

@@ -8,6 +8,7 @@ import type { AllocationRecord } from '../../model/allocations.js';
 import type { Batch, BatchDevice, DeviceEvent } from '../../model/batch.js';
 import type { Maybe } from '../../model/metrics.js';
 import { Envelope } from './envelope.js';
+import { Excerpts } from './excerpts.js';
 import { ledgerParts } from './ledger-bands.js';
 import { PLOTTED_METRICS, type PlottedMetric } from './page-data.js';
 import { PhaseBars } from './phase-bars.js';
@@ -25,6 +26,8 @@ const MOST_EVENTS = 200;
 export interface CardBuckets {
   metrics: Map<PlottedMetric, Envelope>;
   stacks: Envelope<Stack>;
+  /** Thinning averages stalls away, and these keep some to show. */
+  utilization: Excerpts;
   /** The latest process list, which holds until the next. */
   stack: Stack | undefined;
   /** The latest row, which waits to see whether a list comes with it. */
@@ -33,6 +36,7 @@ export interface CardBuckets {
 
 interface Feed {
   card: CardBuckets;
+  utilization: Float64Array | undefined;
   columns: { envelope: Envelope; values: Float64Array | undefined }[];
 }
 
@@ -68,7 +72,8 @@ export class ChartBuckets implements RunObserver {
     for (let row = from; row < to; row++) {
       const rowMs = timeMs[row] ?? NaN;
       const key = this.#keyOf(rowMs);
-      for (const { card, columns } of this.#feeds) {
+      for (const { card, columns, utilization } of this.#feeds) {
+        card.utilization.add(rowMs, utilization?.[row] ?? NaN);
         for (const { envelope, values } of columns) envelope.add(key, values?.[row] ?? NaN);
         if (row < to - 1) card.stacks.add(key, card.stack?.totalBytes ?? NaN, card.stack);
         else card.rowMs = rowMs;
@@ -90,10 +95,12 @@ export class ChartBuckets implements RunObserver {
       return;
     }
     // An unknown reading in the middle breaks every line.
-    const key = this.#keyOf(event.timeMs - Number(event.value) / 2);
+    const middleMs = event.timeMs - Number(event.value) / 2;
+    const key = this.#keyOf(middleMs);
     for (const [index, card] of this.cards) {
       if (event.device !== null && event.device !== index) continue;
       for (const envelope of [...card.metrics.values(), card.stacks]) envelope.add(key, NaN);
+      card.utilization.add(middleMs, NaN);
       this.ledgers.get(index)?.add(key, NaN);
     }
   }
@@ -133,12 +140,14 @@ export class ChartBuckets implements RunObserver {
   }
 
   #card(index: number): CardBuckets {
-    let card = this.cards.get(index);
-    if (!card)
-      this.cards.set(
-        index,
-        (card = { metrics: new Map(), stacks: new Envelope(), stack: undefined, rowMs: NaN }),
-      );
+    const card = this.cards.get(index) ?? {
+      metrics: new Map(),
+      stacks: new Envelope(),
+      utilization: new Excerpts(),
+      stack: undefined,
+      rowMs: NaN,
+    };
+    this.cards.set(index, card);
     return card;
   }
 
@@ -153,7 +162,7 @@ export class ChartBuckets implements RunObserver {
       card.metrics.set(metric, envelope);
       return [{ envelope, values: device[metric] }, ...(peaks ? [{ envelope, values: peaks }] : [])];
     });
-    return { card, columns };
+    return { card, columns, utilization: device.utilizationPercent };
   }
 
   /** The bucket for a time, having made room for it. */

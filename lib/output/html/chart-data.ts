@@ -1,4 +1,4 @@
-import type { Finding, FindingCode } from '../../model/finding.js';
+import type { Finding } from '../../model/finding.js';
 import type { Maybe } from '../../model/metrics.js';
 import { printable } from '../../model/printable.js';
 import type { Report } from '../../model/report.js';
@@ -10,20 +10,14 @@ import { isClockTime } from '../text/figures.js';
 import { eventTitle } from '../text/verdict.js';
 import { truncate } from '../text/width.js';
 import type { Bucket, Envelope } from './envelope.js';
+import { findingData } from './finding-data.js';
 import { flamesOf } from './flame-data.js';
 import { LEDGER_BANDS } from './ledger-bands.js';
-import type { NamedSeries, PageCard, PageData, PageFinding, PlottedMetric, Series } from './page-data.js';
+import type { NamedSeries, PageCard, PageData, Series } from './page-data.js';
 import { bandsOf } from './stack.js';
 import type { ChartBuckets } from './chart-buckets.js';
 
 const LABEL_WIDTH = 60;
-
-const METRIC_BY_CODE = new Map<FindingCode, PlottedMetric>([
-  ['compute-imbalance', 'utilizationPercent'],
-  ['starvation', 'utilizationPercent'],
-  ['power-limit', 'powerWatts'],
-  ['thermal-limit', 'temperatureCelsius'],
-]);
 
 function label(text: string): string {
   return truncate(printable(text), LABEL_WIDTH);
@@ -93,34 +87,6 @@ function cardOf(index: Maybe, chart: ChartBuckets, keys: readonly number[], repo
   };
 }
 
-function findingOf(
-  finding: Finding,
-  { startMs, durationMs }: Report,
-  hasLedger: (device: Maybe) => boolean,
-): PageFinding {
-  const { device, straggler, heaviestDevice } = finding.evidence as Record<string, unknown>;
-  const chief = device ?? straggler ?? heaviestDevice;
-  const span = {
-    devices: finding.devices.toSorted((a, b) => Number(b === chief) - Number(a === chief)),
-    metric: METRIC_BY_CODE.get(finding.code) ?? 'memoryUsedBytes',
-    startMs: finding.startMs - startMs,
-    endMs: finding.endMs === null ? durationMs : finding.endMs - startMs,
-  };
-  if (finding.code !== 'leak') return { ...span, leak: null };
-  const { onsetBytes, bytesPerSecond, latestMs, secondsToOom, basis } = finding.evidence;
-  // A user's own leak detector need not give a fit.
-  if (!Number.isFinite(onsetBytes + bytesPerSecond + latestMs)) return { ...span, leak: null };
-  const devices = span.devices.length > 0 ? span.devices : [null];
-  const leak = {
-    onsetMib: onsetBytes / MIB,
-    mibPerMs: bytesPerSecond / MIB / 1000,
-    latestMs: latestMs - startMs,
-    fullMs: secondsToOom === null ? null : latestMs - startMs + secondsToOom * 1000,
-    isLive: basis === 'counter' && hasLedger(devices[0] ?? null),
-  };
-  return leak.isLive ? { ...span, devices, metric: 'ledger', leak } : { ...span, leak };
-}
-
 function countersOf(chart: ChartBuckets, keys: readonly number[]): PageData['counters'] {
   return [...chart.counters.values()].flatMap(({ counter, values }) => {
     const inMib = /bytes$/i.test(counter.name);
@@ -142,11 +108,13 @@ export function chartData(chart: ChartBuckets, report: Report, findings: readonl
   const phases = chart.phases
     .finish()
     .map(({ name, start, end }) => ({ name: label(name), start: sinceStart(start), end: sinceStart(end) }));
-  return {
+  const isThinned = times.some(({ low, high }) => low < high);
+  const page = {
     clockMs: isClockTime(report.startMs) ? report.startMs : null,
     durationMs: report.durationMs,
     timeMs: times.map(({ low, high }) => sinceStart((low + high) / 2)),
-    thinnedToMs: chart.bucketMs >= 1 && times.some(({ low, high }) => low < high) ? chart.bucketMs : null,
+    lengthMs: isThinned ? times.map(({ low, high }) => Number((high - low).toFixed(3))) : undefined,
+    thinnedToMs: chart.bucketMs >= 1 && isThinned ? chart.bucketMs : null,
     cards: [...new Set([...chart.cards.keys(), ...chart.ledgers.keys()])]
       .sort((a, b) => (a ?? Infinity) - (b ?? Infinity))
       .map((index) => cardOf(index, chart, keys, report)),
@@ -159,7 +127,7 @@ export function chartData(chart: ChartBuckets, report: Report, findings: readonl
       device: event.device,
       title: label(eventTitle(event)),
     })),
-    findings: findings.map((finding) => findingOf(finding, report, (device) => chart.ledgers.has(device))),
     flames: flamesOf(report),
   };
+  return { ...page, findings: findings.map((finding) => findingData(finding, report, chart, page)) };
 }

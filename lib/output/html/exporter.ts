@@ -2,10 +2,12 @@ import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import type { RunState } from '../../analysis/state/run-state.js';
 import { GpuscopeError, messageOf } from '../../model/errors.js';
+import type { Finding } from '../../model/finding.js';
 import { packageFile } from '../../model/package-files.js';
 import type { Report } from '../../model/report.js';
 import type { Exporter } from '../exporter.js';
 import { verdictOf } from '../text/verdict.js';
+import { findingsOf, type Trouble, troublesOf } from '../troubles.js';
 import { bodyOf } from './body.js';
 import { chartData } from './chart-data.js';
 import { Markup, markup } from './markup.js';
@@ -13,6 +15,12 @@ import { PAGE_DATA_ID } from './page-data.js';
 import { ChartBuckets } from './chart-buckets.js';
 
 const MOST_FINDINGS = 200;
+
+/** Each trouble's first, and then the rest, so that no trouble gives way to the repeats of another. */
+function shownFindings(troubles: readonly Trouble[]): Finding[] {
+  const leading = troubles.flatMap((trouble) => findingsOf(trouble).slice(0, 1));
+  return [...new Set([...leading, ...troubles.flatMap(findingsOf)])].slice(0, MOST_FINDINGS) as Finding[];
+}
 
 function readAsset(name: string): string {
   try {
@@ -54,11 +62,17 @@ export class HtmlExporter implements Exporter {
 
   finish(report: Report): string {
     if (!this.#buckets) throw new Error('The page has followed no run.');
-    const findings = report.findings.slice(0, MOST_FINDINGS);
+    const troubles = troublesOf(report);
+    const findings = shownFindings(troubles);
     const page = chartData(this.#buckets, report, findings);
     const data = JSON.stringify(page).replaceAll('<', '\\u003c');
     const policy = `default-src 'none'; script-src ${hashSource(this.#script)}; style-src ${hashSource(this.#style)}; img-src data:; base-uri 'none'; form-action 'none'`;
-    const title = [verdictOf(report).headline, this.#title, report.simulated && 'simulated', 'gpuscope'];
+    const title = [
+      verdictOf(report, troubles).headline,
+      this.#title,
+      report.simulated && 'simulated',
+      'gpuscope',
+    ];
     return markup`<!doctype html>
 <html lang="en">
 <head>
@@ -70,7 +84,7 @@ export class HtmlExporter implements Exporter {
 <style>${new Markup(this.#style)}</style>
 </head>
 <body>
-${bodyOf(report, findings, this.#title, page.flames.length > 0)}
+${bodyOf(report, troubles, findings, this.#title, page.flames.length > 0)}
 <script type="application/json" id="${PAGE_DATA_ID}">${new Markup(data)}</script>
 <script>${new Markup(this.#script)}</script>
 </body>

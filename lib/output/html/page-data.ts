@@ -58,6 +58,18 @@ export interface PageLeak {
   isLive: boolean;
 }
 
+export type TimeSpan = [startMs: number, endMs: number];
+
+/** A few stalls that are typical of a starved card. */
+export interface PageStalls {
+  /** What to show, so that they are in view. */
+  range: TimeSpan;
+  spans: TimeSpan[];
+  /** The card's utilisation over that range, even where the rest of the run was thinned. */
+  timeMs: number[];
+  percent: Maybe[];
+}
+
 export interface PageFinding {
   /** The one that the evidence is about comes first. */
   devices: Maybe[];
@@ -65,7 +77,9 @@ export interface PageFinding {
   metric: PlottedMetric | 'ledger';
   startMs: number;
   endMs: number;
+  isAlarm: boolean;
   leak: PageLeak | null;
+  stalls: PageStalls | null;
 }
 
 export interface FlameFrame {
@@ -89,6 +103,8 @@ export interface PageData {
   clockMs: Maybe;
   durationMs: number;
   timeMs: number[];
+  /** From the first to the last of the readings that each point stands for; absent when every reading is a point. */
+  lengthMs?: number[];
   /** The stretch that one point may stand for; null when every reading is a point. */
   thinnedToMs: Maybe;
   cards: PageCard[];
@@ -97,7 +113,7 @@ export interface PageData {
   phases: { name: string; start: number; end: number; row: number }[];
   omittedPhases: number;
   events: { timeMs: number; device: Maybe; title: string }[];
-  /** In the order of the page's verdicts. */
+  /** The most urgent first. A verdict's `data-finding` is a place here. */
   findings: PageFinding[];
   flames: PageFlame[];
 }

@@ -113,9 +113,9 @@ function addRecord(view: EvidenceView, name: string, record: EvidenceFields, ori
 export function viewEvidence(evidence: object, originMs?: number): EvidenceView {
   const view: EvidenceView = { facts: [], tables: [] };
   for (const [name, value] of Object.entries(evidence as EvidenceFields)) {
-    // Null often means "does not apply". But a reader of a leak would miss the time to OOM.
+    // Null often means "does not apply". But these two are unknown, and a reader would miss them.
     const isEmpty = value === undefined || value === null || (Array.isArray(value) && value.length === 0);
-    if (isEmpty && name !== 'secondsToOom') continue;
+    if (isEmpty && name !== 'secondsToOom' && name !== 'filledCard') continue;
     const label = LABELS.get(name) ?? readName(name, value).label;
     if (isFields(value) && Object.keys(value).length <= MOST_ITEMS) {
       addRecord(view, name, value, originMs);

@@ -157,7 +157,7 @@ class CachedRun extends BuiltInRun<'memory-cached'> {
     this.#caches.hold(holder, plateau.roseMs, {
       heldBytes,
       risenBytes: heldBytes - plateau.baseBytes,
-      filledCard: false,
+      filledCard: Number.isNaN(holder.card.capacityBytes) ? null : false,
       levelSinceMs: plateau.levelSinceMs,
       liveBytes: measured?.liveBytes ?? toMaybe(this.#liveBytes(holder)),
       peakLiveBytes,

@@ -1,12 +1,15 @@
 import { MIB } from '../../../model/units.js';
 import { Mean } from '../../series/mean.js';
 import type { CardLoad } from '../../state/card-load.js';
-import { FULL_EFFORT_PERCENT, LEAST_CONTEXT_BYTES, WORKING_PERCENT } from '../../state/holder.js';
+import {
+  FULL_EFFORT_PERCENT,
+  LEAST_CONTEXT_BYTES,
+  STALL_SHARE,
+  WORKING_PERCENT,
+} from '../../state/holder.js';
 import type { Thresholds } from '../thresholds.js';
 import { LoadTotals } from './load-totals.js';
 
-/** A stall is utilisation under this share of the burst before it, or no work at all whatever the burst. */
-const STALL_SHARE = 0.2;
 /** A stall ends at this share of the recent bursts. */
 const BURST_SHARE = 0.3;
 /** With samples far apart, this many idle ones in a row can still be chance. */

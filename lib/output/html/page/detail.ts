@@ -1,5 +1,7 @@
+import type { Maybe } from '../../../model/metrics.js';
+import { counted } from '../../../wording/phrasing.js';
 import { type Format, rounded } from '../../text/figures.js';
-import type { PageFinding, Series } from '../page-data.js';
+import type { PageFinding, PageStalls, Series } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import { type ChartSpec, mountChart } from './chart.js';
 import { element } from './dom.js';
@@ -17,8 +19,8 @@ import {
   topOf,
   UTILISATION,
 } from './quantities.js';
-import { highest, summarise, visibleSlice } from './readings.js';
-import { bandText, lineText, readout, spreadText } from './readout.js';
+import { highest, indexAt, readSlice, summarise } from './readings.js';
+import { lineText, readout, spreadText } from './readout.js';
 import type { View } from './view.js';
 
 const MOST_ROWS = 6;
@@ -29,6 +31,10 @@ const LEAST_SHARE_FOR_CAPACITY = 0.3;
 
 interface Panel extends Omit<ChartSpec, 'frame'> {
   title: string;
+  /** What follows a pinned figure. */
+  suffix?: string;
+  /** What is drawn in place of `lines`, which the legend still reads. */
+  closeUp?: Pick<ChartSpec, 'lines' | 'timeMs'>;
   metric?: PageFinding['metric'];
   /** Legend entries beyond those of the lines and bands. */
   extras?: HTMLElement[];
@@ -36,11 +42,12 @@ interface Panel extends Omit<ChartSpec, 'frame'> {
 
 function quantityPanel(view: View, quantity: Quantity): Panel {
   const top = topOf(quantity, view.data.cards) * 1.04;
-  const { title, format } = quantity;
+  const { title, format, suffix } = quantity;
   const marks = [overlays.findingOverlay(view, view.card)];
   return {
     title,
     format,
+    suffix,
     metric: quantity.lines[0]?.metric,
     heightPx: 84,
     lines: linesOf(quantity, view.card),
@@ -49,9 +56,38 @@ function quantityPanel(view: View, quantity: Quantity): Panel {
   };
 }
 
+/** A thinned line, with the readings around the stalls put back into it. */
+function closeUpOf(line: Line, timeMs: number[], stalls: PageStalls): Panel['closeUp'] {
+  const first = indexAt(timeMs, stalls.timeMs[0] ?? 0);
+  const count = indexAt(timeMs, (stalls.timeMs.at(-1) ?? 0) + 1e-3) - first;
+  const { high, low = high, mean = high } = line.series;
+  const spliced = (values: Maybe[]) => values.toSpliced(first, count, ...stalls.percent);
+  return {
+    timeMs: timeMs.toSpliced(first, count, ...stalls.timeMs),
+    lines: [{ ...line, series: { high: spliced(high), low: spliced(low), mean: spliced(mean) } }],
+  };
+}
+
+function utilisationPanel(view: View): Panel {
+  const { finding, card, data } = view;
+  const panel = quantityPanel(view, UTILISATION);
+  const [line] = panel.lines;
+  const stalls = finding?.devices[0] === card.index && finding.stalls;
+  if (!stalls || !line) return panel;
+  const peakInView = () => summarise(line.series, data.timeMs, readSlice(view))?.high ?? 0;
+  return {
+    ...panel,
+    // A starved card may never pass a few percent, so the axis fits what is in view.
+    range: () => [0, Math.min(104, 1.25 * Math.max(highest(stalls.percent), peakInView()))],
+    closeUp: data.thinnedToMs === null ? undefined : closeUpOf(line, data.timeMs, stalls),
+    overlays: [...(panel.overlays ?? []), overlays.stallOverlay(stalls)],
+    extras: [element('li', '', swatch(overlays.STALL_PEN), counted(stalls.spans.length, 'typical stall'))],
+  };
+}
+
 /** A slow leak on a large card is a flat line until the axis closes in on it. */
 function magnifiedRange(view: View, series: Series | undefined): [number, number] | null {
-  const summary = view.magnifiesMemory && series && summarise(series, view.data.timeMs, visibleSlice(view));
+  const summary = view.magnifiesMemory && series && summarise(series, view.data.timeMs, readSlice(view));
   if (!summary) return null;
   const marginMib = Math.max(LEAST_MARGIN_MIB, (summary.high - summary.low) / 10);
   return [Math.max(0, summary.low - marginMib), summary.high + marginMib];
@@ -73,7 +109,7 @@ function memoryPanel(view: View, isLedger: boolean): Panel {
   };
   return {
     ...quantityPanel(view, MEMORY),
-    heightPx: 130,
+    heightPx: 164,
     ...(isLedger
       ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger }
       : { bands: card.bands }),
@@ -134,6 +170,7 @@ function counterPanels(view: View): Panel[] {
         ? `${series.label} (${omittedCounters} more counters are in the JSON report)`
         : series.label,
       format: series.inMib ? mebibytes : plain,
+      suffix: series.inMib ? MEMORY.suffix : '',
       heightPx: 84,
       lines: [line],
       range: () => [bottom, top],
@@ -142,19 +179,20 @@ function counterPanels(view: View): Panel[] {
 }
 
 function legendOf(
-  { lines, bands = [], format, extras = [] }: Panel,
+  { lines, bands = [], format, suffix = '', extras = [] }: Panel,
   view: View,
   signal: AbortSignal,
 ): HTMLElement {
   const entry = (sample: Node | string, label: string, text: () => string) =>
     element('li', '', sample, element('span', 'name', label), readout(view, signal, text));
   if (!format) return element('ul', 'legend', ...extras);
+  const unit = { format, suffix };
   const lineEntries = lines.map((line) => {
-    const spread = () => (line.follows === 'mean' ? spreadText(view, line.series, format) : '');
-    return entry(line.label && swatch(line.pen), line.label, () => lineText(view, line, format) + spread());
+    const spread = () => (line.follows === 'mean' ? spreadText(view, line.series, unit) : '');
+    return entry(line.label && swatch(line.pen), line.label, () => lineText(view, line, unit) + spread());
   });
-  const bandEntries = bands.map((band, at) =>
-    entry(swatch(band.style ?? at), band.label, () => bandText(view, bands, band, format)),
+  const bandEntries = bands.map((series, at) =>
+    entry(swatch(series.style ?? at), series.label, () => lineText(view, { series, follows: 'high' }, unit)),
   );
   return element('ul', 'legend', ...lineEntries, ...bandEntries, ...extras);
 }
@@ -165,10 +203,15 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
   const ofCard = [
     ...(ledger.length > 0 ? [memoryPanel(view, true)] : []),
     memoryPanel(view, false),
-    ...[UTILISATION, POWER, CLOCKS, TEMPERATURE].map((each) => quantityPanel(view, each)),
+    utilisationPanel(view),
+    ...[POWER, CLOCKS, TEMPERATURE].map((each) => quantityPanel(view, each)),
   ];
   const isKnown = (panel: Panel) => panel.lines.length + (panel.bands?.length ?? 0) > 0;
-  const known = ofCard.filter(isKnown);
+  // The chart that shows the chosen finding, or else the first alarm, comes first and is the largest.
+  const { metric } = view.finding ?? view.data.findings.find(({ isAlarm }) => isAlarm) ?? {};
+  const leads = (panel: Panel) =>
+    Number(panel.metric === metric && (metric !== 'memoryUsedBytes' || view.finding !== null));
+  const known = ofCard.filter(isKnown).sort((a, b) => leads(b) - leads(a));
   const missing = ofCard.filter((panel) => !isKnown(panel)).map((panel) => panel.title.toLowerCase());
   const wasRead = ledger.length === 0 || Object.keys(series).length > 0;
   const panels = [...phasePanels(view, signal), ...known, ...counterPanels(view)];
@@ -182,7 +225,7 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
     ...plots.map(({ panel, plot }) =>
       element(
         'figure',
-        '',
+        panel === known[0] ? 'leading' : '',
         element('figcaption', '', element('h3', '', panel.title), legendOf(panel, view, signal)),
         plot,
       ),
@@ -195,7 +238,7 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
     plot.setAttribute('aria-label', `${panel.title} over time`);
     const frame = panel === known[0] || panel === panels.at(-1) ? 'grid-and-times' : 'grid';
     const heightPx = panel === known[0] ? LEADING_HEIGHT_PX : panel.heightPx;
-    mountChart(plot, { ...panel, frame, heightPx }, view, signal);
+    mountChart(plot, { ...panel, ...panel.closeUp, frame, heightPx }, view, signal);
   }
   host.style.minHeight = '';
 }

@@ -1,4 +1,5 @@
 import { bytes, percent } from '../../text/figures.js';
+import { breakablePieces } from '../line-breaks.js';
 import type { PageFlame } from '../page-data.js';
 import { button, element } from './dom.js';
 import { boxesOf, type FlameBox, type FlameNode, treeOf } from './flame-tree.js';
@@ -98,7 +99,11 @@ class FlameGraph {
     this.#details.replaceChildren(
       element('b', '', node.label),
       ` ${bytes(node.bytes) ?? ''} (${share})${holder === null ? '' : `, held by ${holder}`}`,
-      element('span', 'caption', node.path),
+      element(
+        'span',
+        'caption',
+        ...breakablePieces(node.path).flatMap((piece) => [piece, element('wbr', '')]),
+      ),
     );
   }
 

@@ -46,7 +46,7 @@ function strokeOf({ colour: name, dash, widthPx = 1.25 }: Pen): uPlot.Series {
 }
 
 /** The point of a bin at which the bands together are highest: their own peaks may not coincide. */
-export function fullestPoint(bands: readonly NamedSeries[], [first, end]: Slice): number {
+function fullestPoint(bands: readonly NamedSeries[], [first, end]: Slice): number {
   let [fullest, most] = [-1, -1];
   for (let at = first; at < end; at++) {
     // A ledger's live band counts twice, or its peak would be lost within a pool of constant size.

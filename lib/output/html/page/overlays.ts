@@ -1,6 +1,6 @@
 import type uPlot from 'uplot';
 import { duration } from '../../text/figures.js';
-import type { PageCard, PageFinding, PageLeak } from '../page-data.js';
+import type { PageCard, PageFinding, PageLeak, PageStalls } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import type { Overlay } from './chart.js';
 import { colour, font, type Pen, stroke, tint } from './canvas.js';
@@ -9,6 +9,7 @@ import type { View } from './view.js';
 export const LIMIT_PEN: Pen = { colour: 'muted', dash: [5, 4] };
 export const FIT_PEN: Pen = { colour: 'critical', widthPx: 2, dash: [8, 4] };
 const PROJECTION_PEN: Pen = { ...FIT_PEN, dash: [2, 4] };
+export const STALL_PEN: Pen = { colour: 'stall' };
 export const ROW_HEIGHT_PX = 22;
 
 const px = (cssPx: number) => cssPx * devicePixelRatio;
@@ -63,6 +64,34 @@ export function findingOverlay(view: View, card: PageCard): Overlay {
     plot.ctx.globalCompositeOperation = 'source-over';
     for (const timeMs of [finding.startMs, finding.endMs])
       verticalLine(plot, { colour: 'muted', dash: [1, 2] }, timeMs);
+  };
+}
+
+/** Shades each stall, with its length where there is room. */
+export function stallOverlay({ spans }: PageStalls): Overlay {
+  return (plot) => {
+    const { ctx, bbox } = plot;
+    for (const [startMs, endMs] of spans) {
+      const [left, right] = [xOf(plot, startMs), xOf(plot, endMs)];
+      if (right < bbox.left || left > bbox.left + bbox.width) continue;
+      ctx.fillStyle = tint('stall', 0.16);
+      ctx.fillRect(left, bbox.top, right - left, bbox.height);
+      ctx.fillStyle = colour('stall');
+      ctx.fillRect(left, bbox.top, Math.max(px(1), right - left), px(3));
+      ctx.font = font(px(11.5), 600);
+      const length = duration(endMs - startMs) ?? '';
+      const words = [`stall, ${length}`, length].find(
+        (each) => ctx.measureText(each).width + px(4) < right - left,
+      );
+      if (words)
+        annotate(
+          plot,
+          words,
+          'warning',
+          (left + right - ctx.measureText(words).width) / 2,
+          bbox.top + px(15),
+        );
+    }
   };
 }
 

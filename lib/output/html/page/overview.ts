@@ -18,7 +18,11 @@ export function mountOverview(host: HTMLElement, view: View, signal: AbortSignal
   const mounts = cards.flatMap((card) => {
     const choice = button('', () => view.chooseCard(card), card.index === null ? 'No card' : card.title);
     const row = host.appendChild(element('div', 'card-row', choice));
-    row.addEventListener('click', () => view.chooseCard(card), { capture: true });
+    row.addEventListener('click', ({ target }) => {
+      // A sparkline tells its own clicks from drags.
+      if (target instanceof Element && !target.closest('.u-over')) view.chooseCard(card);
+    });
+    const onClick = (point: number) => (card === view.card ? view.togglePin(point) : view.chooseCard(card));
     const mark = () => choice.setAttribute('aria-pressed', String(card === view.card));
     mark();
     view.on('card', mark, signal);
@@ -26,7 +30,7 @@ export function mountOverview(host: HTMLElement, view: View, signal: AbortSignal
     return columns.flatMap(({ quantity, top }) => {
       const line = mainLine(quantity, card);
       const plot = element('div', 'plot');
-      const figure = readout(view, signal, () => (line ? lineText(view, line, quantity.format) : 'unknown'));
+      const figure = readout(view, signal, () => (line ? lineText(view, line, quantity) : 'unknown'));
       row.append(element('div', 'spark', plot, figure));
       if (!line) return [];
       const lines = [{ ...line, pen: { ...line.pen, widthPx: 1 } }];
@@ -34,7 +38,7 @@ export function mountOverview(host: HTMLElement, view: View, signal: AbortSignal
       return () =>
         mountChart(
           plot,
-          { frame: 'sparkline', heightPx: 28, lines, range: () => [0, top], overlays },
+          { frame: 'sparkline', heightPx: 28, lines, range: () => [0, top], overlays, onClick },
           view,
           signal,
         );

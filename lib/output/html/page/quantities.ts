@@ -4,11 +4,11 @@ import { mebibytes } from './axes.js';
 import type { Line } from './layers.js';
 import { LIMIT_PEN } from './overlays.js';
 import { highest } from './readings.js';
+import type { Unit } from './readout.js';
 
 /** What one chart shows of a card. */
-export interface Quantity {
+export interface Quantity extends Unit {
   title: string;
-  format: figures.Format;
   /** The first is the one that cards are compared by. */
   lines: (Omit<Line, 'series'> & { metric: PlottedMetric })[];
   /** The axis reaches at least this high. */
@@ -18,6 +18,7 @@ export interface Quantity {
 export const MEMORY: Quantity = {
   title: 'Memory',
   format: mebibytes,
+  suffix: ' MiB',
   lines: [
     {
       metric: 'memoryUsedBytes',
@@ -33,6 +34,7 @@ export const MEMORY: Quantity = {
 export const UTILISATION: Quantity = {
   title: 'Utilisation',
   format: figures.percent,
+  suffix: '%',
   lines: [
     { metric: 'utilizationPercent', label: '', follows: 'mean', pen: { colour: 'work' }, filled: true },
   ],
@@ -42,6 +44,7 @@ export const UTILISATION: Quantity = {
 export const POWER: Quantity = {
   title: 'Power',
   format: figures.watts,
+  suffix: ' W',
   lines: [
     { metric: 'powerWatts', label: 'draw', follows: 'mean', pen: { colour: 'power' }, filled: true },
     { metric: 'powerLimitWatts', label: 'limit', follows: 'high', pen: LIMIT_PEN },
@@ -52,6 +55,7 @@ export const POWER: Quantity = {
 export const CLOCKS: Quantity = {
   title: 'Clocks',
   format: figures.megahertz,
+  suffix: ' MHz',
   lines: [
     { metric: 'smClockMhz', label: 'SM', follows: 'mean', pen: { colour: 'clock' } },
     { metric: 'memoryClockMhz', label: 'memory', follows: 'mean', pen: { colour: 'muted', dash: [2, 2] } },
@@ -62,6 +66,7 @@ export const CLOCKS: Quantity = {
 export const TEMPERATURE: Quantity = {
   title: 'Temperature',
   format: figures.celsius,
+  suffix: ' °C',
   lines: [{ metric: 'temperatureCelsius', label: '', follows: 'mean', pen: { colour: 'heat' } }],
   leastTop: 100,
 };

@@ -11,9 +11,6 @@ export interface SliceSummary {
   high: number;
 }
 
-// The cursor reads this share of the view to either side, so that a spike one pixel wide can be pointed at.
-const CURSOR_REACH = 1 / 500;
-
 /** The first point at or after a time. */
 export function indexAt(timeMs: readonly number[], wantedMs: number): number {
   let [first, end] = [0, timeMs.length];
@@ -49,24 +46,42 @@ export function highest(values: readonly Maybe[] | undefined): number {
   return values?.reduce<number>((most, value) => Math.max(most, value ?? 0), 0) ?? 0;
 }
 
-export function visibleSlice({ data, fromMs, toMs }: View): Slice {
-  return [indexAt(data.timeMs, fromMs), indexAt(data.timeMs, toMs + 1e-3)];
+export function visibleSlice({ data, fromMs, toMs }: View, timeMs = data.timeMs): Slice {
+  return [indexAt(timeMs, fromMs), indexAt(timeMs, toMs + 1e-3)];
 }
 
-/** The points under the cursor, else the nearest. None in a gap of `series`, or past the run's end. */
-export function sliceAt(view: View, cursorMs: number, series: Series): Slice {
-  const { timeMs } = view.data;
-  const reachMs = view.spanMs * CURSOR_REACH;
-  const [first, end] = [indexAt(timeMs, cursorMs - reachMs), indexAt(timeMs, cursorMs + reachMs)];
-  if (first < end || series.high[first - 1] == null || series.high[first] == null) return [first, end];
-  const isNearerBefore = cursorMs - (timeMs[first - 1] ?? 0) < (timeMs[first] ?? 0) - cursorMs;
-  return isNearerBefore ? [first - 1, first] : [first, first + 1];
+export function nearestPoint(timeMs: readonly number[], wantedMs: number): number {
+  const after = indexAt(timeMs, wantedMs);
+  return wantedMs - (timeMs[after - 1] ?? -Infinity) < (timeMs[after] ?? Infinity) - wantedMs
+    ? after - 1
+    : after;
+}
+
+/** The point nearest a time. Of those within `reachMs` of it, the highest of `peaks` wins, so that a thin spike can be read. */
+export function pointNear(
+  timeMs: readonly number[],
+  wantedMs: number,
+  reachMs: number,
+  peaks: readonly Maybe[] = [],
+): number {
+  let best = nearestPoint(timeMs, wantedMs);
+  for (let at = indexAt(timeMs, wantedMs - reachMs); (timeMs[at] ?? Infinity) <= wantedMs + reachMs; at++) {
+    if ((peaks[at] ?? -Infinity) > (peaks[best] ?? -Infinity)) best = at;
+  }
+  return best;
+}
+
+/** What the readouts give: the point at the cursor, else those in view, else the one nearest to the view. */
+export function readSlice(view: View): Slice {
+  const [first, end] = visibleSlice(view);
+  if (view.cursor === null && first < end) return [first, end];
+  const point = view.cursor ?? nearestPoint(view.data.timeMs, (view.fromMs + view.toMs) / 2);
+  return [point, point + 1];
 }
 
 /** Splits the visible points, and one beyond each edge, into at most about `count` bins of equal time. */
-export function binsOf(view: View, count: number): Slice[] {
-  const { timeMs } = view.data;
-  const [first, end] = visibleSlice(view);
+export function binsOf(view: View, timeMs: number[], count: number): Slice[] {
+  const [first, end] = visibleSlice(view, timeMs);
   const binMs = view.spanMs / count;
   const bins: Slice[] = [];
   let number = NaN;

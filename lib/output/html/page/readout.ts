@@ -1,11 +1,18 @@
 import type { Format } from '../../text/figures.js';
-import type { NamedSeries, Series } from '../page-data.js';
+import type { Series } from '../page-data.js';
 import { element } from './dom.js';
-import { fullestPoint, type Line } from './layers.js';
-import { sliceAt, summarise, visibleSlice } from './readings.js';
+import type { Line } from './layers.js';
+import { readSlice, summarise } from './readings.js';
 import type { View } from './view.js';
 
 const UNKNOWN = 'unknown';
+
+/** How a quantity is put into words. */
+export interface Unit {
+  format: Format;
+  /** What follows a figure that is given in full. */
+  suffix: string;
+}
 
 /** A figure that is kept up to date as the cursor and the zoom move. */
 export function readout(view: View, signal: AbortSignal, text: () => string): HTMLElement {
@@ -16,35 +23,29 @@ export function readout(view: View, signal: AbortSignal, text: () => string): HT
   return output;
 }
 
-/** A line's value at the cursor. Without one, its peak or mean over what is in view. */
+function formatOf(view: View, { format, suffix }: Unit): Format {
+  return view.isPinned
+    ? (value) => (value === null ? null : `${Number(value.toPrecision(12))}${suffix}`)
+    : format;
+}
+
+/** A line's reading at the cursor. For a point that stands for many, or with no cursor, it says that it is their peak or mean. */
 export function lineText(
   view: View,
   { series, follows }: Pick<Line, 'series' | 'follows'>,
-  format: Format,
+  unit: Unit,
 ): string {
-  const { cursorMs, data } = view;
-  const summary = summarise(
-    series,
-    data.timeMs,
-    cursorMs === null ? visibleSlice(view) : sliceAt(view, cursorMs, series),
-  );
+  const summary = summarise(series, view.data.timeMs, readSlice(view));
   if (!summary) return UNKNOWN;
-  const value = (cursorMs === null && view.showsWholeRun ? series.runMean : null) ?? summary[follows];
-  const isSteady = summary.low === summary.high;
-  const prefix = cursorMs !== null || isSteady ? '' : follows === 'high' ? 'peak ' : 'mean ';
-  return prefix + (format(value) ?? UNKNOWN);
+  const value = (view.cursor === null && view.showsWholeRun ? series.runMean : null) ?? summary[follows];
+  const prefix = summary.low === summary.high ? '' : follows === 'high' ? 'peak ' : 'mean ';
+  return prefix + (formatOf(view, unit)(value) ?? UNKNOWN);
 }
 
-/** The lowest and highest readings behind the mean at the cursor; empty when they are equal. */
-export function spreadText(view: View, series: Series, format: Format): string {
-  if (view.cursorMs === null) return '';
-  const summary = summarise(series, view.data.timeMs, sliceAt(view, view.cursorMs, series));
-  const [low, high] = [format(summary?.low ?? null), format(summary?.high ?? null)];
+/** The lowest and highest readings behind the point at the cursor; empty when they are equal. */
+export function spreadText(view: View, series: Series, unit: Unit): string {
+  if (view.cursor === null) return '';
+  const summary = summarise(series, view.data.timeMs, readSlice(view));
+  const [low, high] = [summary?.low ?? null, summary?.high ?? null].map(formatOf(view, unit));
   return low === high ? '' : ` (${low ?? ''} to ${high ?? ''})`;
-}
-
-/** A band's share of the stack as it is drawn at the cursor. */
-export function bandText(view: View, bands: readonly NamedSeries[], band: Series, format: Format): string {
-  if (view.cursorMs === null) return lineText(view, { series: band, follows: 'high' }, format);
-  return format(band.high[fullestPoint(bands, sliceAt(view, view.cursorMs, band))] ?? null) ?? UNKNOWN;
 }

@@ -1,6 +1,7 @@
 import type { PageCard, PageData, PageFinding } from '../page-data.js';
 
-type ViewEvent = 'range' | 'cursor' | 'card';
+/** `range` also covers the chosen finding and the memory axis, and `cursor` the pin. */
+type ViewEvent = 'range' | 'cursor' | 'pin' | 'card';
 
 const LEAST_SPAN_MS = 1;
 // Past this many times the leak's own length, showing the card fill would squash the readings to a sliver.
@@ -9,29 +10,45 @@ const MOST_PROJECTION = 8;
 /** What every chart shares: the stretch of time shown, the cursor, the chosen card and the chosen finding. */
 export class View {
   readonly data: PageData;
+  readonly runEndMs: number;
+  /** The card that the page opens on. */
+  readonly firstCard: PageCard;
   fromMs = 0;
   toMs: number;
-  cursorMs: number | null = null;
+  /** A place in `data.timeMs`. It is always on a point, so that a time never has two readouts. */
+  cursor: number | null = null;
+  /** A pinned cursor does not follow the pointer. */
+  isPinned = false;
   card: PageCard;
   finding: PageFinding | null = null;
   /** Whether the memory axis spans only the readings in view, rather than zero to capacity. */
   magnifiesMemory = false;
-  readonly #runEndMs: number;
+  /** Zooming stops where it would show no more. */
+  readonly #leastSpanMs: number;
   readonly #changes = new EventTarget();
 
   constructor(data: PageData, card: PageCard) {
+    const { timeMs, durationMs } = data;
     this.data = data;
-    this.card = card;
-    this.#runEndMs = Math.max(data.durationMs, data.timeMs.at(-1) ?? 0) || 1000;
-    this.toMs = this.#runEndMs;
+    this.card = this.firstCard = card;
+    this.toMs = this.runEndMs = Math.max(durationMs, timeMs.at(-1) ?? 0) || 1000;
+    const closestMs = timeMs.reduce(
+      (least, ms, at) => Math.min(least, ms - (timeMs[at - 1] ?? -Infinity)),
+      Infinity,
+    );
+    this.#leastSpanMs = Math.max(LEAST_SPAN_MS, Math.min(this.runEndMs, 2 * closestMs));
   }
 
   get spanMs(): number {
     return this.toMs - this.fromMs;
   }
 
+  get cursorMs(): number | null {
+    return this.data.timeMs[this.cursor ?? NaN] ?? null;
+  }
+
   get showsWholeRun(): boolean {
-    return this.fromMs <= 0 && this.toMs >= this.#runEndMs;
+    return this.fromMs <= 0 && this.toMs >= this.runEndMs;
   }
 
   on(change: ViewEvent, listener: () => void, signal?: AbortSignal): void {
@@ -40,19 +57,23 @@ export class View {
 
   /** Shows a stretch, slid back inside the run, or the chosen leak's projection, if it sticks out. */
   show(fromMs: number, toMs: number): void {
-    const limitMs = Math.max(this.#runEndMs, (this.finding?.leak?.fullMs ?? 0) * 1.04);
-    const spanMs = Math.min(limitMs, Math.max(LEAST_SPAN_MS, toMs - fromMs));
-    this.fromMs = Math.max(0, Math.min(fromMs, limitMs - spanMs));
+    const limitMs = Math.max(this.runEndMs, (this.finding?.leak?.fullMs ?? 0) * 1.04);
+    const spanMs = this.#allowedSpanMs(toMs - fromMs, limitMs);
+    const widenedMs = Math.max(0, spanMs - (toMs - fromMs));
+    this.fromMs = Math.max(0, Math.min(fromMs - widenedMs / 2, limitMs - spanMs));
     this.toMs = this.fromMs + spanMs;
-    if (this.cursorMs !== null && (this.cursorMs < this.fromMs || this.cursorMs > this.toMs))
-      this.cursorMs = null;
+    const { cursorMs } = this;
+    if (cursorMs !== null && (cursorMs < this.fromMs || cursorMs > this.toMs)) this.pin(null);
     this.#emit('range');
   }
 
-  /** Scales the span, around the cursor if there is one. */
-  zoom(factor: number): void {
-    const pivotMs = this.cursorMs ?? (this.fromMs + Math.min(this.toMs, this.#runEndMs)) / 2;
-    this.show(pivotMs - (pivotMs - this.fromMs) * factor, pivotMs + (this.toMs - pivotMs) * factor);
+  /** Scales the span around a time: by default the cursor's, or else the middle. */
+  zoom(
+    factor: number,
+    pivotMs = this.cursorMs ?? (this.fromMs + Math.min(this.toMs, this.runEndMs)) / 2,
+  ): void {
+    const scale = this.#allowedSpanMs(factor * this.spanMs) / this.spanMs;
+    this.show(pivotMs - (pivotMs - this.fromMs) * scale, pivotMs + (this.toMs - pivotMs) * scale);
   }
 
   pan(spans: number): void {
@@ -61,7 +82,7 @@ export class View {
 
   reset(): void {
     this.finding = null;
-    this.show(0, this.#runEndMs);
+    this.show(0, this.runEndMs);
   }
 
   toggleMagnifying(): void {
@@ -69,9 +90,24 @@ export class View {
     this.#emit('range');
   }
 
-  pointAt(timeMs: number | null): void {
-    this.cursorMs = timeMs === null ? null : Math.max(this.fromMs, Math.min(this.toMs, timeMs));
+  /** Moves the cursor, unless it is pinned. */
+  pointAt(point: number | null): void {
+    if (this.isPinned || point === this.cursor) return;
+    this.cursor = point;
     this.#emit('cursor');
+  }
+
+  /** Null lets go of the cursor. */
+  pin(point: number | null): void {
+    const wasPinned = this.isPinned;
+    this.cursor = point;
+    this.isPinned = point !== null;
+    this.#emit('cursor');
+    if (wasPinned || this.isPinned) this.#emit('pin');
+  }
+
+  togglePin(point: number | null): void {
+    this.pin(this.isPinned && point === this.cursor ? null : point);
   }
 
   chooseCard(card: PageCard | undefined): void {
@@ -82,9 +118,13 @@ export class View {
 
   chooseFinding(finding: PageFinding): void {
     this.finding = finding;
-    const { devices, startMs, leak } = finding;
+    const { devices, startMs, leak, stalls } = finding;
     this.chooseCard(this.data.cards.find((card) => card.index === devices[0]));
-    const lengthMs = Math.max(finding.endMs - startMs, this.#runEndMs / 100);
+    if (stalls) {
+      this.show(...stalls.range);
+      return;
+    }
+    const lengthMs = Math.max(finding.endMs - startMs, this.runEndMs / 100);
     let endMs = startMs + lengthMs;
     if (leak?.fullMs != null) {
       const isNear = leak.fullMs - endMs <= MOST_PROJECTION * lengthMs;
@@ -92,6 +132,12 @@ export class View {
     }
     const marginMs = (endMs - startMs) / 16;
     this.show(Math.max(0, startMs - marginMs), endMs + marginMs);
+  }
+
+  #allowedSpanMs(wantedMs: number, mostMs = Infinity): number {
+    // Stalls keep readings that are closer together than the points of a thinned run.
+    const [firstMs, lastMs] = this.finding?.stalls?.range ?? [0, Infinity];
+    return Math.min(mostMs, Math.max(Math.min(this.#leastSpanMs, lastMs - firstMs), wantedMs));
   }
 
   #emit(change: ViewEvent): void {
