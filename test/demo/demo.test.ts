@@ -2,11 +2,14 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { beforeAll, describe, expect, it } from 'vitest';
 import { DEMOS } from '../../lib/cli/demo/scenarios.js';
+import { toText } from '../../lib/index.js';
 import { GIB, MIB } from '../../lib/model/units.js';
 import { machineFor } from '../profiler/machines.js';
 
 // Whatever the machine that runs the tests has.
 const NO_DRIVER = { GPUSCOPE_NVML: '/nonexistent/libnvidia-ml.so' };
+
+const SAYS_LISTENING = `data:text/javascript,process.on('newListener', (name) => name === 'SIGINT' && setImmediate(console.error, 'listening'))`;
 
 function launch(args: string[], env: object = NO_DRIVER) {
   const child = spawn(process.execPath, args, { env: { ...process.env, ...env } });
@@ -24,6 +27,7 @@ beforeAll(() => {
   runs = {
     ...Object.fromEntries(DEMOS.map(({ name }) => [name, gpuscope('demo', name, '--json').done])),
     start: gpuscope('start').done,
+    piped: gpuscope('demo', 'oom').done,
     example: launch(['examples/custom-monitor.js']).done,
   };
 });
@@ -45,12 +49,12 @@ describe('gpuscope demo', () => {
   });
 
   it('still reports when it is stopped early', async () => {
-    const { child, output, done } = gpuscope('demo', 'shared-power');
-    await expect.poll(() => output.stdout).toContain('simulated GPU 0');
+    const { child, output, done } = launch(['--import', SAYS_LISTENING, 'dist/cli.js', 'demo', 'shared-power']);
+    await expect.poll(() => output.stderr).toContain('listening');
     child.kill('SIGINT');
     expect(await done).toMatchObject({
       status: 0,
-      stdout: expect.stringContaining('Memory by card'),
+      stdout: expect.stringContaining('--verbose'),
       stderr: expect.stringContaining('stopped early'),
     });
   });
@@ -60,16 +64,29 @@ describe('gpuscope demo', () => {
     const { status, stdout } = await launch(['dist/cli.js', 'start', '--duration', '1s'], machine.env).done;
     expect(status).toBe(0);
     expect(stdout).toMatch(
-      /^Profiling a simulated machine's cards[^]*GPU 0 {2}memory 3 GiB[^]*No alarms[^]*Own card/,
+      /^Profiling a simulated machine's cards[^]*GPU 0 {2}memory 3 GiB[^]*No alarms[^]*GPU 0 {2}peak 3 GiB/,
     );
   });
 
-  it('says that there is no driver on start, then shows live figures and a finding', async () => {
+  it('says that there is no driver on start, then gives the demo\'s report', async () => {
     const { status, stdout } = await runs.start;
     expect(status).toBe(0);
     expect(stdout).toMatch(
-      /^There is no GPU to profile[^]*NO_DRIVER[^]*simulated GPU 1 {2}memory[^]*\nMemory leak on GPU 0[^]*Simulated:/,
+      /^There is no GPU to profile[^]*NO_DRIVER[^]*\nMemory leak on GPU 0[^]*Simulated:/,
     );
+  });
+
+  it('prints its report alone into a pipe', async () => {
+    const { stdout, stderr } = await runs.piped;
+    expect(stderr).toBe('');
+    expect(stdout).toMatch(/^Out of GPU memory: another process holds it/);
+    expect(stdout.match(/ollama/g)).toHaveLength(1);
+  });
+
+  it.each(DEMOS.map(({ name }) => name))('fits %s on one screen, with advice for one framework at most', async (name) => {
+    const text = toText(await reportOf(name));
+    expect(text.split('\n').length).toBeLessThanOrEqual(30);
+    expect(text).not.toMatch(/.{81}|TensorFlow|JAX|vLLM|gpuscope explain/);
   });
 
   it('tells the leak from the cache', async () => {

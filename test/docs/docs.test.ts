@@ -23,6 +23,13 @@ test("the README's code runs", async () => {
   });
 });
 
+test("the README's first command names the line that it shows, with no driver", async () => {
+  const args = /^npx gpuscope (run .*)$/m.exec(README)[1].split(' ');
+  const { code, stderr } = await startNode(['dist/cli.js', ...args], { GPUSCOPE_NVML: '/no-driver' }).ended;
+  expect(code).toBe(0);
+  expect(stderr).toContain(/^ {2}allocated at .*\n {2}held by +\w+/m.exec(README)[0]);
+});
+
 test("the manual's commands and flags exist", async () => {
   const code = PAGES.flatMap((page) => readFileSync(page, 'utf8').match(/```[^]*?```|`[^`\n]*`/g) ?? []);
   const uses = code

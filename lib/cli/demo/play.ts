@@ -3,7 +3,6 @@ import { closingBatch } from '../../model/batch.js';
 import { formatDuration } from '../../model/units.js';
 import { simulate } from '../../testing/index.js';
 import { profileLive } from '../live-profile.js';
-import { hasScreen } from '../live-view.js';
 import { print, printReport, type ReportFlags, tell } from '../terminal.js';
 import { withAgent } from './agent.js';
 import type { Demo, Failure } from './demo.js';
@@ -27,7 +26,9 @@ async function* withFailure(
 /** Runs the profiler on the demo's machine. A terminal shows the story and live figures first; a pipe gets the report alone. */
 export async function play(demo: Demo, flags: ReportFlags = {}): Promise<void> {
   const { story, durationMs, pids, live, failure } = demo;
-  const quiet = flags.json === true || !hasScreen();
+  const quiet = flags.json === true || !process.stdout.isTTY;
+  const caption = `A simulated machine, for ${formatDuration(durationMs)}. ${story}`;
+  if (quiet && process.stderr.isTTY) tell(caption);
   await using machine = simulate(demo.machine);
   const monitor = await machine.open();
   const { report, completed } = await profileLive(monitor, {
@@ -38,7 +39,7 @@ export async function play(demo: Demo, flags: ReportFlags = {}): Promise<void> {
       const measured = live ? withAgent(batches, live) : batches;
       return failure ? withFailure(measured, failure, isComplete) : measured;
     },
-    caption: `A simulated machine, for ${formatDuration(durationMs)}. ${story}`,
+    caption,
     onStart: () => machine.atomically(() => demo.begin?.(machine)),
   });
   if (failure && completed && !quiet) print(`The simulated job dies:\n${failure.text}\n\n`);

@@ -66,7 +66,7 @@ function describeCards(cards: readonly DeviceReport[]): string {
   const capacity = range(cards, (card) => card.memoryTotalBytes, figures.bytes);
   const isShared = cards.some(
     ({ subject, peakMemoryBytes }) =>
-      Number(subject?.peakMemoryBytes ?? NaN) < WHOLE_SHARE * Number(peakMemoryBytes),
+      (subject?.peakMemoryBytes ?? NaN) < WHOLE_SHARE * Number(peakMemoryBytes),
   );
   const own = isShared && range(cards, (card) => card.subject?.peakMemoryBytes, figures.bytes);
   const busy = range(cards, (card) => card.meanUtilizationPercent, figures.percent);

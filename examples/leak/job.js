@@ -1,5 +1,5 @@
 // An ordinary TensorFlow.js job with a leak, which knows nothing of gpuscope. It runs on the CPU. Find the line with:
-//   npx gpuscope run -- node examples/leaking-job.js
+//   npx gpuscope run -- node examples/leak/job.js
 import { setTimeout as sleep } from 'node:timers/promises';
 import '@tensorflow/tfjs-backend-cpu';
 import tf from '@tensorflow/tfjs-core';
