@@ -16,7 +16,7 @@ describe('the ledger', () => {
     const [ledger] = report.allocations.ledgers;
     expect(ledger.processes).toMatchObject([{ liveBytes: 4 * GiB, cachedBytes: GiB, outsideBytes: CONTEXT }]);
     expect(ledger.usedBytes).toBe(report.devices[0].peakMemoryBytes);
-    expect(toText(report, { width: 200 })).toContain(
+    expect(toText(report, { width: 200, verbose: true })).toContain(
       '4 GiB live, 1 GiB cached by PyTorch, 400 MiB outside its allocator, 2 GiB in other processes',
     );
   });

@@ -49,7 +49,13 @@ describe('gpuscope demo', () => {
   });
 
   it('still reports when it is stopped early', async () => {
-    const { child, output, done } = launch(['--import', SAYS_LISTENING, 'dist/cli.js', 'demo', 'shared-power']);
+    const { child, output, done } = launch([
+      '--import',
+      SAYS_LISTENING,
+      'dist/cli.js',
+      'demo',
+      'shared-power',
+    ]);
     await expect.poll(() => output.stderr).toContain('listening');
     child.kill('SIGINT');
     expect(await done).toMatchObject({
@@ -68,7 +74,7 @@ describe('gpuscope demo', () => {
     );
   });
 
-  it('says that there is no driver on start, then gives the demo\'s report', async () => {
+  it("says that there is no driver on start, then gives the demo's report", async () => {
     const { status, stdout } = await runs.start;
     expect(status).toBe(0);
     expect(stdout).toMatch(
@@ -83,11 +89,14 @@ describe('gpuscope demo', () => {
     expect(stdout.match(/ollama/g)).toHaveLength(1);
   });
 
-  it.each(DEMOS.map(({ name }) => name))('fits %s on one screen, with advice for one framework at most', async (name) => {
-    const text = toText(await reportOf(name));
-    expect(text.split('\n').length).toBeLessThanOrEqual(30);
-    expect(text).not.toMatch(/.{81}|TensorFlow|JAX|vLLM|gpuscope explain/);
-  });
+  it.each(DEMOS.map(({ name }) => name))(
+    'fits %s on one screen, with advice for one framework at most',
+    async (name) => {
+      const text = toText(await reportOf(name));
+      expect(text.split('\n').length).toBeLessThanOrEqual(30);
+      expect(text).not.toMatch(/.{81}|TensorFlow|JAX|vLLM|gpuscope explain/);
+    },
+  );
 
   it('tells the leak from the cache', async () => {
     const { findings } = await reportOf('leak');

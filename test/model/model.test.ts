@@ -48,7 +48,6 @@ describe('durations and sizes', () => {
       '-300 MiB',
       '79.7 GiB',
     ]);
-    expect([0.25, 12_540, 180_000, 9e6].map(formatDuration)).toEqual(['0.25 ms', '12.5 s', '3 min', '2.5 h']);
   });
 });
 

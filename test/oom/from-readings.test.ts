@@ -235,7 +235,7 @@ describe('a leak', () => {
   test('of the job is the cause, and gets no smaller batch', () => {
     const oom = settle(torchError(), full, { findings: [leak([JOB])] });
     expect(oom).toMatchObject({ cause: 'leak', pids: [JOB], nextBatchSize: null });
-    expect(oom.summary).toContain('10 GiB in 100 s');
+    expect(oom.summary).toContain('10 GiB in 1 min 40 s');
   });
 
   test.each([
@@ -273,7 +273,7 @@ describe('without per-process memory', () => {
   test('one reading cannot tell, and says how to', () => {
     const oom = settle(BARE_ERROR, [[card({ [STRANGER]: 1, [JOB]: 22.5 })]], windows);
     expect(oom).toMatchObject({ cause: 'unknown', pids: [] });
-    expect(oom.advice[0]).toContain('watch: true');
+    expect(oom.advice[1]).toContain('watch: true');
   });
 
   test('the baseline outlives the recent history', () => {

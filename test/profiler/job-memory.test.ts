@@ -48,7 +48,7 @@ describe('a spike between two lists', () => {
     expect(report.phases[0].devices[0]).toMatchObject({ subject, subjectBasis: 'inferred' });
     expect(report.phases[1].devices[0].subject.peakMemoryBytes).toBe(2 * GiB);
     expect(report.phases[1].devices[0]).not.toHaveProperty('subjectBasis');
-    expect(toText(report)).toContain('inferred');
+    expect(toText(report, { verbose: true })).toContain('inferred');
     expect(await analyze(recordTo)).toEqual(report);
   });
 

@@ -115,6 +115,6 @@ test('the counters of eight ranks reach the report, its text and the memory gate
   expect(report.counters.map(({ device, max }) => [device, max / GiB])).toEqual(
     [...ranks, ...ranks].map((device) => [device, device + 1]),
   );
-  expect(toText(report)).toMatch(/reservedBytes.*8(\.00?)? GiB/);
+  expect(toText(report, { verbose: true })).toMatch(/reservedBytes.*8(\.00?)? GiB/);
   expect(memoryGate(report, 7 * GiB)).toBe('exceeded');
 });

@@ -1,6 +1,7 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
 import { messageOf } from '../../model/errors.js';
+import { printable } from '../../model/printable.js';
 import { toText } from '../../output/text/report.js';
 import { wrap } from '../../output/text/wrap.js';
 import { ExportFiles } from '../../profiler/export-files.js';
@@ -112,11 +113,12 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
       descriptors,
       (exit) => (job = exit),
     );
-    const remarks = [...problems, ...gateRemarks(gateFailures, true)];
     const lines = [
       '',
       toText(report, { ...textOptions, verbose: flags.verbose }),
-      ...remarks.flatMap((text) => wrap(text, textOptions.width, 'gpuscope: ')),
+      // Not wrapped, since they name files.
+      ...problems.map((text) => `gpuscope: ${printable(text)}`),
+      ...gateRemarks(gateFailures, true).flatMap((text) => wrap(text, textOptions.width, 'gpuscope: ')),
     ];
     await writeFully(2, Buffer.from(`${lines.join('\n')}\n`));
     process.exitCode = problems.length > 0 && job?.exitCode === 0 && !timedOut ? EXIT.badUsage : exitCode;

@@ -11,7 +11,7 @@ import { cardLines } from './cards.js';
 import { noteSections, UNDECIDED_TITLE } from './notes.js';
 import { oomSites } from './oom.js';
 import { sectionLines } from './section.js';
-import { phaseSection } from './sections.js';
+import { counterSection, phaseSection } from './sections.js';
 import type { Style } from './style.js';
 import { describeRepeats, troubleLines } from './trouble.js';
 import { joinBlocks, listLines, splitSentences, wrap } from './wrap.js';
@@ -27,7 +27,7 @@ const MORE = 'Add --verbose for every figure and step.';
 type NoteLength = 'whole' | 'sentence' | 'line';
 
 interface Detail {
-  /** The phases, and what was live at the peak. */
+  /** What was live at the peak, the phases and the counters. */
   tables: boolean;
   undecided: NoteLength;
   /** Warnings and disturbances. */
@@ -120,10 +120,11 @@ function wantsPeak(troubles: readonly Trouble[]): boolean {
   });
 }
 
-/** What the user asked to have measured, by taking stacks or marking phases. */
+/** What the user asked to have measured, by taking stacks, marking phases or reporting counters. */
 function tableBlocks(report: Report, troubles: readonly Trouble[], style: Style): string[][] {
   const peak = wantsPeak(troubles) ? [peakSection(report, MOST_TABLE_ROWS)] : [];
-  return [...peak, phaseSection(report, MOST_TABLE_ROWS)].map((section) =>
+  const counters = troubles.some(isAlarm) ? [] : [counterSection(report, MOST_TABLE_ROWS)];
+  return [...peak, phaseSection(report, MOST_TABLE_ROWS), ...counters].map((section) =>
     sectionLines(section, style, false),
   );
 }

@@ -69,9 +69,11 @@ function describeCards(cards: readonly DeviceReport[]): string {
       (subject?.peakMemoryBytes ?? NaN) < WHOLE_SHARE * Number(peakMemoryBytes),
   );
   const own = isShared && range(cards, (card) => card.subject?.peakMemoryBytes, figures.bytes);
+  const isInferred = cards.some(({ subjectBasis }) => subjectBasis === 'inferred');
   const busy = range(cards, (card) => card.meanUtilizationPercent, figures.percent);
   const parts = sentences(
-    peak && `peak ${peak}${capacity ? ` of ${capacity}` : ''}${own ? ` (the job's: ${own})` : ''}`,
+    peak &&
+      `peak ${peak}${capacity ? ` of ${capacity}` : ''}${own ? ` (the job's: ${own}${isInferred ? ', inferred' : ''})` : ''}`,
     busy && `${busy} busy`,
     range(cards, (card) => card.meanPowerWatts, figures.watts),
   );

@@ -146,7 +146,7 @@ export function phaseSection({ phases, startMs }: Report, mostRows: number): Sec
 }
 
 /** A report that was stored before there were counters has none. */
-function counterSection({ counters = [] }: Partial<Report>, mostRows: number): Section {
+export function counterSection({ counters = [] }: Partial<Report>, mostRows: number): Section {
   const value = (title: string, field: 'first' | 'last' | 'max'): Column<CounterReport> => ({
     title,
     cell: (row) => (/bytes$/i.test(row.name) ? figures.bytes(row[field]) : figures.rounded(row[field])),

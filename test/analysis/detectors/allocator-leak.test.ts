@@ -69,7 +69,7 @@ describe('a leak by step', () => {
     expect(findings).toHaveLength(1);
     expect(finding).toMatchObject({ severity: 'critical', confidence: 'confirmed', devices: [0], pids: [7] });
     expect(finding.summary).toMatch(
-      /^Leak on GPU 0: 8 MiB a step, for 1998 steps\. The card fills in about 50 seconds\.$/,
+      /^Leak on GPU 0: 8 MiB a step, for 1998 steps\. The card fills in about 50 s\.$/,
     );
     expect(findingText(finding, { width: 120 })).toContain(
       '  allocated at  /work/train.py:41, in evaluate\n  held by       meter.outputs, a list of 212 tensors\n',
