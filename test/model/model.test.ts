@@ -7,7 +7,6 @@ import { printable } from '../../lib/model/printable.js';
 import { STREAM_RULES } from '../../lib/model/sampling.js';
 import {
   formatBytes,
-  formatDuration,
   GIB,
   MIB,
   parseDurationMs,
