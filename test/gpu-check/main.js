@@ -45,7 +45,8 @@ async function checkHardware({ out, device, steps, jobs, limit, rehearse, wrong,
    */
   async function run({ name, limitSeconds }, machine) {
     const { data, add, end, ...places } = results.begin(name);
-    const deadlineMs = Math.min(endMs, Date.now() + 1000 * limitSeconds);
+    // A rehearsal's steps run on the processor, and so take as long as a busy machine makes them.
+    const deadlineMs = rehearse ? endMs : Math.min(endMs, Date.now() + 1000 * limitSeconds);
     const order = { ...facts, ...places, step: name, python, smi, device, jobs, machine, deadlineMs };
     const visible = machine && { CUDA_VISIBLE_DEVICES: machine.card.uuid ?? undefined };
     const check = { name: 'the step runs to its end' };
