@@ -27,15 +27,11 @@ test.each([
   ['linked under the real name', () => installed(symlinkSync)],
   ['copied under the real name', () => installed(copyFileSync)],
 ])('with the CUDA stub %s, open rejects and prints nothing', async (_how, envOf) => {
-  const code = `import { open } from './lib/profiler/open.ts';
+  const code = `import { open } from 'gpuscope';
     await open().catch((error) => console.error(error.code, error.message));`;
-  const { stdout, stderr } = await run(
-    process.execPath,
-    ['--import=tsx', '--input-type=module', '-e', code],
-    {
-      env: { ...process.env, GPUSCOPE_NVML: undefined, ...envOf() },
-    },
-  );
+  const { stdout, stderr } = await run(process.execPath, ['--input-type=module', '-e', code], {
+    env: { ...process.env, GPUSCOPE_NVML: undefined, ...envOf() },
+  });
   expect(stdout).toBe('');
   expect(stderr).toMatch(/^NO_DRIVER .*stub/s);
 });

@@ -38,6 +38,8 @@ const ROOT = import.meta.dirname;
 /** About the processor time that a job needs to start, with some to spare. */
 const START_UP_MS = 7000;
 
+const diesAtOnce = ({ truth }: Job) => truth.oomCause !== undefined && truth.oomCause !== 'leak';
+
 async function scoreJobs(jobs: Job[], tools: Tools, pace: Pace<Job>, options: Options): Promise<ScoredJob[]> {
   const scored: ScoredJob[] = [];
   const settings = { outputFolder: resolve(options.output), flags: options.flag };
@@ -94,7 +96,10 @@ async function main(filters: string[], options: Options): Promise<void> {
   buildStandin();
   if (options.install) return;
 
-  const jobs = families.flatMap((family) => family.jobs.filter(isChosen));
+  // The shortest jobs go last, and so run while the others finish.
+  const jobs = families
+    .flatMap((family) => family.jobs.filter(isChosen))
+    .sort((a, b) => Number(diesAtOnce(a)) - Number(diesAtOnce(b)));
   const tools = { root: ROOT, python: PYTHON, cli: resolve(options.cli) };
   // A Node framework starts in about a third of PyTorch's time.
   const staggerMs = ({ file }: Job) => START_UP_MS / (file.endsWith('.py') ? 1 : 3) / availableParallelism();
@@ -142,7 +147,7 @@ await new Command('npm run test:frameworks --')
     [],
   )
   .option('--cli <file>', 'score another build of gpuscope', join(ROOT, '../../dist/cli.js'))
-  .option('--parallel <n>', 'the most jobs at once', wholeNumber, 4 * availableParallelism())
+  .option('--parallel <n>', 'the most jobs at once', wholeNumber, 5 * availableParallelism())
   .action(main)
   .parseAsync()
   .catch((error: unknown) => {

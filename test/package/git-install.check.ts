@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { addUserPrograms, itWorksIn } from './installed.js';
+import { addUserPrograms, itWorksIn, TSC_7 } from './installed.js';
 import { run, Scratch } from './projects.js';
 
 const scratch = new Scratch();
@@ -17,8 +17,9 @@ beforeAll(() => {
   git('add', '.');
   git('commit', '--no-gpg-sign', '--message', 'The working tree');
 
+  // Unoptimised, which takes half the time: the checkout's own build has tried the real flags.
   const CXX = join(scratch.path, 'logging-compiler');
-  writeFileSync(CXX, `#!/bin/sh\necho "$*" >> "${compilerLog}"\nexec c++ "$@"\n`, { mode: 0o755 });
+  writeFileSync(CXX, `#!/bin/sh\necho "$*" >> "${compilerLog}"\nexec c++ "$@" -O0\n`, { mode: 0o755 });
   project = scratch.project('project', [`git+${pathToFileURL(repository)}`], { CXX }).path;
   addUserPrograms(project);
 }, 900_000);
@@ -29,5 +30,5 @@ describe('installed from a git URL', () => {
     expect(readFileSync(compilerLog, 'utf8').match(/addon_unity\.cpp/g)).toHaveLength(1);
   });
 
-  itWorksIn(() => project);
+  itWorksIn(() => project, TSC_7);
 });

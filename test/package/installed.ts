@@ -5,7 +5,9 @@ import manifest from '../../package.json' with { type: 'json' };
 import { ROOT, run } from './projects.js';
 
 export const SAMPLED = { peakBytes: 2 ** 30, hasCharts: true };
-export const TSC = ['node', join(ROOT, 'node_modules/typescript/bin/tsc'), '--noEmit', '--strict'];
+const tscOf = (name: string) => ['node', join(ROOT, 'node_modules', name, 'bin/tsc'), '--noEmit', '--strict'];
+export const TSC_6 = tscOf('typescript');
+export const TSC_7 = tscOf('@typescript/native');
 
 const CORE_TYPES = `
 import { analyze, GpuscopeError, open, type Monitor, type Report } from 'gpuscope';
@@ -36,14 +38,14 @@ export function addUserPrograms(project: string): void {
 }
 
 /** Compiles the source as an ES module and as CommonJS, with gpuscope's own declarations checked too. */
-function typeCheck(project: string, source: string): string {
+function typeCheck(tsc: string[], project: string, source: string): string {
   for (const file of ['user.mts', 'user.cts']) writeFileSync(join(project, file), source);
-  const flags = ['--module', 'node16', '--lib', 'es2022', '--types', 'node'];
-  return run(project, [...TSC, ...flags, 'user.mts', 'user.cts']).stdout;
+  const flags = ['--module', 'node16', '--lib', 'es2022', '--skipDefaultLibCheck', '--types', 'node'];
+  return run(project, [...tsc, ...flags, 'user.mts', 'user.cts']).stdout;
 }
 
 /** What must hold in a project that has gpuscope, however it got there. The last test adds the peers. */
-export function itWorksIn(project: () => string): void {
+export function itWorksIn(project: () => string, tsc: string[]): void {
   const node = (...args: string[]) => run(project(), ['node', ...args]);
   const add = (...names: (keyof typeof manifest.devDependencies)[]) => {
     const specs = names.map((name) => `${name}@${manifest.devDependencies[name]}`);
@@ -80,13 +82,13 @@ export function itWorksIn(project: () => string): void {
 
   it('has types that need no peer', () => {
     add('@types/node');
-    expect(typeCheck(project(), CORE_TYPES)).toBe('');
+    expect(typeCheck(tsc, project(), CORE_TYPES)).toBe('');
   });
 
   it('serves metrics, with types, once the peers are there', () => {
     add('prom-client', '@opentelemetry/api');
     expect(JSON.parse(node('entry-points.js', 'gpuscope/prometheus').stdout)).toContain('registerMetrics');
     expect(node('metrics.js').stdout).toContain(` ${2 ** 30}\n`);
-    expect(typeCheck(project(), CORE_TYPES + PEER_TYPES)).toBe('');
+    expect(typeCheck(tsc, project(), CORE_TYPES + PEER_TYPES)).toBe('');
   });
 }

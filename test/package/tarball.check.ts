@@ -2,7 +2,7 @@ import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { addUserPrograms, itWorksIn, SAMPLED, TSC } from './installed.js';
+import { addUserPrograms, itWorksIn, SAMPLED, TSC_6 } from './installed.js';
 import { pack, ROOT, run, Scratch } from './projects.js';
 
 const HERE = `${process.platform}-${process.arch}`;
@@ -49,7 +49,7 @@ describe('npm pack', () => {
   });
 });
 
-describe('installed with --ignore-scripts', () => itWorksIn(() => project));
+describe('installed with --ignore-scripts', () => itWorksIn(() => project, TSC_6));
 
 it('compiles beside a prebuild that loads only when asked to, after an install that ran no script', () => {
   const { path } = scratch.project('asked', ['--ignore-scripts', tarball.path]);
@@ -71,7 +71,7 @@ it("adds the matchers to vitest's types", () => {
     // @ts-expect-error: a limit is needed
     await expect(() => 1).toPeakBelow();`;
   writeFileSync(join(project, 'matchers.mts'), source);
-  expect(run(project, [...TSC, '--module', 'nodenext', '--skipLibCheck', 'matchers.mts']).stdout).toBe('');
+  expect(run(project, [...TSC_6, '--module', 'nodenext', '--skipLibCheck', 'matchers.mts']).stdout).toBe('');
 });
 
 describe('installed with scripts', () => {
