@@ -53,6 +53,12 @@ export class SizeSearch {
     this.#range = range;
   }
 
+  /** The smallest size that may be tried. */
+  get smallest(): number {
+    const { min, step } = this.#range;
+    return Math.ceil(min / step) * step;
+  }
+
   get largestPassed(): number | undefined {
     return this.#passes.at(-1)?.size;
   }
@@ -72,8 +78,8 @@ export class SizeSearch {
 
   /** Undefined once the largest size is known. */
   next(): number | undefined {
-    const { min, max, step } = this.#range;
-    const first = this.largestPassed === undefined ? Math.ceil(min / step) * step : this.largestPassed + step;
+    const { max, step } = this.#range;
+    const first = this.largestPassed === undefined ? this.smallest : this.largestPassed + step;
     const last = Math.floor(Math.min(max, (this.#smallestFailure?.size ?? Infinity) - 1) / step) * step;
     if (first > last) return undefined;
     return Math.min(last, Math.max(first, Math.floor(this.#guess() / step) * step));

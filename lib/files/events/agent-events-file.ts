@@ -6,6 +6,7 @@ import type { Note } from '../../model/note.js';
 import { KIB, MIB } from '../../model/units.js';
 import { EventDecoder } from './event-decoder.js';
 import type { JobMessage } from './event-line.js';
+import { removeEventsFile } from './events-file.js';
 
 const PIECE_BYTES = 256 * KIB;
 /** Agents stop writing at 16 MiB, which leaves room for gpuscope to fall behind. */
@@ -50,11 +51,7 @@ export class AgentEventsFile {
   remove(): void {
     if (this.#generations.length === 0) return;
     this.#closeAllBut(0);
-    try {
-      rmSync(this.path, { force: true });
-    } catch {
-      // Windows refuses while a descendant has it open.
-    }
+    removeEventsFile(this.path);
   }
 
   #open(path: string): void {

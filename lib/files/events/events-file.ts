@@ -28,6 +28,14 @@ export interface EventsPiece {
   unreadBytes: number;
 }
 
+export function removeEventsFile(path: string): void {
+  try {
+    rmSync(path, { force: true });
+  } catch {
+    // Windows refuses while a descendant has it open.
+  }
+}
+
 /** A job's GPUSCOPE_EVENTS: a private temporary file, which is followed as it grows. */
 export class EventsFile {
   readonly path = resolve(tmpdir(), `gpuscope-events-${randomUUID()}.jsonl`);
@@ -102,10 +110,6 @@ export class EventsFile {
     this.#watcher?.close();
     closeSync(this.#descriptor);
     this.#descriptor = undefined;
-    try {
-      rmSync(this.path, { force: true });
-    } catch {
-      // Windows refuses while a descendant has it open.
-    }
+    removeEventsFile(this.path);
   }
 }

@@ -56,7 +56,7 @@ export async function findSize(
   const largestPassed = search.largestPassed ?? null;
   const longestMs =
     confirmMs ?? Math.max(LEAST_CONFIRM_MS, ...trials.map((each) => CONFIRM_FACTOR * each.durationMs));
-  const smallest = Math.ceil(min / step) * step;
+  const { smallest } = search;
   const below = (size: number, share: number) =>
     Math.max(smallest, Math.floor((size * (1 - share)) / step) * step);
   let confirmation: FitTrial | undefined;
