@@ -61,7 +61,9 @@ function summarise(facts: LeakFacts, allocator: string): string {
   ).join(' ');
 }
 
-function advise({ evidence, confidence }: LeakFacts, allocator: string): string[] {
+const KEEP_NUMBERS = 'If it is a list of losses or scores, keep them as plain numbers, not as tensors.';
+
+function advise({ evidence, confidence, slight }: LeakFacts, allocator: string): string[] {
   if (evidence.inLiveBytes === false) {
     return [
       `${nameAllocator(allocator)}'s tensors and cache do not account for this growth. Look at what allocates by itself: a native extension, a second framework, a graphics or video library, or streams, handles and sessions made inside the loop.`,
@@ -73,7 +75,7 @@ function advise({ evidence, confidence }: LeakFacts, allocator: string): string[
     ? adviseSite(site)
     : [
         'To see the line, run the job with `gpuscope run --allocations`, or pass { allocations: true } to monitor.track.',
-        ...frameworkAdvice('fix-leak', framework),
+        ...(slight ? [KEEP_NUMBERS] : frameworkAdvice('fix-leak', framework)),
       ];
   return sentences(
     ...steps,

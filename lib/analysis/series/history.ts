@@ -76,6 +76,16 @@ export class History<P extends Point> {
     return parts;
   }
 
+  /** The readings from one position up to another, if there are any. */
+  between(fromPosition: number, toPosition: number): Stretch<P> | undefined {
+    const [first, ...rest] = this.stretches.filter(
+      ({ fromPosition: at }) => at >= fromPosition && at < toPosition,
+    );
+    const all = first && { ...first };
+    if (all) for (const stretch of rest) absorb(all, stretch);
+    return all;
+  }
+
   /** Where each stretch begins whose low is below all later ones, the latest first. */
   floorPositions(): number[] {
     const positions: number[] = [];

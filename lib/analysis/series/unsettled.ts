@@ -19,7 +19,7 @@ const WARM_UP_SHARE = 0.1;
 export const FINE_PARTS = 20;
 /** Each window is this much of the one before, so that growth which starts late spans several parts of one. */
 const WINDOW_SHARE = 1 / 4;
-/** One jump is no growth. Where a part is a reading or two, noise makes one look like two, so it takes another. */
+/** One jump is no growth. In a late window, whose parts are short, scatter makes one look like two, and it takes another. */
 const FEWEST_RECORDS = 2;
 /** The start, and what two releases have left. */
 const FEWEST_TROUGHS = 3;
@@ -69,11 +69,11 @@ function lastRises<P extends Point>({ stretches }: History<P>, limits: RiseLimit
   return rises ? { from, to, addedCount: to.count - from.count } : null;
 }
 
-/** Growth in the readings from a position on, held against all of those since the warm-up. */
+/** Growth in the readings from a position on. In a late window, it must pass the `earlier` readings too. */
 function climbFrom<P extends Point>(
   history: History<P>,
   limits: RiseLimits,
-  [warmPosition, fromPosition]: [number, number],
+  { fromPosition, earlier }: { fromPosition: number; earlier?: Stretch<P> },
   isMany: (climb: Climb<P>) => boolean,
 ): Climb<P> | null {
   const to = history.latest;
@@ -81,11 +81,10 @@ function climbFrom<P extends Point>(
   const fine = history.parts(fromPosition, FINE_PARTS);
   const [first, last] = [coarse[0], coarse.at(-1)];
   if (!to || !first || !last) return null;
-  const isWhole = fromPosition === warmPosition;
-  const earlier = history.stretches.filter(({ fromPosition: at }) => at >= warmPosition && at < fromPosition);
   const onsetOf = (rangeOf: typeof sizesOf): Stretch<P> | undefined => {
-    const high = earlier.reduce((most, stretch) => Math.max(most, rangeOf(stretch).high), -Infinity);
-    return fine[recordsOnset(fine.map(rangeOf), high, to.position, FEWEST_RECORDS + (isWhole ? 0 : 1))];
+    const before = earlier && rangeOf(earlier);
+    const fewest = FEWEST_RECORDS + (before && before.high > before.low ? 1 : 0);
+    return fine[recordsOnset(fine.map(rangeOf), before?.high ?? -Infinity, to.position, fewest)];
   };
   const since = ({ low, lowCount }: Stretch<P>) => ({
     from: low,
@@ -93,7 +92,8 @@ function climbFrom<P extends Point>(
     addedCount: (fine.at(-1) ?? last).lowCount - lowCount,
   });
   const hasGrown = (point: P): boolean => point.size - first.low.size >= limits.leastRise(first.low.size);
-  if ((isWhole && riseIn(history, coarse, limits)) || (hasGrown(to) && onsetOf(sizesOf))) return since(first);
+  if ((!earlier && riseIn(history, coarse, limits)) || (hasGrown(to) && onsetOf(sizesOf)))
+    return since(first);
   const onset = to.count > first.lowCount ? onsetOf(countsOf) : undefined;
   if (onset && isMany(since(onset))) return since(onset);
   return onset && hasGrown(last.low) ? since(first) : null;
@@ -114,17 +114,19 @@ export function findUnsettled<P extends Point>(
   const start = Math.max(sincePosition, startPosition);
   if (start === startPosition && stretches.length < limits.parts) return lastRises(history, limits);
   const warmPosition = start + WARM_UP_SHARE * (to.position - start);
+  let climb = climbFrom(history, limits, { fromPosition: warmPosition }, isMany);
   // The last window has a part for each reading.
   const finestPosition = stretches.at(-FINE_PARTS)?.fromPosition ?? -Infinity;
   for (
-    let from = warmPosition;
-    ;
-    from = Math.min(finestPosition, from + (1 - WINDOW_SHARE) * (to.position - from))
+    let fromPosition = warmPosition;
+    !climb && fromPosition < finestPosition && finestPosition < to.position;
   ) {
-    const climb = climbFrom(history, limits, [warmPosition, from], isMany);
-    if (climb) return climb;
-    if (from >= finestPosition || !(finestPosition < to.position)) break;
+    fromPosition = Math.min(finestPosition, to.position - WINDOW_SHARE * (to.position - fromPosition));
+    const earlier = history.between(warmPosition, fromPosition);
+    if (earlier && !(to.size > earlier.high || to.count > earlier.highCount)) break;
+    if (earlier) climb = climbFrom(history, limits, { fromPosition, earlier }, isMany);
   }
+  if (climb || Number.isNaN(to.count)) return climb;
   const whole = history.parts(start, FINE_PARTS);
   const left = whole[0] && { from: whole[0].low, to, addedCount: troughRise(whole.map(countsOf)) };
   return left && isMany(left) ? left : null;

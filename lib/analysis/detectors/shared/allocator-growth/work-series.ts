@@ -39,11 +39,13 @@ const LONGER_INPUTS_FACTOR = 1.5;
 /** A cause explains growth if it accounts for this share of it. */
 const EXPLAINED_SHARE = 3 / 4;
 
-export function kindOf({ from, to, addedCount }: Growth): GrowthKind {
-  const grown = (field: keyof Reading): number => to[field] - from[field] || 0;
+export function kindOf({ from, to, lastLow = to, addedCount }: Growth & { lastLow?: Reading }): GrowthKind {
+  const grown = (field: keyof Reading, until = to): number => until[field] - from[field] || 0;
   // State that comes with new parameters is another model's.
-  const stateBytes = grown('parameterBytes') > 0 ? 0 : grown('optimizerBytes') + grown('gradientBytes');
-  if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes')) return 'explained';
+  const stateBytes =
+    grown('parameterBytes') > 0 ? 0 : grown('optimizerBytes', lastLow) + grown('gradientBytes', lastLow);
+  // From low to low, since the last reading also has what its step handed on.
+  if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes', lastLow)) return 'explained';
   if (!(addedCount < LEAST_ADDED_COUNT)) return 'accumulates';
   if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes'))
     return to.peakBytes - to.bytes < LONGER_INPUTS_FACTOR * to.firstStepBytes ? 'with-peak' : 'explained';
