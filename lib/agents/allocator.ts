@@ -3,7 +3,7 @@ import type { Maybe } from '../model/metrics.js';
 import { KIB } from '../model/units.js';
 import { AutomaticStacks } from './automatic-stacks.js';
 import type { MessageBody } from './message.js';
-import { type Allocation, Sites } from './sites.js';
+import { type Allocation, Sites, usageOf } from './sites.js';
 import type { CapturedStack } from './stacks.js';
 import type { Tags } from './tags.js';
 
@@ -176,6 +176,7 @@ export class Allocator {
   }
 
   #usage(boundary?: Level): MessageBody & { kind: 'usage' } {
+    const heldBy = this.sites.fastest && usageOf(this.sites.fastest).heldBy;
     return {
       kind: 'usage',
       liveBytes: boundary?.bytes ?? this.liveBytes,
@@ -192,6 +193,7 @@ export class Allocator {
       gradientBytes: null,
       optimizerBytes: null,
       tags: this.#host.tags.usageIn(this),
+      ...(heldBy && { holders: [heldBy] }),
     };
   }
 

@@ -7,6 +7,7 @@ import {
   type AllocatorSites,
   type AllocatorUsage,
   type GrowingSite,
+  MOST_HOLDERS,
   MOST_SCALING_POINTS,
   MOST_SITES,
   MOST_STACK_FRAMES,
@@ -81,6 +82,12 @@ export const RECORD_BODIES = {
     gradientBytes: maybeAmount,
     optimizerBytes: maybeAmount,
     tags: firstOf(MOST_TAGS, tag),
+    holders: v.optional(
+      v.pipe(
+        listOf(shortText),
+        v.transform((all) => all.slice(0, MOST_HOLDERS)),
+      ),
+    ),
   }),
   sites: shape<AllocatorSites>({
     moment: v.nullish(choice('sample', 'peak', 'failure', 'end'), 'sample'),

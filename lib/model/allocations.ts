@@ -4,6 +4,7 @@ import type { Maybe } from './metrics.js';
 /** Limits that every agent keeps, and that the reader of the protocol enforces. */
 export const MOST_SITES = 64;
 export const MOST_STACK_FRAMES = 32;
+export const MOST_HOLDERS = 8;
 export const MOST_TAGS = 64;
 export const MOST_SCALING_POINTS = 64;
 export const MOST_TRACED_CHANGES = 24_000;
@@ -85,6 +86,8 @@ export interface AllocatorUsage {
   gradientBytes: Maybe;
   optimizerBytes: Maybe;
   tags: TagUsage[];
+  /** The `heldBy` of earlier sites, counted again. */
+  holders?: string[];
 }
 
 /** What was live in an allocator at one moment: the largest sites. The rest of `liveBytes` is the remainder. */

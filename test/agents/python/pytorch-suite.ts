@@ -106,6 +106,13 @@ function describeLeaks(run: () => Scenarios): void {
     expect(last?.sites[0]?.heldBy).toMatch(holder);
   });
 
+  test('counts a holder again as it grows, and does not keep it alive', () => {
+    const { facts, usages } = run().scenario('grows_on');
+    const holders = usages.flatMap((usage) => usage.holders ?? []);
+    expect(holders).toContain(`meter.outputs, a list of ${facts.length} tensors`);
+    expect(facts.freed).toBe(true);
+  });
+
   test('names the holder of gradients, which have no stack', () => {
     const site = run().scenario('in_gradients').lists.at(-1)?.sites[0];
     expect(site?.stack).toEqual([]);

@@ -77,6 +77,16 @@ describe('a leak by step', () => {
     expect(finding.advice[0]).toMatch(/copy on the CPU .* in meter\.outputs, or clear it/);
   });
 
+  it('gives the most that its holder was seen to hold, long after the last list', () => {
+    const kept = (count) => `kept, a list of ${count} tensors`;
+    const holders = (tick) => ({
+      holders: [kept(tick < 145 ? 2 * tick : 0), 'other, a list of 999 tensors'],
+    });
+    const sites = (tick) => tick < 100 && [siteAt(41, 16 * tick * MIB, 2 * tick, { heldBy: kept(20) })];
+    const { finding } = leakIn({ seconds: 15, usage: keeping((step) => step, 8 * MIB, holders), sites });
+    expect(finding.evidence.sites[0].heldBy).toBe(kept(288));
+  });
+
   it('is the same however the data is batched', () => {
     const whole = leakIn(noisyRun(1, MIB));
     expect(leakIn(noisyRun(1, MIB), [0.01, 3, 3.1, 17.77, 29]).report.findings).toEqual(
@@ -219,6 +229,16 @@ describe('what is no leak', () => {
       return stepOf(tick, BASE + stateBytes, 100 + stateBytes / MIB, { optimizerBytes: stateBytes });
     };
     expectCleared(leakIn({ seconds: 20, usage }));
+  });
+
+  it.each([1, 2, 3])('raises no alarm for that state under noise (seed %i)', (seed) => {
+    const random = new Random(seed);
+    const usage = (tick) => {
+      const layers = Math.floor(tick / 10);
+      const liveBytes = BASE + (8 * layers + 20 * random.next()) * MIB;
+      return stepOf(tick, liveBytes, 100 + 6 * layers, { optimizerBytes: 8 * layers * MIB });
+    };
+    expect(leakIn({ seconds: 15, card: false, usage }).life).toEqual([]);
   });
 
   it('clears inputs that grow, with the pool, but are replaced at each step', () => {

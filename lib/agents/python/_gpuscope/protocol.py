@@ -9,6 +9,7 @@ from .originals import json, os, time
 
 MOST_SITES = 64
 MOST_STACK_FRAMES = 32
+MOST_HOLDERS = 8
 MOST_TRACED_CHANGES = 24_000
 MOST_LINE_BYTES = 512 * 2**10
 # Usage is sent at most this often.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import gc
 import sys
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from threading import get_ident
@@ -139,3 +139,15 @@ def find_instances(kind: type, in_libraries: bool, deadline_s: float) -> Iterato
             # Each nn.Module has a dozen empty collections.
             if id(type(value)) not in _PLAIN_TYPE_IDS and (id(type(value)) not in _EXACT_COLLECTION_IDS or value):
                 yield from visit(Reference(value, name, parent, scope, parent.depth + 1))
+
+
+def find_again(trail: Sequence[tuple[str, int]]) -> Reference | None:
+    """Follows the names and ids by which a search went from a variable of the user's, if they are still there."""
+    attributes = Attributes()
+    found = next((root for root in _roots(users=True) if (root.name, id(root.value)) == trail[0]), None)
+    for link in trail[1:]:
+        if found is None:
+            break
+        children = (Reference(value, name, found, scope) for name, value, scope in _children(found.value, attributes))
+        found = next((child for child in children if (child.name, id(child.value)) == link), None)
+    return found

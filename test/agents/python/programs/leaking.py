@@ -141,6 +141,24 @@ def among_hostile_objects():
 
 
 @scenario
+def grows_on():
+    class Meter:
+        pass
+
+    meter = Meter()
+    meter.outputs = []
+    for _ in training(until_listed()):
+        meter.outputs.append(block())
+    meter.outputs += [block(0.01) for _ in range(500)]
+    length, newest = len(meter.outputs), weakref.ref(meter.outputs[-1])
+    for _ in training(until_sent("usage", 1, lambda usage: f" {length} " in "".join(usage.get("holders", ())))):
+        pass
+    gc.disable()
+    del meter
+    return {"length": length, "freed": newest() is None}
+
+
+@scenario
 def holds_nothing():
     gc.disable()
     model = small_model()

@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..originals import time
+from ..protocol import MOST_HOLDERS
 from ..references import class_name, collection_type, items_of
-from ..search import ITEM, Reference, find_instances
+from ..search import ITEM, Reference, find_again, find_instances
 from .sites import Site
 from .tensors import Tensors
 
@@ -75,9 +76,22 @@ class HolderSearch:
         self._torch = torch
         # By path, at the last search. Every step has a graph, so only one that has grown can be blamed.
         self._graph_sizes: dict[tuple[str, str], int] = {}
+        # The way to each collection that was named, and whether it holds graphs. A list cannot be referred to weakly.
+        self._trails: dict[tuple[str, str], tuple[list[tuple[str, int]], bool]] = {}
+
+    def recount(self) -> list[str]:
+        """Describes the collections that it has named, as they are now."""
+        found = ((find_again(trail), with_graph) for trail, with_graph in self._trails.values())
+        return [_describe(owner, self._torch.Tensor, with_graph) for owner, with_graph in found if owner]
+
+    def _remember(self, owner: Reference, with_graph: bool) -> str:
+        if collection_type(owner.value):
+            self._trails[_name(owner)] = [(link.name, id(link.value)) for link in _chain(owner)], with_graph
+        return _describe(owner, self._torch.Tensor, with_graph)
 
     def name(self, sites: Sequence[Site]) -> None:
         """Sets `held_by` where it finds one, trying hardest for the first site. It keeps nothing of the job's."""
+        earlier, self._trails = self._trails, {}
         with Tensors(self._torch) as tensors:
             paths: dict[tuple[str, str], list[Reference]] = {}
             graph_sizes: dict[tuple[str, str], int] = {}
@@ -90,6 +104,8 @@ class HolderSearch:
                 if sites[0].held_by or graph_sizes.keys() - self._graph_sizes.keys():
                     break
             self._graph_sizes = graph_sizes
+        # Those of the sites that grow now come first.
+        self._trails = dict(list({**self._trails, **earlier, **self._trails}.items())[:MOST_HOLDERS])
 
     def _name_among(
         self,
@@ -117,9 +133,9 @@ class HolderSearch:
             # A collection is only sampled, so many finds say as much as most of the bytes do.
             is_direct = 2 * held_bytes >= site.live_bytes or (len(best) > 1 and not growing_graph) or len(best) >= 100
             if is_direct:
-                site.held_by = _describe(_owner(list(best.values())), tensors.type, with_graph=False)
+                site.held_by = self._remember(_owner(list(best.values())), with_graph=False)
             elif growing_graph:
-                site.held_by = _describe(growing_graph, tensors.type, with_graph=True)
+                site.held_by = self._remember(growing_graph, with_graph=True)
 
     def _growing_graph(
         self, tensors: Tensors, paths: dict[tuple[str, str], list[Reference]], sizes: dict[tuple[str, str], int]

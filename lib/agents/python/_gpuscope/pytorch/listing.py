@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ..guard import guarded
 from ..originals import time
@@ -47,10 +47,10 @@ def _table(blocks: list[Block], table: SiteTable) -> Iterator[None]:
 
 
 class Lister:
-    def __init__(self, torch: Any, history: History, lists_peaks: bool) -> None:
+    def __init__(self, history: History, holders: HolderSearch, lists_peaks: bool) -> None:
         self._history = history
         self._lists_peaks = lists_peaks
-        self._name_holders = guarded(FRAMEWORK, "looking for holders", HolderSearch(torch).name)
+        self._name_holders = guarded(FRAMEWORK, "looking for holders", holders.name)
         self._cards: dict[int, _CardSites] = {}
         self.stacked_blocks = 0
 

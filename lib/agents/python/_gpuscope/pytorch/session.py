@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from threading import RLock
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..protocol import USAGE_INTERVAL_S, send
 from .cards import FRAMEWORK, Card, Cards
 from .data_wait import DataWait
 from .history import History
+from .holders import HolderSearch
 from .stacks import FROM_THE_START, Stacks
 from .steps import Steps
 from .weights import Weights
@@ -27,6 +29,8 @@ _LONGEST_SILENCE_S = 0.5
 _BOUNDARIES_LATE_S = 2.0
 # Weights are measured again after this many times as long as that took.
 _WEIGHTS_REST = 1000
+# So are holders, of which a function's own variable is gone by the end of the run.
+_HOLDERS_REST = 1000
 
 
 class Session:
@@ -40,10 +44,13 @@ class Session:
         self._lock = RLock()
         self._is_busy = self._is_filling = False
         self._sent_s = self._read_s = self._weigh_at_s = self._timer_leads_at_s = 0.0
-        self._boundary_sent_s = 0.0
+        self._boundary_sent_s = self._recount_at_s = 0.0
         self._weighed_steps = self._step_points = 0
 
-        stacks = Stacks(torch, history)
+        self._search = HolderSearch(torch)
+        stacks = Stacks(history, self._search)
+        self._recount = guarded(FRAMEWORK, "counting holders", self._count_holders)
+        self._holders: list[str] | None = None
         self._observe = guarded(FRAMEWORK, "recording stacks", stacks.observe)
         self._carry_on = guarded(FRAMEWORK, "recording stacks", stacks.carry_on)
         self._list_now = guarded(FRAMEWORK, "recording stacks", stacks.list_now)
@@ -73,7 +80,9 @@ class Session:
             "atBoundary": at_boundary,
             "steps": self._steps.count or None,
             "dataWaitMs": self._data_wait.total_ms(),
+            "holders": self._holders,
         }
+        self._holders = None
         for card in cards:
             send(card.origin, "usage", {**card.usage(), **common, **self._weights.usage(card.index)})
 
@@ -81,6 +90,13 @@ class Session:
         start_s = time.thread_time()
         self._measure_weights(has_gradients)
         self._weigh_at_s = time.monotonic() + (time.thread_time() - start_s) * _WEIGHTS_REST
+
+    def _count_holders(self) -> None:
+        start_s = time.thread_time()
+        # Another thread may change a collection while it is read.
+        with suppress(RuntimeError):
+            self._holders = self._search.recount() or None
+        self._recount_at_s = time.monotonic() + (time.thread_time() - start_s) * _HOLDERS_REST
 
     def step_point(self, is_boundary: bool) -> None:
         """The same point of each step: its boundary, or else the end of the optimiser's work."""
@@ -107,6 +123,8 @@ class Session:
                 self._boundary_sent_s = now_s
                 if not self._steps.has_optimizer and now_s >= self._weigh_at_s:
                     self._weigh(has_gradients=False)
+                if now_s >= self._recount_at_s:
+                    self._recount()
                 self._send_usage(cards, is_boundary)
             self._observe(cards, self._steps.count or None, True)
 
@@ -130,6 +148,8 @@ class Session:
             if leads and self._weights.is_stale and now_s >= self._weigh_at_s:
                 self._weigh(has_gradients=False)
             if is_due or before != [card.usage() for card in cards]:
+                if leads and now_s >= self._recount_at_s:
+                    self._recount()
                 self._send_usage(cards, at_boundary=False)
             if leads:
                 self._observe(cards, self._steps.count or None, False)
@@ -151,6 +171,7 @@ class Session:
             cards = self._cards.read()
             failures = [card for card in cards if card.index == index]
             self._weigh(has_gradients=False)
+            self._recount()
             self._send_usage(cards, at_boundary=False)
             self._list_now("failure", failures, self._steps.count or None)
 
@@ -161,6 +182,7 @@ class Session:
             cards = self._cards.read()
             if self._weights.is_stale:
                 self._weigh(has_gradients=False)
+            self._recount()
             self._send_usage(cards, at_boundary=False)
             if FROM_THE_START:
                 self._list_now("end", cards, self._steps.count or None)

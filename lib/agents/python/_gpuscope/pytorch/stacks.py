@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from ..originals import time
 from ..protocol import report_problem
@@ -12,6 +11,7 @@ from ..rise import RiseWatch
 from ..window import StackWindow
 from .cards import FRAMEWORK, Card
 from .history import History, no_collections
+from .holders import HolderSearch
 from .listing import Lister
 
 FROM_THE_START = os.environ.get("GPUSCOPE_ALLOCATIONS") == "1"
@@ -32,9 +32,9 @@ _SAMPLE_INTERVAL_S = 1.0
 
 
 class Stacks:
-    def __init__(self, torch: Any, history: History) -> None:
+    def __init__(self, history: History, holders: HolderSearch) -> None:
         self._history = history
-        self._lister = Lister(torch, history, lists_peaks=FROM_THE_START)
+        self._lister = Lister(history, holders, lists_peaks=FROM_THE_START)
         self._watches: dict[tuple[int, bool], RiseWatch] = {}
         self._has_steps = self._rose_by_step = self._has_failed = False
         self._window: StackWindow | None = None

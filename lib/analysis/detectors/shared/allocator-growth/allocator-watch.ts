@@ -163,6 +163,7 @@ export class AllocatorWatch {
     this.freeBytes = card?.freeBytes ?? NaN;
     this.usage = usage;
     this.#wentOn = false;
+    if (usage.holders) this.sites.recount(usage.holders);
     if (liveBytes === null && liveCount === null) return;
     this.#countsOnly ??= liveBytes === null;
 

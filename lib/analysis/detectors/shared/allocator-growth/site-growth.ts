@@ -53,6 +53,12 @@ function byLine(sites: readonly GrowingSite[]): GrowingSite[] {
   return [...lines.values()].sort(fastestFirst);
 }
 
+/** Whether two texts such as `kept, a list of 212 tensors` are about one collection, and the first has more in it. */
+function isLonger(heldBy: string | null, other: string | null): boolean {
+  const [one, two] = [heldBy, other].map((text) => /^(.*, an? \w+) of (\d+) /.exec(text ?? ''));
+  return one?.[1] === two?.[1] && Number(one?.[2]) > Number(two?.[2]);
+}
+
 function gainBetween(from: Holding, to: Holding) {
   return { bytes: to.bytes - from.bytes, ms: to.timeMs - from.timeMs, steps: to.steps - from.steps };
 }
@@ -87,7 +93,9 @@ export class SiteGrowth {
       const { liveBytes: bytes, count, tag } = usage;
       const site = this.#follow(usage);
       const best = site.records.at(-1);
-      const heldBy = usage.heldBy ?? site.usage.heldBy;
+      const heldBy = isLonger(site.usage.heldBy, usage.heldBy)
+        ? site.usage.heldBy
+        : (usage.heldBy ?? site.usage.heldBy);
       if (best && bytes <= best.bytes && count <= best.count) {
         site.usage = { ...site.usage, heldBy: site.usage.heldBy ?? heldBy };
         continue;
@@ -103,6 +111,14 @@ export class SiteGrowth {
       });
     }
     this.#last = { list, stepsOf };
+  }
+
+  /** Takes in holders that were counted again. One that has shrunk is being cleaned up, and no longer shows the leak. */
+  recount(holders: readonly string[]): void {
+    for (const site of this.#sites.values()) {
+      const heldBy = holders.find((holder) => isLonger(holder, site.usage.heldBy));
+      if (heldBy !== undefined) site.usage = { ...site.usage, heldBy };
+    }
   }
 
   /** The sites that grew between two times, and under a tag if one is given. */
