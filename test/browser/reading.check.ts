@@ -345,7 +345,7 @@ describe('advice', () => {
     );
     const [leak] = (await analyze(agentRun())).findings;
     const file =
-      '/mnt/lustre/projects/language_models/experiments/second_attempt/training/evaluation_loop.py';
+      '/mnt/lustre/projects/language_models/experiments/second_attempt/training/evaluate-every-epoch-v2.py';
     const sites = leak.evidence.sites.map((site) => ({ ...site, frame: { ...site.frame, file } }));
     const findings = [{ ...leak, advice, evidence: { ...leak.evidence, sites } }];
     const page = await open(

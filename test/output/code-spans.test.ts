@@ -17,6 +17,7 @@ it.each([
   'It is at «train.py:41», or «/srv/my-app/src/index.js:7:12», or «C:\\jobs\\train.py:9». See «~/logs/a.txt».',
   'Keep a copy («.item()», «.detach().cpu()») or «await model.dispose()»; pass «{ allocations: true }».',
   'Undo any lock («nvidia-smi -rgc», as root), or see «nvidia-smi -i 0 -q -d PERFORMANCE,CLOCK».',
+  'Its columns are «date,gpu,memory.used». Change that with «--columns timestamp,power.draw».',
   'Run there with «CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID», under «gpuscope run --allocations».',
   'gpuscope saw PID 41 (python) on GPUs 0-7 use 1.5 GiB, e.g. 16 MiB/s and/or 3 kJ of I/O, in 2 process(es).',
   "vLLM, TensorFlow.js and cuDNN don't stop it - the job's 8-bit optimiser is 5% (-2%) off, on macOS.",

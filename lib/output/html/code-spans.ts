@@ -3,12 +3,13 @@
 const NAME = String.raw`[A-Za-z_$][\w$]*`;
 // Lengths are bounded wherever a match can fail late, which keeps the search linear.
 const ARGUMENTS = String.raw`\((?!e?s\))(?:[^()]|\([^()]{0,100}\)){0,200}\)`;
+const FIELD = String.raw`[a-z_]\w*(?:\.\w+)*`;
 const INDEX = String.raw`\[[^\s[\]]{1,100}\]`;
 /** Ends before the punctuation of the sentence. */
 const VALUE = String.raw`(?:'[^']{0,100}'|"[^"]{0,100}"|[^\s;()]{0,300}[^\s;(),.:])`;
 const FLAG = String.raw`--?[A-Za-z][\w-]*(?:=${VALUE})?`;
 /** What may follow a flag, and is no word of the sentence. */
-const SETTING = String.raw`(?:\d+(?:\.\d+)?[A-Za-z]{0,3}|none|off|on(?! (?:the|an?|each|every|GPUs?)\b)|[a-z]+\d\w*|[A-Z_]{3,}(?:,[A-Z_]+)*)(?![\w-])`;
+const SETTING = String.raw`(?:\d+(?:\.\d+)?[A-Za-z]{0,3}|none|off|on(?! (?:the|an?|each|every|GPUs?)\b)|[a-z]+(?:\d|[._,]\w)\w*(?:[.,]\w+)*|[A-Z_]{3,}(?:,[A-Z_]+)*)(?![\w-])`;
 const FLAGS = String.raw`(?: ${FLAG}(?: ${SETTING})?)`;
 const PATH = String.raw`[^\s;,()'"]{0,1000}[\w*/\\]`;
 
@@ -22,6 +23,8 @@ const SHAPES = [
   // A file and its line, and a path.
   String.raw`(?:[A-Z]:)?[\p{L}\w./\\@+~-]{1,1000}\.[a-z]{1,5}:\d+(?::\d+)?`,
   String.raw`(?:(?:~|\.{1,2})?/(?=[\w.])|[A-Z]:\\)${PATH}`,
+  // A list of columns.
+  String.raw`${FIELD}(?:,${FIELD})+`,
   // A string, an object, and an option with its value.
   String.raw`'[\w.:/-]{1,40}'(?!\w)`,
   String.raw`\{ ?${NAME}: [^{}]{1,100}\}`,

@@ -1,5 +1,5 @@
 /** A piece of code this long does not fit across a phone. */
-const LONGEST_PIECE = 32;
+export const LONGEST_PIECE = 32;
 
 /** Splits code or a path where a line may break: at its punctuation, and in a very long name at its underscores. */
 export function breakablePieces(code: string): string[] {

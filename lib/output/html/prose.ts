@@ -1,5 +1,5 @@
 import { codeSpans, type TextSpan } from './code-spans.js';
-import { breakablePieces } from './line-breaks.js';
+import { breakablePieces, LONGEST_PIECE } from './line-breaks.js';
 import { type Markup, markup } from './markup.js';
 
 /** What reads badly across two lines: a figure and its unit, and a card or process and its number. */
@@ -13,9 +13,17 @@ export function plain(text: string): Markup[] {
     .map((part, at) => (at % 2 ? markup`<span class="pair">${part}</span>` : markup`${part}`));
 }
 
+/** A browser would break a line after any hyphen, as in `--ctx-size`. */
+function withWholeWords(piece: string): Markup[] {
+  const isAtRisk = (word: string) => word.includes('-') && word.length <= LONGEST_PIECE;
+  return piece
+    .split(/( )/)
+    .map((word) => (isAtRisk(word) ? markup`<span class="pair">${word}</span>` : markup`${word}`));
+}
+
 /** A name or a path, which breaks at its punctuation. */
 export function breakable(text: string): Markup[] {
-  return breakablePieces(text).map((piece, at) => (at > 0 ? markup`<wbr>${piece}` : markup`${piece}`));
+  return breakablePieces(text).map((piece, at) => markup`${at > 0 && markup`<wbr>`}${withWholeWords(piece)}`);
 }
 
 /** Each piece of code is one box with the punctuation around it, so that it moves to the next line whole. */

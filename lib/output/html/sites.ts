@@ -44,7 +44,7 @@ export function linesOf(sites: readonly Site[], caption?: string): Markup | fals
   const path = /[\\/]/.test(file) && file.replace(/^file:\/\//, '');
   const pairs = sitesFacts(sites).map(
     ({ label, value }) =>
-      markup`<dt>${label}</dt><dd>${label === 'held by' ? holderOf(value) : placeOf(value)}</dd>`,
+      markup`<div><dt>${label}</dt><dd>${label === 'held by' ? holderOf(value) : placeOf(value)}</dd></div>`,
   );
   return (
     pairs.length > 0 &&

@@ -16,8 +16,9 @@ export function bindCopying(): void {
   document.body.classList.add('copies');
   for (const code of document.querySelectorAll('code')) code.title = 'Click to copy';
   document.addEventListener('click', ({ target }) => {
-    if (!(target instanceof HTMLElement) || target.localName !== 'code') return;
-    navigator.clipboard.writeText(target.textContent).then(
+    const code = target instanceof Element && target.closest('code');
+    if (!code) return;
+    navigator.clipboard.writeText(code.textContent).then(
       () => say('Copied'),
       () => say('Selected, but the browser would not copy it'),
     );

@@ -98,7 +98,9 @@ class FlameGraph {
     const share = percent((100 * node.bytes) / this.#root.bytes) ?? '';
     this.#details.replaceChildren(
       element('b', '', node.label),
-      ` ${bytes(node.bytes) ?? ''} (${share})${holder === null ? '' : `, held by ${holder}`}`,
+      ' ',
+      element('span', 'pair', `${bytes(node.bytes) ?? ''} (${share})`),
+      holder === null ? '' : `, held by ${holder}`,
       element(
         'span',
         'caption',

@@ -5,12 +5,15 @@ import { mainLine, MEMORY, POWER, topOf, UTILISATION } from './quantities.js';
 import { lineText, readout } from './readout.js';
 import type { View } from './view.js';
 
+/** A level line at the very top would look like a frame. */
+const HEADROOM = 1.1;
+
 /** A row of sparklines for each card, on shared scales. Choosing a row shows that card in detail. */
 export function mountOverview(host: HTMLElement, view: View, signal: AbortSignal): void {
   const { cards } = view.data;
   const columns = [MEMORY, UTILISATION, POWER]
     .filter((quantity) => cards.some((card) => mainLine(quantity, card)))
-    .map((quantity) => ({ quantity, top: topOf(quantity, cards) }));
+    .map((quantity) => ({ quantity, top: topOf(quantity, cards) * HEADROOM }));
   const titles = columns.map(({ quantity }) => element('h3', '', quantity.title));
   host.replaceChildren(element('div', 'card-row', element('h2', '', 'Cards'), ...titles));
 
