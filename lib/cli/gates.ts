@@ -62,13 +62,25 @@ export function gatesOf({ failOn, maxMemory, allowUndecided }: GateFlags): Gates
   return { failOn, maxMemoryBytes: maxMemory, allowUndecided };
 }
 
-/** A line for each failure, and the way out if any was for want of data. `underText` says that the findings were just told. */
+/** The report's text has told its alarms, so those of one code need only be named. */
+function shortMessages(failures: readonly GateFailure[]): string[] {
+  const found = failures.flatMap((failure) => (failure.reason === 'found' ? failure.evidence : []));
+  return failures.map((failure) => {
+    if (failure.reason !== 'found') return failure.message;
+    const alike = found.filter(({ code }) => code === failure.code);
+    return foundAbove(
+      alike[0] ?? failure.evidence,
+      alike.flatMap(({ devices }) => devices),
+    );
+  });
+}
+
+/** A line for each failure, and the way out if any was for want of data. `underText` says that they follow the report's text. */
 export function gateRemarks(failures: readonly GateFailure[], underText = false): string[] {
-  const messageOf = (failure: GateFailure) =>
-    underText && failure.reason === 'found' ? foundAbove(failure.evidence) : failure.message;
+  const messages = underText ? shortMessages(failures) : failures.map(({ message }) => message);
   const onlyUndecided = failures.length > 0 && failures.every(({ reason }) => reason === 'undecided');
   return [
-    ...new Set(failures.map((failure) => `gate failed: ${messageOf(failure)}`)),
+    ...new Set(messages.map((message) => `gate failed: ${message}`)),
     ...(onlyUndecided ? ['--allow-undecided lets an undecided gate pass.'] : []),
   ];
 }

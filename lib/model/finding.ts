@@ -21,6 +21,11 @@ export const FINDING_CODES: readonly FindingCode[] = [
   'device-fault',
 ];
 
+/** False for the code of a user's own detector. */
+export function isBuiltIn(code: string): boolean {
+  return FINDING_CODES.some((known) => known === code);
+}
+
 /** `warning` and `critical` are alarms. */
 export type Severity = 'info' | 'warning' | 'critical';
 

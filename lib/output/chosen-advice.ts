@@ -1,5 +1,5 @@
 // A finding's advice has a step for each framework that may apply. A reader needs only the one for theirs.
-import type { FindingOf } from '../model/finding.js';
+import { type FindingOf, isBuiltIn } from '../model/finding.js';
 import type { Report } from '../model/report.js';
 import { frameworkOfStep } from '../wording/frameworks.js';
 import { programOf } from '../wording/out-of-memory-advice.js';
@@ -29,7 +29,8 @@ export function frameworksSeen(
 }
 
 /** Advice that names one framework alone was written for it: a process's name, or the pattern, told which. */
-export function chooseAdvice(steps: readonly string[], seen: readonly string[] = []): ChosenAdvice {
+export function chooseAdvice({ code, advice: steps }: FindingOf, seen: readonly string[] = []): ChosenAdvice {
+  if (!isBuiltIn(code)) return { advice: steps, otherAdvice: [], needsManual: false };
   const named = new Set(steps.flatMap((step) => frameworkOfStep(step) ?? []));
   const applies = (step: string) => {
     const framework = frameworkOfStep(step);

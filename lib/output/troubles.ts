@@ -2,9 +2,9 @@
 import type { Site } from '../model/allocations.js';
 import {
   type Finding,
-  FINDING_CODES,
   type FindingOf,
   isAlarm,
+  isBuiltIn,
   type Severity,
   SEVERITY_RANK,
 } from '../model/finding.js';
@@ -47,6 +47,10 @@ export function cardsOf(trouble: Trouble): number[] {
 
 /** A cause is closed when it is last seen, which can be a little before its effect is first seen. */
 const LAG_MS = 10_000;
+/** A stranger's leak is why a card is full only once it has taken this share of it. */
+const FILLING_SHARE = 0.25;
+/** A neighbour with less than this share of all that others hold need not be named. */
+const SMALL_SHARE = 0.1;
 
 function overlapInTime(a: FindingOf, b: FindingOf): boolean {
   return a.startMs <= (b.endMs ?? Infinity) + LAG_MS && b.startMs <= (a.endMs ?? Infinity) + LAG_MS;
@@ -62,7 +66,7 @@ function haveSameHolder(a: FindingOf, b: FindingOf): boolean {
 }
 
 /** Whether `effect`, on one of the same cards and at the same time, follows from `cause`. No chain of these is a circle. */
-function explains(cause: Finding, effect: Finding): boolean {
+function explains(cause: Finding, effect: Finding, byStranger: boolean): boolean {
   switch (effect.code) {
     case 'memory-cached':
       if (cause.code === 'memory-pressure') return isAlarm(cause);
@@ -74,10 +78,19 @@ function explains(cause: Finding, effect: Finding): boolean {
       if (cause.code === 'memory-imbalance') return effect.devices.includes(cause.evidence.heaviestDevice);
       if (cause.code === 'other-process') return effect.evidence.cause === 'shared';
       if (cause.code === 'memory-cached' || cause.code === 'not-released') return !isAlarm(effect);
-      return cause.code === 'leak';
+      if (cause.code !== 'leak') return false;
+      return !byStranger || cause.evidence.grownBytes >= FILLING_SHARE * effect.evidence.capacityBytes;
     case 'other-process': {
-      const largest = effect.evidence.processes[0];
-      return ['leak', 'not-released'].includes(cause.code) && !!largest && cause.pids.includes(largest.pid);
+      const { processes, heldBytes } = effect.evidence;
+      const rest = processes.filter(({ pid }) => !cause.pids.includes(pid));
+      const restIsSmall = rest.every(
+        ({ memoryBytes }) => (memoryBytes ?? heldBytes) < SMALL_SHARE * heldBytes,
+      );
+      return ['leak', 'not-released'].includes(cause.code) && rest.length < processes.length && restIsSmall;
+    }
+    case 'device-fault': {
+      const followsXid = ['lost', 'reset-required'].includes(effect.evidence.fault);
+      return followsXid && cause.code === 'device-fault' && cause.evidence.fault === 'xid';
     }
     case 'memory-imbalance':
       return cause.code === 'leak' && effect.evidence.fromLeak === true;
@@ -93,23 +106,29 @@ function explains(cause: Finding, effect: Finding): boolean {
   }
 }
 
-function explainsFinding(cause: Finding, effect: Finding): boolean {
+function explainsFinding(cause: Finding, effect: Finding, byStranger: boolean): boolean {
   return (
     (isAlarm(cause) || !isAlarm(effect)) &&
     shareAny(cause.devices, effect.devices) &&
     overlapInTime(cause, effect) &&
-    explains(cause, effect)
+    explains(cause, effect, byStranger)
   );
+}
+
+/** The line that a leak starts at. An earlier release's report names none. */
+function placeOf({ sites }: { sites?: readonly Site[] }): string {
+  return JSON.stringify(sites?.[0]?.frame ?? null);
 }
 
 /** Whether the explanation of the job's death has said what this finding would. */
 function oomExplains(oom: OomExplanation, finding: Finding, stranger: boolean): boolean {
   const isOnCard =
     oom.device === null || finding.devices.length === 0 || finding.devices.includes(oom.device);
-  if (stranger) return false;
+  if (stranger)
+    return finding.code === 'leak' && oom.cause === 'other-process' && shareAny(finding.pids, oom.pids);
   switch (finding.code) {
     case 'leak':
-      return oom.cause === 'leak' && isOnCard;
+      return oom.cause === 'leak' && (isOnCard || placeOf(finding.evidence) === placeOf(oom));
     case 'other-process':
       return isOnCard && (oom.cause === 'other-process' || !isAlarm(finding));
     // The other ranks of a job fill their cards as this one did.
@@ -121,20 +140,14 @@ function oomExplains(oom: OomExplanation, finding: Finding, stranger: boolean): 
   }
 }
 
-/** Equal for findings that have one cure. An alarm that names no cause stands alone. */
+/** Equal for findings that have one cure. */
 function likeness(finding: Finding): unknown[] {
-  const { id, code } = finding;
+  const { code, advice } = finding;
   if (!isAlarm(finding)) return [code];
-  // Any of these may be missing from a user's own evidence, or from an earlier release's.
-  const evidence = finding.evidence as Partial<{
-    sites: Site[];
-    tag: string;
-    cause: string;
-    pattern: string;
-  }>;
-  if (code === 'leak') return [code, evidence.sites?.[0]?.frame, evidence.tag];
-  const isKnown = FINDING_CODES.includes(code) && code !== 'device-fault';
-  return [code, (isKnown ? (evidence.cause ?? evidence.pattern) : undefined) ?? id];
+  if (!isBuiltIn(code)) return [code, advice];
+  if (code === 'leak') return [code, placeOf(finding.evidence), finding.evidence.tag];
+  const evidence: Record<string, unknown> = { ...finding.evidence };
+  return [code, ...['cause', 'pattern', 'holder', 'fault', 'xid'].map((field) => evidence[field])];
 }
 
 function worst(findings: readonly FindingOf[]): Severity {
@@ -157,7 +170,7 @@ export function troublesOf(report: Report): Trouble[] {
   const strangerIds = new Set(coverage?.detectors.flatMap(({ strangerFindingIds }) => strangerFindingIds));
   const rootOf = (finding: Finding): Finding | null => {
     if (oom && oomExplains(oom, finding, strangerIds.has(finding.id))) return null;
-    const cause = findings.find((other) => explainsFinding(other, finding));
+    const cause = findings.find((other) => explainsFinding(other, finding, strangerIds.has(other.id)));
     return cause ? rootOf(cause) : finding;
   };
   const keyOf = (root: Finding) => JSON.stringify([strangerIds.has(root.id), likeness(root)]);
@@ -180,8 +193,12 @@ export function troublesOf(report: Report): Trouble[] {
     const [finding, ...repeats] = roots;
     if (!finding) return [];
     const stranger = strangerIds.has(finding.id);
-    const advice = chooseAdvice(finding.advice, frameworksSeen(report, finding));
-    return [{ finding, repeats, symptoms, stranger, severity: worst([...roots, ...symptoms]), ...advice }];
+    const advice = chooseAdvice(finding, frameworksSeen(report, finding));
+    const severity = worst([...roots, ...symptoms]);
+    // The reader cannot change a stranger's settings.
+    return [
+      { finding, repeats, symptoms, stranger, severity, ...advice, ...(stranger && { needsManual: false }) },
+    ];
   });
   troubles.sort((a, b) => urgency(b) - urgency(a));
   if (!oom) return troubles;

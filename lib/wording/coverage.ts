@@ -1,7 +1,7 @@
 // What a report's data can vouch for, and what its gates say.
 import type { MemoryCoverage } from '../model/coverage.js';
 import type { DeviceInfo } from '../model/device.js';
-import type { FindingOf } from '../model/finding.js';
+import { type FindingOf, isAlarm } from '../model/finding.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList, cardName } from './cards.js';
 
@@ -54,9 +54,11 @@ export function found({ code, severity, confidence, summary }: FindingOf): strin
   return `Found ${code} (${severity}, ${confidence}): ${summary}`;
 }
 
-/** The same, under a report that has told the finding. */
-export function foundAbove({ code, severity, confidence, devices }: FindingOf): string {
-  return `Found ${code} (${severity}, ${confidence})${devices.length > 0 ? ` on ${cardList(devices)}` : ''}.`;
+/** The same under a report's text, for the worst finding of a code on these cards. The text may only have counted one for information. */
+export function foundAbove(finding: FindingOf, devices: readonly number[]): string {
+  const { code, severity, confidence, summary } = finding;
+  const where = devices.length > 0 ? ` on ${cardList(devices)}` : '';
+  return `Found ${code} (${severity}, ${confidence})${where}${isAlarm(finding) ? '.' : `: ${summary}`}`;
 }
 
 export function notRuledOut(code: string, reason: string): string {

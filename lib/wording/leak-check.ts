@@ -43,7 +43,10 @@ export function growth(
   const rate = `${formatBytes(Math.round(bytesPerIteration))} ± ${formatBytes(Math.round(uncertaintyBytesPerIteration))} an iteration`;
   const over = `over ${check.readingsBytes.length - 1} iterations`;
   if (verdict === 'leak') {
-    const advice = frameworkAdvice('fix-leak', likelyFrameworks(names));
+    const advice = [
+      'Look for what each iteration keeps, or does not dispose of. monitor.track names the line.',
+      ...frameworkAdvice('fix-leak', likelyFrameworks(names)),
+    ];
     return { summary: `${title(check)} grew by ${rate}, ${over}.`, advice };
   }
   if (verdict === 'no-growth') {

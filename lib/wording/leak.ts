@@ -41,7 +41,7 @@ function summarise({ holder, evidence, startMs, full, stranger, confidence }: Le
     : `${formatBytes(grownBytes)} in ${formatDuration(evidence.latestMs - startMs)} (${formatByteRate(evidence.bytesPerSecond)})`;
   const outside = evidence.inLiveBytes === false ? ' while its live tensors stayed level' : '';
   let outlook = '';
-  if (full) outlook = ', and filled the card';
+  if (full) outlook = stranger ? ', and the card is full' : ', and filled the card';
   else if (ended === 'freed') outlook = ', and was freed only as the work stopped';
   else if (ended) outlook = ', and that growth has since stopped';
   else if (secondsToOom !== null)
@@ -50,8 +50,8 @@ function summarise({ holder, evidence, startMs, full, stranger, confidence }: Le
 }
 
 const STRANGER_ADVICE = [
-  'Your job is not the cause. Tell the owner of that process, or restart it if it is yours.',
-  'Until then it takes room from the job, so choose another card with CUDA_VISIBLE_DEVICES.',
+  "That leak is not your job's. Tell the owner of the process, or restart it if it is yours.",
+  'Until then, keep your job off that card with CUDA_VISIBLE_DEVICES.',
 ];
 
 function advise({ holder, evidence, confidence, severity }: LeakFacts): string[] {

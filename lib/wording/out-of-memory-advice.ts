@@ -166,9 +166,9 @@ function adviceByCause(facts: Concluded): string[] {
           if (likely === 'unknown') return [];
           const test =
             facts.limit === 'pool' && likely === 'workload-too-large' ? OVER_CAP_TEST : TESTS[likely];
-          return `${rank === 0 ? 'Most likely' : 'Or'}: ${test}`;
+          if (rank > 0) return `Or: ${test}`;
+          return [`Most likely: ${test}`, ...(likely === 'leak' ? settingsFor(facts, 'fix-leak') : [])];
         }),
-        ...(likelyCauses[0] === 'leak' ? settingsFor(facts, 'fix-leak') : []),
         ...(likelyCauses[0] === 'other-process' && !facts.remark ? sharingAdvice(facts) : []),
         ...(mayBeTooLarge(likelyCauses) ? shrinkAdvice(facts) : []),
         ...(likelyCauses.includes('fragmentation') ? settingsFor(facts, 'defragment') : []),

@@ -259,14 +259,14 @@ export function filledByJob(
 export function workedInsidePool(oom: OomFacts, poolBytes: number, workMs: number): OomReason {
   return {
     reason: `it had worked for ${formatDuration(workMs)} while holding ${formatBytes(poolBytes)}, so its batch fitted at first, and a leak inside that pool is likely`,
-    advice: settingsFor(oom, 'count-live-bytes'),
+    checks: settingsFor(oom, 'count-live-bytes'),
   };
 }
 
 export function heldPool(oom: OomFacts, poolBytes: number, heldMs: number): OomReason {
   return {
     reason: `it had held a pool of ${formatBytes(poolBytes)} for ${formatDuration(heldMs)}, and what filled that cannot be seen from outside`,
-    advice: settingsFor(oom, 'count-live-bytes'),
+    checks: settingsFor(oom, 'count-live-bytes'),
   };
 }
 

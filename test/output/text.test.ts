@@ -239,6 +239,12 @@ describe('evidence', () => {
 it('measures, cuts and wraps wide characters by their columns', () => {
   expect(['abc', '訓練', 'e\u0301', '👩‍🚀', 'ｱ'].map(displayWidth)).toEqual([3, 4, 1, 2, 1]);
   expect(fit('訓練中です', 6)).toBe('訓練… ');
+  expect(wrap('took 4 min 58 s on GPU 0 for 8 GiB', 12)).toEqual([
+    'took',
+    '4 min 58 s',
+    'on GPU 0 for',
+    '8 GiB',
+  ]);
   expect(wrap('a 訓練中です', 7, '- ')).toEqual(['- a', '  訓練', '  中で', '  す']);
 });
 

@@ -72,7 +72,13 @@ describe('one trouble is told once', () => {
       'an imbalance that no leak explains',
       [finding('leak'), finding('memory-imbalance', { heaviestDevice: 0 })],
     ],
-    ['two faults', [finding('device-fault', { cause: 'xid' }), finding('device-fault', { cause: 'xid' })]],
+    [
+      'two faults',
+      [
+        finding('device-fault', { fault: 'xid', xid: 48 }),
+        finding('device-fault', { fault: 'xid', xid: 74 }),
+      ],
+    ],
     [
       'leaks at two lines',
       [1, 2].map((line) => finding('leak', { sites: [{ frame: { file: 'a.py', line } }] })),
@@ -110,6 +116,55 @@ it("calls a stranger's leak a stranger's, and puts the job's own alarm first", (
   expect(toText(withStranger(leak, [finding('leak')]))).toMatch(/^Memory leak on GPU 0, and 1 other alarm/);
 });
 
+describe("a stranger's leak", () => {
+  const leak = (grownBytes) => finding('leak', { grownBytes }, { pids: [7] });
+  const full = finding('memory-pressure', { cause: 'shared', capacityBytes: 24 * GIB });
+
+  it('stands for a full card only if it took much of it', () => {
+    expect(troublesOf(withStranger(leak(12 * GIB), [full]))).toHaveLength(1);
+    expect(toText(withStranger(leak(GIB), [full]))).toMatch(/^Memory pressure on GPU 0, and 1 other alarm/);
+  });
+
+  it('hides no second neighbour', () => {
+    const processes = [7, 8].map((pid) => ({ pid, memoryBytes: 6 * GIB }));
+    const others = finding('other-process', { processes, heldBytes: 12 * GIB });
+    expect(troublesOf(withStranger(leak(GIB), [others]))).toHaveLength(2);
+  });
+
+  it("is not the headline of a job that failed, and is part of the job's error if that blames it", () => {
+    const beside = withStranger(leak(GIB), []);
+    expect(toText({ ...beside, job: { exitCode: 3 } })).toMatch(
+      /^The job failed with exit code 3[^]*not the job's/,
+    );
+    const died = { ...beside, oom: { ...oom('other-process'), pids: [7] } };
+    expect(toText(died).match(/CRITICAL|WARNING|Also: Summary of leak/g)).toEqual([
+      'CRITICAL',
+      'Also: Summary of leak',
+    ]);
+  });
+});
+
+it('tells one fault on eight cards, or one leak in eight ranks that died of it, once', () => {
+  const onEach = (code, evidence) =>
+    Array.from({ length: 8 }, (_, card) => finding(code, evidence, { devices: [card] }));
+  const lost = finding('device-fault', { fault: 'lost' }, { summary: 'It was lost.' });
+  const faults = report({ findings: [...onEach('device-fault', { fault: 'xid', xid: 79 }), lost] });
+  expect(troublesOf(faults)).toHaveLength(1);
+  expect(toText(faults)).toMatch(/7 more like this, on GPUs 1-7[^]*It was lost/);
+  const died = report({ findings: onEach('leak', {}), oom: oom('leak') });
+  expect(troublesOf(died)).toHaveLength(1);
+  expect(toText(died)).toContain('Also seen as leak on GPUs 1-7.');
+});
+
+it('says beside an alarm that part of the run was not measured', () => {
+  const coverage = {
+    gaps: [note('card-unanswered', 'GPU 7 stopped answering.', [7])],
+    memory: [],
+    detectors: [],
+  };
+  expect(toText(report({ findings: [finding('leak')], coverage }))).toContain('GPU 7 stopped answering.');
+});
+
 describe('advice', () => {
   const advice = ['Keep less.', 'PyTorch: detach.', 'JAX: drop.', 'ONNX Runtime: release.', 'Measure again.'];
   const stepsOf = (fields, steps = advice, options = {}) =>
@@ -134,6 +189,12 @@ describe('advice', () => {
     expect(stepsOf({})).toEqual(neutral);
     expect(stepsOf(seenIn(99))).toEqual(neutral);
     expect(stepsOf({}, advice, { verbose: true })).toEqual(neutral);
+  });
+
+  it("is left as it is for a user's own detector", () => {
+    expect(toText(report({ findings: [leakFinding({ code: 'mine', advice })] }), { verbose: true })).toMatch(
+      /PyTorch[^]*JAX/,
+    );
   });
 
   it('keeps the one framework that a name or a pattern told', () => {

@@ -1,4 +1,3 @@
-import { FINDING_CODES } from '../../model/finding.js';
 import type { ChosenAdvice } from '../chosen-advice.js';
 import type { Trouble } from '../troubles.js';
 import type { Style } from './style.js';
@@ -25,9 +24,8 @@ export function adviceLines(steps: readonly string[], { width }: Style): string[
 /** The steps for a finding. Where none is for a framework that was seen, the manual has each one's. */
 export function chosenLines(code: string, { advice, needsManual }: ChosenAdvice, style: Style): string[] {
   const pointer = `Each framework's settings are in the manual: docs/findings/${code}.md`;
-  const hasPage = needsManual && FINDING_CODES.some((known) => known === code);
   return [
     ...adviceLines(advice, style),
-    ...(hasPage ? wrap(pointer, style.width, '  ').map(style.paint.dim) : []),
+    ...(needsManual ? wrap(pointer, style.width, '  ').map(style.paint.dim) : []),
   ];
 }

@@ -63,6 +63,6 @@ export function findingText(finding: FindingOf, options: TextOptions = {}): stri
     ...wrap(finding.summary, style.width, '  '),
     ...siteLines(sitesOf(finding), style),
     ...evidenceLines(finding, style),
-    ...chosenLines(finding.code, chooseAdvice(finding.advice), style),
+    ...chosenLines(finding.code, chooseAdvice(finding), style),
   ].join('\n');
 }

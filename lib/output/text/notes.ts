@@ -87,11 +87,16 @@ export function untoldDisturbances({ disturbances }: Report, troubles: readonly 
 /** The report's lists of notes, leaving out the empty ones, warnings that repeat a disturbance, and what is `told`. */
 export function noteSections(report: Report, told: readonly Trouble[] = []): NoteSection[] {
   const { undecided, disturbances, warnings } = report;
+  // A gap with one of these codes is told as the error, or as a disturbance.
+  const gaps = ((report as Partial<Report>).coverage?.gaps ?? []).filter(
+    ({ code, message }) =>
+      code !== 'out-of-memory' && code !== 'gap' && !warnings.some((each) => each.message === message),
+  );
   const isNew = (warning: Note) => !disturbances.some(({ message }) => message === warning.message);
   return Object.entries({
     [UNDECIDED_TITLE]: undecided,
     Disturbances: untoldDisturbances(report, told),
-    Warnings: warnings.filter(isNew),
+    Warnings: [...gaps, ...warnings.filter(isNew)],
   })
     .filter(([, notes]) => notes.length > 0)
     .map(([title, notes]) => ({ title, notes: mergeNotes(notes, report) }));

@@ -44,7 +44,9 @@ export function oomEvidenceLines(oom: OomExplanation, { width, paint }: Style): 
 export function oomText(oom: OomExplanation, options: TextOptions = {}): string {
   const style = styleOf('oomText', options);
   return [
-    ...wrap(`${oomTitle(oom)} (${oom.cause})`, style.width).map(style.paint.critical),
+    ...wrap(`${oomTitle(oom)}${oom.cause === 'unknown' ? '' : ` (${oom.cause})`}`, style.width).map(
+      style.paint.critical,
+    ),
     ...wrap(oom.summary, style.width, '  '),
     ...oomSiteLines(oom, style),
     ...oomEvidenceLines(oom, style),

@@ -1,5 +1,5 @@
 // One trouble, in a few lines or in full.
-import { FINDING_CODES, type FindingOf, isAlarm } from '../../model/finding.js';
+import { type FindingOf, isAlarm, isBuiltIn } from '../../model/finding.js';
 import { cardList } from '../../wording/cards.js';
 import { pidNames } from '../../wording/holders.js';
 import { joinList, sentences } from '../../wording/phrasing.js';
@@ -46,10 +46,11 @@ export function describeRepeats(repeats: readonly FindingOf[]): string | false {
   return repeats.length > 0 && `${repeats.length} more like this${where}.`;
 }
 
-function repeatLines({ repeats }: FindingTrouble, style: Style, telling: Telling): string[] {
+function repeatLines({ finding, repeats }: FindingTrouble, style: Style, telling: Telling): string[] {
   const { verbose, mostRepeats, originMs } = telling;
   const alarms = repeats.filter(isAlarm);
-  const shown = alarms.length <= mostRepeats ? alarms : [];
+  // Only its author knows what the findings of a user's own detector have in common.
+  const shown = alarms.length <= mostRepeats || !isBuiltIn(finding.code) ? alarms : [];
   const rest = describeRepeats(repeats.filter((repeat) => !shown.includes(repeat)));
   return [
     ...shown.flatMap((repeat) => [
@@ -60,23 +61,44 @@ function repeatLines({ repeats }: FindingTrouble, style: Style, telling: Telling
   ];
 }
 
-/** A finding's heading and evidence, without its words. */
-function figureLines(finding: FindingOf, style: Style, originMs: number, lead = ''): string[] {
+/** A finding's heading and evidence, without its advice. */
+function figureLines(
+  finding: FindingOf,
+  style: Style,
+  originMs: number,
+  lead = '  ',
+  summary = '',
+): string[] {
   const inner = { ...style, width: style.width - 2 };
   return [
-    ...wrapItems(headingOf({ ...finding, summary: '' }, originMs), inner.width, lead || '  '),
+    ...wrapItems(headingOf({ ...finding, summary: '' }, originMs), inner.width, lead),
+    ...(summary === '' ? [] : wrap(summary, inner.width, '  ')),
     ...evidenceLines(finding, inner, originMs),
   ].map((line) => `  ${line}`);
 }
 
 /** An alarm keeps a line, since a gate may name its code. Its own advice would treat only the symptom. */
 function symptomLines(trouble: Trouble, style: Style, { verbose, originMs }: Telling): string[] {
-  if (verbose) return trouble.symptoms.flatMap((each) => figureLines(each, style, originMs, 'Also seen as '));
-  const alarms = trouble.symptoms.filter((each) => isAlarm(each) && each.code !== trouble.oom?.cause);
-  if (alarms.length === 0) return [];
-  return wrap(`Also seen as ${listByCode(alarms, cardsOf(trouble))}.`, style.width, '  ').map(
-    style.paint.dim,
+  const { oom, finding, symptoms } = trouble;
+  const { width, paint } = style;
+  if (verbose) {
+    return symptoms.flatMap((each) =>
+      figureLines(each, style, originMs, 'Also seen as ', isAlarm(each) ? each.summary : ''),
+    );
+  }
+  const own = cardsOf(trouble);
+  const isNew = ({ code, devices }: FindingOf) =>
+    code !== oom?.cause || devices.some((card) => !own.includes(card));
+  const alarms = symptoms.filter(isAlarm).filter(isNew);
+  // Its code alone would not tell a neighbour's leak from the job's, or a second fault from the first.
+  const spelt = alarms.find(({ code }) =>
+    oom ? code === 'leak' && oom.cause !== 'leak' : code === finding.code,
   );
+  const named = alarms.filter((each) => each !== spelt);
+  return [
+    ...(spelt ? wrap(spelt.summary, width, '  Also: ') : []),
+    ...(named.length > 0 ? wrap(`Also seen as ${listByCode(named, own)}.`, width, '  ').map(paint.dim) : []),
+  ];
 }
 
 function oomTroubleLines({ oom, advice }: OomTrouble, style: Style, telling: Telling): string[] {
@@ -94,7 +116,7 @@ function oomTroubleLines({ oom, advice }: OomTrouble, style: Style, telling: Tel
 function findingTroubleLines(trouble: FindingTrouble, style: Style, telling: Telling): string[] {
   const { finding, severity, stranger } = trouble;
   const { verbose, originMs } = telling;
-  const isOwn = !FINDING_CODES.some((code) => code === finding.code);
+  const isOwn = !isBuiltIn(finding.code);
   const evidence = verbose || isOwn ? evidenceLines(finding, style, originMs) : [];
   const heading = [...headingOf(finding, originMs), ...sentences(stranger && "not the job's")];
   return [

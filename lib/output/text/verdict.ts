@@ -111,8 +111,10 @@ export function verdictOf(report: Report, troubles = troublesOf(report)): Report
   const failure = job?.signal
     ? `The job was ended by ${job.signal}`
     : job?.exitCode && `The job failed with exit code ${job.exitCode}`;
+  // A stranger's trouble is not why the job failed.
+  const first = failure ? alarms.find(({ stranger }) => !stranger) : alarms[0];
   const detail = [
-    failure && (report.oom || alarms.length > 0) ? `${failure}. ` : '',
+    failure && (report.oom ?? first) ? `${failure}. ` : '',
     `${report.devices.length > 0 ? `${deviceCount(report.devices)} over` : 'Measured with no card, for'} ${moment(report.durationMs, 0)}`,
     report.warnings.some(({ code }) => code === INTERVAL_ASSUMED) ? ' (assumed)' : '',
     isClockTime(report.startMs) ? ` from ${clockTime(report.startMs)}.` : '.',
@@ -120,7 +122,6 @@ export function verdictOf(report: Report, troubles = troublesOf(report)): Report
   ].join('');
 
   if (report.oom) return { severity: 'critical', headline: oomTitle(report.oom), detail };
-  const [first] = alarms;
   if (first) return { severity: first.severity, headline: alarmHeadline(first, alarms), detail };
   if (failure) return { severity: 'warning', headline: failure, detail };
   if (report.warnings.some(({ code }) => code === SNAPSHOT)) {

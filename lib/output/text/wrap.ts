@@ -2,8 +2,9 @@ import { printable } from '../../model/printable.js';
 import type { Style } from './style.js';
 import { displayWidth, headOf } from './width.js';
 
-/** A space, unless it is within `8.6 GiB`, `GPU 0` or `PID 41`. */
-const BREAK = /(?<!\b(?:GPU|PID)) (?!(?<=\d )(?:[KMGT]iB|B|ms|s|min|h|d|W|MHz|°C)\b)|(?<=GPU|PID) (?!\d)/;
+/** A word, or what reads as one: `GPU 0`, `PID 41`, `8.6 GiB`, `4 min 58 s`. */
+const WORD =
+  /[^ ]+(?:(?:(?<=\bGPU|\bPID|\d (?:min|h|d)) (?=\d)|(?<=\d) (?=(?:[KMGT]iB|B|ms|s|min|h|d|W|MHz|°C)\b))[^ ]+){0,3}/g;
 
 /**
  * Makes text printable and breaks it into lines of at most `width` columns. The first line starts with
@@ -14,7 +15,7 @@ export function wrap(text: string, width: number, lead = ''): string[] {
   const room = Math.max(2, width - indent);
   const lines: string[] = [];
   let line = '';
-  for (let word of printable(text).split(BREAK).filter(Boolean)) {
+  for (let word of printable(text).match(WORD) ?? []) {
     if (line !== '' && displayWidth(line) + 1 + displayWidth(word) <= room) {
       line += ` ${word}`;
       continue;

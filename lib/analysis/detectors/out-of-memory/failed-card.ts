@@ -161,6 +161,10 @@ export function findFailedCard(oom: OomExplanation, history: CardHistory, job: J
   if (oom.backend !== 'cuda') return ofJob[0] ?? null;
   if (oom.gpu === null) return ofJob[0] ?? (printedIsFull ? printed : visible[0]) ?? null;
   // A job that sets CUDA_VISIBLE_DEVICES itself numbers the cards in its own way.
+  const withPool = ofJob.filter(
+    ({ own }) => !!oom.reservedBytes && own.some((each) => matchesMessage(each, oom)),
+  );
+  if (printed && !ofJob.includes(printed) && withPool.length === 1) return withPool[0] ?? null;
   if (printed && (printedIsFull || ofJob.length === 0 || ofJob.includes(printed))) return printed;
   const possible = ofJob.length > 0 || mapped ? ofJob : candidates;
   const plausible =
