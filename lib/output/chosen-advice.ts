@@ -29,7 +29,10 @@ export function frameworksSeen(
 }
 
 /** Advice that names one framework alone was written for it: a process's name, or the pattern, told which. */
-export function chooseAdvice({ code, advice: steps }: FindingOf, seen: readonly string[] = []): ChosenAdvice {
+export function chooseAdvice(
+  { code, advice: steps }: Pick<FindingOf, 'code' | 'advice'>,
+  seen: readonly string[] = [],
+): ChosenAdvice {
   if (!isBuiltIn(code)) return { advice: steps, otherAdvice: [], needsManual: false };
   const named = new Set(steps.flatMap((step) => frameworkOfStep(step) ?? []));
   const applies = (step: string) => {

@@ -47,7 +47,7 @@ export function cardsOf(trouble: Trouble): number[] {
 
 /** A cause is closed when it is last seen, which can be a little before its effect is first seen. */
 const LAG_MS = 10_000;
-/** A stranger's leak is why a card is full only once it has taken this share of it. */
+/** A stranger is why a card is full only once it has taken this share of it. */
 const FILLING_SHARE = 0.25;
 /** A neighbour with less than this share of all that others hold need not be named. */
 const SMALL_SHARE = 0.1;
@@ -58,6 +58,10 @@ function overlapInTime(a: FindingOf, b: FindingOf): boolean {
 
 function shareAny(a: readonly number[], b: readonly number[]): boolean {
   return a.some((item) => b.includes(item));
+}
+
+function fills(bytes: number, { capacityBytes }: { capacityBytes: number }): boolean {
+  return bytes >= FILLING_SHARE * capacityBytes;
 }
 
 /** Where neither names a process, both are about the whole card. */
@@ -76,10 +80,11 @@ function explains(cause: Finding, effect: Finding, byStranger: boolean): boolean
     case 'memory-pressure':
       if (effect.evidence.cause === 'spill') return false;
       if (cause.code === 'memory-imbalance') return effect.devices.includes(cause.evidence.heaviestDevice);
-      if (cause.code === 'other-process') return effect.evidence.cause === 'shared';
+      if (cause.code === 'other-process')
+        return effect.evidence.cause === 'shared' && fills(cause.evidence.heldBytes, effect.evidence);
       if (cause.code === 'memory-cached' || cause.code === 'not-released') return !isAlarm(effect);
       if (cause.code !== 'leak') return false;
-      return !byStranger || cause.evidence.grownBytes >= FILLING_SHARE * effect.evidence.capacityBytes;
+      return !byStranger || fills(cause.evidence.grownBytes, effect.evidence);
     case 'other-process': {
       const { processes, heldBytes } = effect.evidence;
       const rest = processes.filter(({ pid }) => !cause.pids.includes(pid));

@@ -94,6 +94,11 @@ describe('a stranger', () => {
     expect(oom).toMatchObject({ device: 1, pids: [STRANGER] });
   });
 
+  test("is not taken for the job's own, on a full card that only shares the printed ordinal", () => {
+    const oom = settle(torchError(), [[card({ [STRANGER]: 23.2 }), card({ [JOB]: 23 })]]);
+    expect(oom).toMatchObject({ device: 1, pids: [] });
+  });
+
   test('is not guessed when the ordinal could be either card', () => {
     const cards = [card({ 800: 23 }, { cudaIndex: null }), card({ [STRANGER]: 23 }, { cudaIndex: null })];
     expect(settle(torchError({ live: 2 }), [cards])).toMatchObject({ device: null, pids: [] });

@@ -12,9 +12,9 @@ function finding(code, evidence = {}, fields = {}) {
   return leakFinding({ id: `${code}-${made++}`, code, severity: 'warning', evidence, ...words, ...fields });
 }
 
-const pressure = (cause, fields) => finding('memory-pressure', { cause }, fields);
+const pressure = (cause, fields) => finding('memory-pressure', { cause, capacityBytes: 24 * GIB }, fields);
 const neighbour = (pid, fields) =>
-  finding('other-process', { processes: [{ pid }] }, { pids: [pid], ...fields });
+  finding('other-process', { processes: [{ pid }], heldBytes: 12 * GIB }, { pids: [pid], ...fields });
 const oom = (cause) => ({
   cause,
   device: 0,
@@ -67,6 +67,7 @@ describe('one trouble is told once', () => {
       [finding('leak', {}, { endMs: START_MS + 90_000 }), pressure('grew', { startMs: START_MS + 7.2e6 })],
     ],
     ['an alarm and a remark', [pressure('grew'), finding('leak', {}, { severity: 'info' })]],
+    ['a small neighbour', [pressure('shared'), finding('other-process', { processes: [], heldBytes: GIB })]],
     ['a spill', [finding('leak'), pressure('spill')]],
     [
       'an imbalance that no leak explains',
@@ -195,6 +196,12 @@ describe('advice', () => {
     expect(toText(report({ findings: [leakFinding({ code: 'mine', advice })] }), { verbose: true })).toMatch(
       /PyTorch[^]*JAX/,
     );
+  });
+
+  it('is chosen in the same way for an open question', () => {
+    const open = (steps) => toText(report({ undecided: [{ ...note('leak', 'A pool.'), advice: steps }] }));
+    expect(open(['vLLM: lower it.'])).toContain('A pool. vLLM: lower it.');
+    expect(open(['vLLM: lower it.', 'JAX: drop.'])).toContain('A pool.\n');
   });
 
   it('keeps the one framework that a name or a pattern told', () => {

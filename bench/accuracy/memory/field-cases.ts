@@ -32,7 +32,7 @@ const isCache = (findings: Finding[]): boolean => has(findings, 'memory-cached')
 const isPool = (findings: Finding[], undecided: Note[], setting: string): boolean =>
   !findings.some(isAlarm) &&
   !has(findings, 'memory-cached') &&
-  undecided.some(({ message }) => message.includes(setting));
+  undecided.some(({ advice }) => advice?.join().includes(setting));
 const cannotTell = (findings: Finding[], undecided: Note[]): boolean =>
   !has(findings, 'leak') && has(undecided, 'leak');
 

@@ -68,7 +68,7 @@ function lesserOf(finding: FindingOf, steps: string[], shown: Shown, toldSites: 
   const sites = sitesOf(finding);
   const content = markup`${statementOf(finding, shown.originMs)}
 ${toldSites.length === 0 && linesOf(sites)}
-${evidenceOf(viewFinding(finding, shown.originMs))}${adviceOf(chooseAdvice(steps), sites)}`;
+${evidenceOf(viewFinding(finding, shown.originMs))}${adviceOf(chooseAdvice({ ...finding, advice: steps }), sites)}`;
   return articleOf({ ...finding, title: findingTitle(finding.code), finding }, content, shown);
 }
 

@@ -1,6 +1,7 @@
 import type { Note } from '../../model/note.js';
 import type { Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
+import { chooseAdvice, frameworksSeen } from '../chosen-advice.js';
 import { findingsOf, type Trouble } from '../troubles.js';
 
 export const UNDECIDED_TITLE = 'Undecided';
@@ -29,11 +30,16 @@ function aroundCard({ message, devices }: Note): string[] {
   return devices.length === 1 ? message.split(new RegExp(`\\b${cardList(devices)}\\b(?!:\\d)`)) : [message];
 }
 
+/** A note, with the setting that would settle it in the framework that was seen. */
+function withAdvice(note: Note, report: Report): Note {
+  const { code, message, advice = [] } = note;
+  const chosen = advice.length > 0 ? chooseAdvice({ code, advice }, frameworksSeen(report, note)).advice : [];
+  return { ...note, message: [message, ...chosen].join(' ') };
+}
+
 /** Notes that differ only in their card become one. */
-function mergeNotes(
-  notes: readonly Note[],
-  { coverage, processes = [] }: Partial<Report>,
-): NoteSection['notes'] {
+function mergeNotes(notes: readonly Note[], report: Report): NoteSection['notes'] {
+  const { coverage, processes = [] } = report as Partial<Report>;
   const merged = new Map<string, { code: string; parts: string[]; cards: Set<number>; stranger: boolean }>();
   const ofJob = new Set(
     coverage?.detectors.flatMap(({ undecided }) => undecided.map(({ message }) => message)),
@@ -44,7 +50,7 @@ function mergeNotes(
     pids.length > 0 &&
     !processes.some(({ pid, subject }) => subject && pids.includes(pid));
   for (const note of notes) {
-    const parts = aroundCard(note);
+    const parts = aroundCard(withAdvice(note, report));
     const key = JSON.stringify([note.code, parts]);
     const entry = merged.get(key) ?? {
       code: note.code,
