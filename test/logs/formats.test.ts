@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { replay } from '../../lib/files/replay.js';
 import { GIB, MIB } from '../../lib/model/units.js';
 import { CsvExporter } from '../../lib/output/csv.js';
-import { chunked, failure, read } from './read.js';
+import { chunked, read } from './read.js';
 import { FORMATS, makeRun, pmonLines, queryLines, START_MS, tableLines, usedMiB } from './tools.js';
 
 const run = makeRun({ cards: 3 });
@@ -286,9 +286,16 @@ describe('the default table', () => {
     expect((await read(lines)).codes).toEqual(['pids-hidden']);
   });
 
-  test('is asked for whole where grep has left no row that names its card', async () => {
-    const { message } = await failure(tableLines(run).filter((line) => /MiB \/|2031/.test(line)));
-    expect(message).toContain('whole table');
+  test.each([/MiB \/|2031/, /MiB/])('is read after grep %s', async (kept) => {
+    const log = await read(tableLines(run).filter((line) => kept.test(line)));
+    expect(log.usedMiB).toEqual(usedMiB(run));
+    expect(log.codes).toContain('cards-assumed');
+  });
+
+  test('keeps its times after grep, and follows --cards', async () => {
+    const lines = tableLines(run).filter((line) => /MiB \/|2031/.test(line));
+    const log = await read(lines, { cards: run[0].cards.length });
+    expect([log.timeMs, log.codes]).toEqual([run.map(({ timeMs }) => timeMs), []]);
   });
 });
 

@@ -4,7 +4,7 @@ import { replay } from '../../lib/files/replay.js';
 import { GpuscopeError } from '../../lib/model/errors.js';
 import { METRICS } from '../../lib/model/metrics.js';
 import { gpuZLines, OTHER_FORMATS } from './other-tools.js';
-import { FORMATS, makeRun, queryLines, seeded } from './tools.js';
+import { FORMATS, makeRun, queryLines, seeded, tableLines } from './tools.js';
 
 /** Far above what any of these inputs needs, and far below what a quadratic step would take. */
 const MOST_CPU_MS = 5000;
@@ -66,6 +66,7 @@ const WRITERS = [
   ...Object.values(OTHER_FORMATS),
   gpuZLines,
   withoutIndex,
+  (run) => tableLines(run).filter((line) => /MiB|2031/.test(line)),
   (run) => withoutIndex(run).map((line) => line.replace(/^.*?, /, '')),
 ];
 

@@ -54,6 +54,13 @@ describe.each(Object.entries({ queryLines, dmonLines, tableLines, ownLines }))('
       })),
     ],
     [
+      'a clock that jumps ahead and back, as under WSL',
+      machine({ samples: 200, intervalMs: 1000 }).map((sample, at) => ({
+        ...sample,
+        timeMs: sample.timeMs + (at % 30 > 24 ? 20_000 : 0),
+      })),
+    ],
+    [
       'five samples to a second, of a job whose step takes one',
       machine({ intervalMs: 200 }).map(({ timeMs }, at) => ({ timeMs, cards: first[at % 5].cards })),
     ],
@@ -68,6 +75,24 @@ test('machines whose memory parts only late in the log are refused', async () =>
   expect((await failure(queryLines(shared([machine({ samples: 400 }), second])))).message).toContain(
     "card 1's",
   );
+});
+
+test.each(Object.entries({ queryLines, tableLines }))(
+  'a garbled model makes no card in %s',
+  async (_, write) => {
+    const lines = write(first);
+    const at = lines.findLastIndex((line) => line.includes('L40S'));
+    const log = await read(lines.with(at, lines[at].replace('L40S', 'L4 S')));
+    const [intact, garbled] = usedMiB(first);
+    expect([log.usedMiB, log.codes]).toEqual([[intact, garbled.with(-1, NaN)], ['lines-skipped']]);
+  },
+);
+
+test("tables under srun's labels are refused", async () => {
+  const labelled = first.flatMap((sample) =>
+    ['0: ', '1: '].flatMap((label) => tableLines([sample]).map((line) => label + line)),
+  );
+  expect((await failure(labelled)).message).toContain('several machines');
 });
 
 test('--cards says that it is one machine, and so does a phase', async () => {

@@ -10,6 +10,11 @@ const run = makeRun({ cards: 3, samples: 12 });
 const rows = (line, count = 20) => Array.from({ length: count }, (_, at) => line(at)).flat();
 const stamp = (at, lateMs = 0) => smiStamp(START_MS + at * 1000 + lateMs);
 
+const PORTUGUESE_HWINFO = [
+  'Date,Time,"Memória física [MB]","Carga [%]","Memória GPU alocada [MB]","Ventoinha [RPM]",',
+  ...rows((at) => `14.3.2031,10:00:0${at}.1,9000,5,700,0,`, 3),
+];
+
 test.each(Object.entries(OTHER_FORMATS))('%s gives every card its readings', async (name, write) => {
   const log = await read(write(run));
   expect(log.usedMiB).toEqual(usedMiB(run));
@@ -36,6 +41,21 @@ test('XML on one line is read, and damage or endless nesting costs only its own 
   }
 });
 
+test('gpustat may leave out the names', async () => {
+  expect((await read(gpustatLines(run).map((line) => line.replace(/NVIDIA L40S +\| /, '')))).usedMiB).toEqual(
+    usedMiB(run),
+  );
+});
+
+test("HWiNFO's memory may be in GB, or be named with --columns in a Latin-1 file", async () => {
+  const inGb = await read(['Date,Time,"GPU Memory Allocated [GB]"', '14.3.2031,10:00:00.1,3']);
+  expect(inGb.usedMiB).toEqual([[3072]]);
+  const named = await read(Buffer.from(`${PORTUGUESE_HWINFO.join('\n')}\n`, 'latin1'), {
+    columns: ['Memória GPU alocada [MB]=memory.used [MiB]'],
+  });
+  expect(named.usedMiB).toEqual([[700, 700, 700]]);
+});
+
 test("GPU-Z gives the card's memory, beside the system's", async () => {
   const header = ' Date , GPU Clock [MHz] , Memory Used [MB] , GPU Load [%] , System Memory Used [MB] ,';
   const log = await read([header, ...rows((at) => `${stamp(at)} , 1800.0 , 700 , 9 , 9000 ,`, 2)]);
@@ -56,6 +76,8 @@ describe('what would be misread', () => {
     ['Weights & Biases', ['"Step","a - system/gpu.0.memoryAllocated"', '"1","45.5"']],
     ['no whole row', ['"Relative Time (Process)","a - system/gpu.0.memoryAllocatedBytes"']],
     ['no whole row', [`Date,Time,${'"Core VID [V]",'.repeat(100)}"GPU Memory Allocated [MB]"`]],
+    ['in English', PORTUGUESE_HWINFO],
+    ['nvidia-smi -q', OTHER_FORMATS.queryTextLines(run).map((line) => `2031-03-14T10:00:00Z ${line}`)],
     ['days apart', ['elapsed,gpu_util', ...rows((at) => `${at * 1e8},50`)]],
     ['ten years', [smi, '2001/01/01 00:00:00, 0, 1', '2031/01/01 00:00:00, 0, 1']],
     ['cannot hold', ['time,gpu_mem_mb', ...rows((at) => `${stamp(at)},9000000000`)]],
@@ -89,6 +111,7 @@ describe('what would be misread', () => {
   test.each([
     ['cpu_percent,memory_used_mb', "the host's"],
     ['x,gpu_memory_percent', 'a percentage'],
+    ['x,gpu_memory_usage', 'may be a percentage'],
   ])('%s gives the card no memory', async (names, words) => {
     const log = await read([`time,gpu_util,${names}`, ...rows((at) => `${stamp(at)},80,5,45.5`)]);
     expect(log.usedMiB).toEqual([undefined]);

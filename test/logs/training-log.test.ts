@@ -40,6 +40,20 @@ test.each([
   ],
   ['45%|##| 45/100 [00:12<00:15, 3.5it/s, gpu_mem=3.5G]', { used: 3584 }],
   ['{"step": 1, "cpu_mem_mb": 9000, "gpu_mem_mb": 12.5}', { used: 12.5 }],
+  ['step 1 GPU 0: 300MiB/800MiB', { used: 300, total: 800 }],
+  ['GPU memory used: 3,000 MiB', { used: 3000 }],
+  ['GPU memory: 5 GB free / 8 GB total', { used: 3072, total: 8192 }],
+  ['GPU total: 8 GB, allocated: 1 GB, free: 1 GB', { total: 8192, live: 1024 }],
+  ['GPU memory current/peak: 2GB / 7GB', { used: 2048 }],
+  ['RAM/VRAM: 15GB/3GB', { used: 3072 }],
+  ['GPU (alloc/reserved/total): 1/2/8 GB', { live: 1024, reserved: 2048, used: 2048, total: 8192 }],
+  [
+    'memory (MB) | allocated: 20.0 | max allocated: 70.0 | reserved: 30.0',
+    { live: 20, reserved: 30, used: 30 },
+  ],
+  ['CPU: 20% | GPU: 90% | Memory: 15 GB', { util: 90 }],
+  ['CPU memory: 15 GB | GPU: 90% | Memory: 3 GB', { used: 3072, util: 90 }],
+  ['GPU memory used: 3 GB\nGPU memory: 24 GB', { used: 3072 }],
   ['After: 290 MB VRAM (delta: 90 MB from baseline)', { used: 290 }],
   ['{\n  unreliable: false,\n  numTensors: 5,\n  numBytes: 2097152\n}', { live: 2 }],
 ])('%j', async (text, expected) => {
@@ -59,6 +73,25 @@ test("the card's size and the table that a script prints at its start are no rea
   const start = [...tableLines(makeRun({ samples: 1 })), 'GPU Memory: 24.0 GB'];
   const log = await read([...start, ...lines(4, (at) => `allocated: 1 MB, reserved: ${at + 2} MB`)]);
   expect(log.usedMiB).toEqual([[2, 3, 4, 5]]);
+});
+
+describe('a plain "GPU memory"', () => {
+  const steps = lines(500, () => 'step');
+
+  test("is the card's size where it comes first, far above the rest", async () => {
+    const log = await read([24, 2, 3].map((size) => `GPU memory: ${size} MB`));
+    expect([log.usedMiB, log.codes]).toEqual([[[2, 3]], ['value-ignored', 'values-printed']]);
+  });
+
+  test("is the card's size where it comes late, among the allocator's figures", async () => {
+    const counters = 'allocated: 1 MB, reserved: 2 MB';
+    expect((await read([counters, ...steps, 'GPU memory: 24 GB', counters])).usedMiB).toEqual([[2, 2]]);
+  });
+
+  test('is a reading where it comes again, however seldom', async () => {
+    const log = await read([3, 3, 3, 9].flatMap((size) => [`GPU memory: ${size} MB`, ...steps]));
+    expect(log.usedMiB).toEqual([[3, 3, 9]]);
+  });
 });
 
 test("a script's lines among nvidia-smi's rows or tables do not displace them", async () => {
@@ -87,6 +120,16 @@ test('ranks are kept apart, and an estimate is not taken for the time', async ()
     [2, 2, 2],
   ]);
   expect(log.offsetsMs).toEqual([0, 10_000, 20_000]);
+});
+
+test.each([
+  (card) => `reserved: ${card + 1} MB on cuda:${card}`,
+  (card) => `local_rank=${card} VRAM used: ${card + 1} MB`,
+])('a card may be named anywhere on its line (%#)', async (line) => {
+  expect((await read(lines(2, () => [0, 1].map(line)))).usedMiB).toEqual([
+    [1, 1],
+    [2, 2],
+  ]);
 });
 
 test.each([
@@ -126,9 +169,14 @@ describe('a pattern', () => {
   test.each([
     [text, 1024],
     [lines(3, (at) => `2031-03-14 10:00:0${at} loss: 2.1 max mem: 53${at}`), 530],
+    [lines(3, (at) => `Epoch ${at} | memory: 3,000 MiB | loss 0.3`), 3000],
+    [lines(3, () => 'MA 2 GB   Max_MA 7 GB'), 2048],
+    [lines(3, (at) => `${at}/100   3.5G   1.2   1.5   640`), 3584],
+    [lines(3, () => ['| cudaMalloc retries: 0 |', '| Allocated memory   |  20 MiB |  70 MiB |']), 20],
   ])('that a refusal shows reads the file (%#)', async (input, firstMiB) => {
     const [, pattern] = /--pattern '(.*)'/.exec((await failure(input)).message);
-    expect((await read(input, { pattern })).usedMiB[0][0]).toBe(firstMiB);
+    const [used] = (await read(input, { pattern })).usedMiB;
+    expect([used[0], used.length]).toEqual([firstMiB, 3]);
   });
 
   test.each([

@@ -1,6 +1,6 @@
 import type { LogOptions } from './options.js';
 import type { CardSeries } from './samples/card-series.js';
-import { SLOT, type Quantity, type Row } from './samples/row.js';
+import { SLOT, type Quantity, type Readings, type Row } from './samples/row.js';
 import { Samples } from './samples/samples.js';
 import { Calendar } from './time/calendar.js';
 import type { DateText } from './time/date-text.js';
@@ -39,7 +39,7 @@ export class LogContext {
   }
 
   /** Gives a row its readings, but for those that are unknown or impossible. */
-  put(row: Row, readings: Partial<Record<Quantity, number>>): void {
+  put(row: Row, readings: Readings): void {
     for (const [quantity, value] of Object.entries(readings) as [Quantity, number][]) {
       if (value > HIGHEST[dimensionOf(quantity)])
         this.warnings.tally('values-unreadable', this.samples.lineNumber);

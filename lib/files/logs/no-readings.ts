@@ -91,7 +91,9 @@ export class NoReadings {
     if (width && listed && listed.length !== width) {
       return `--columns names ${listed.length}, but the rows from ${from} on have ${width}. Name every column, with - for those to skip.`;
     }
-    if (width && !listed && !(pattern && grid?.separator === ' ')) {
+    const isProse =
+      grid?.separator === ' ' && (pattern !== null || /(?:\b\p{L}{3,}:? ){3}/u.test(this.#texts[0] ?? ''));
+    if (width && !listed && !isProse) {
       const example =
         width > 1 ? `timestamp,memory.used${',-'.repeat(Math.min(width, 8) - 2)}` : 'memory.used';
       return `From ${from} on there are rows of ${width} column${width > 1 ? 's' : ''}, but nothing says that one is a GPU reading. Name them with --columns, as in --columns ${example}.${withPattern}`;

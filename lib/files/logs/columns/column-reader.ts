@@ -1,9 +1,10 @@
 import type { LogContext } from '../context.js';
 import { isQuantity, SLOT, type Row } from '../samples/row.js';
 import { isUnknown, parseNumber } from '../vocabulary/values.js';
+import { USED_DERIVED } from '../warnings.js';
 import { splitText } from './cells.js';
 import { hasRole, type Layout } from './column.js';
-import type { Grouping, RowGrouper } from './grouping.js';
+import { warnOfGrouping, type Grouping, type RowGrouper } from './grouping.js';
 import { hasRowKeys, KeyedGrouper } from './keyed-grouper.js';
 import { RoundRobinGrouper } from './round-robin-grouper.js';
 import { RowParser } from './row-parser.js';
@@ -70,23 +71,11 @@ export class ColumnReader {
 
   #begin(): void {
     const { warnings, samples } = this.#context;
-    const { cards, basis } = this.#grouping;
     this.#hasRead = true;
     samples.sharing.keepsPace = this.layout.keepsPace;
     for (const [code, message] of this.layout.assumptions) warnings.once(code, message);
-    if (basis && !(cards === 1 && samples.cards.length === 1)) {
-      const reading = cards === 1 ? 'one card' : `${cards} cards in turn`;
-      warnings.once(
-        'cards-assumed',
-        `The rows do not name their card. Judging by ${basis}, they are read as ${reading}. Give the number of cards with --cards.`,
-      );
-    }
-    if (this.#derivesUsed) {
-      warnings.once(
-        'memory-derived',
-        'The log has no column for used memory, so it is taken as the total less what is free.',
-      );
-    }
+    warnOfGrouping(this.#grouping, this.#context);
+    if (this.#derivesUsed) warnings.once(...USED_DERIVED);
   }
 
   /** Used, free and the driver's reserve add up to the total. */

@@ -31,10 +31,16 @@ export function splitNames(text: string, separator: Separator): string[] {
   return names;
 }
 
+/** A Latin-1 file's accented letters are decoded as U+FFFD, which the user cannot be asked to type. */
+function isSameName(given: string, name: string): boolean {
+  const comparable = name.includes('\ufffd') ? given.replace(/[^ -~°]/g, '\ufffd') : given;
+  return comparable.toLowerCase() === name.toLowerCase();
+}
+
 /** Applies the `old=new` entries of `columns`. The other names become the `usual` ones. */
 function rename(names: string[], usual: string[], columns: Columns = []): string[] {
   const entries = columns.map((entry) => /^(.*)=(.*)$/s.exec(entry.trim()));
-  const renamed = (name: string) => entries.find((entry) => entry?.[1]?.toLowerCase() === name.toLowerCase());
+  const renamed = (name: string) => entries.find((entry) => entry && isSameName(entry[1] ?? '', name));
   return names.map((name, at) => renamed(name)?.[2]?.trim() ?? usual[at] ?? name);
 }
 

@@ -111,6 +111,17 @@ function isRunningTotal(values: number[]): boolean {
   return false;
 }
 
+/** An idle card holds a few MiB. */
+const MOST_IDLE_MIB = 10;
+
+/** "Usage" is said of shares as often as of sizes, and only values over 100 or a total beside them tell which. */
+function mayBeShare(column: Column, all: Column[], mark: DecimalMark): boolean {
+  if (!/usage/i.test(column.name) || hasRole(all, 'memoryTotalBytes')) return false;
+  const values = numbersOf(column, mark);
+  const isIdle = values.every((value) => Number.isInteger(value) && value <= MOST_IDLE_MIB);
+  return !isIdle && values.every((value) => value <= 100);
+}
+
 /** Gives each column its final role, and sorts the best for each role first. */
 export function resolveRoles(found: Column[], names: string[], mark: DecimalMark, assume: Assume): Column[] {
   const columns = found.flatMap((column): Column[] => {
@@ -123,6 +134,13 @@ export function resolveRoles(found: Column[], names: string[], mark: DecimalMark
       !isRunningTotal(numbersOf(column, mark))
     ) {
       assume('column-ignored', `Column ${quote(name)} is not a running total of energy, and is left out.`);
+      return [];
+    }
+    if (meaning.role === 'memoryUsedBytes' && !meaning.unit && mayBeShare(column, found, mark)) {
+      assume(
+        'column-ignored',
+        `Column ${quote(name)} may be a percentage, and is left out. If it is a size, give its unit, as in --columns ${quote(`${name}=memory.used [GiB]`)}.`,
+      );
       return [];
     }
     if (!isQuantity(meaning.role) || numbersOf(column, mark).length >= known.length / 2) {

@@ -7,7 +7,7 @@ import { parseDateLine } from '../time/stamp-text.js';
 import type { TextFormat, TextReader } from './format.js';
 
 const CARD =
-  /^\[(\d{1,9})\] ([^|]{0,100})\|([^|]{0,120}%[^|]{0,60})\| *([\d?]{1,9}) *\/ *([\d?]{1,9}) MB *(?:\|(.*))?$/;
+  /^\[(\d{1,9})\] (?:([^|]{0,100})\|)?([^|]{0,120}%[^|]{0,60})\| *([\d?]{1,9}) *\/ *([\d?]{1,9}) MB *(?:\|(.*))?$/;
 /** The host, the date and, in later versions, the driver. */
 const HEADING = /^([\w.-]{1,255}) {1,80}(\S.{15,50}?\d{4}|\d.{15,30}?)(?: {1,9}(\d{3}\.[\d.]{1,9}))?$/;
 /** `user:command/pid(221M)`, where only the size is always there. */
@@ -34,10 +34,7 @@ class GpustatReader implements TextReader {
 
   read(text: string): boolean {
     const card = CARD.exec(text);
-    if (card) {
-      this.#readCard(card);
-      return true;
-    }
+    if (card) return this.#readCard(card);
     const [, host = null, stamp = '', driverVersion = null] = HEADING.exec(text) ?? [];
     const isHeading = !/^(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)$/.test(host ?? '') && parseDateLine(stamp)?.date;
     const date = parseDateLine(isHeading ? stamp : text);
@@ -47,7 +44,7 @@ class GpustatReader implements TextReader {
     return true;
   }
 
-  #readCard([, index, name = '', load = '', used, total, processes]: RegExpExecArray): void {
+  #readCard([, index, name = '', load = '', used, total, processes]: RegExpExecArray): boolean {
     const context = this.#context;
     const { samples } = context;
     const labels = { host: this.#host, name: name.trim() || null, driverVersion: this.#driverVersion };
@@ -64,11 +61,12 @@ class GpustatReader implements TextReader {
       memoryTotalBytes: Number(total) * MIB,
     });
     const card = this.#machines.cardOf(row);
+    if (!card) return false;
     context.writeDated(card, row);
 
     const listed = processesOf(processes ?? '');
     this.#showsPids ||= listed.some(Boolean);
-    if (processes === undefined || !this.#showsPids || listed.includes(null)) return;
+    if (processes === undefined || !this.#showsPids || listed.includes(null)) return true;
     for (const [, command = '', pid, size] of listed.filter((process) => process !== null)) {
       samples.addProcess(
         card,
@@ -78,6 +76,7 @@ class GpustatReader implements TextReader {
       );
     }
     samples.closeProcessList(card);
+    return true;
   }
 }
 

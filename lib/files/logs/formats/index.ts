@@ -4,6 +4,7 @@ import { dcgmi, dmon, pmon } from './monitors.js';
 import { ownTable } from './own-table.js';
 import { smiCsv } from './smi-csv.js';
 import { smiQueryText } from './smi-query.js';
+import { smiTableRows } from './smi-table-rows.js';
 import { smiTable } from './smi-table.js';
 import { smiQueryXml } from './smi-xml.js';
 import { trainingLog } from './training-log.js';
@@ -20,6 +21,7 @@ export const FORMATS: readonly LogFormat[] = [
   gpustat,
   wandbEvents,
   trainingLog,
+  smiTableRows,
   hwinfo,
   gpuZ,
   wandbExport,

@@ -75,6 +75,10 @@ function guessNames({ rows, columns, separator }: Grid): string[] | null {
   const isProse = columns.some((cells, at) => {
     const isWord = names[at] === '-' && cells.some((cell) => /\p{L}/u.test(cell));
     if (isWord && cells.some((cell) => /\d ?MiB/.test(cell))) return true;
+    // The comma in "used: 3,000 MiB" groups digits.
+    const isCutNumber = (row: string[]): boolean =>
+      /[\s:=][1-9]\d{0,2},\d{3}(?!\d)/.test(row.slice(at, at + 2).join());
+    if (isWord && separator === ',' && rows.some(isCutNumber)) return true;
     return isWord && (separator === '|' || (separator === ' ' && !/^GPU \d+:?$/i.test(cells[0] ?? '')));
   });
   if (isProse) return null;

@@ -4,7 +4,7 @@ import type { LogContext } from '../context.js';
 import type { CardSeries } from '../samples/card-series.js';
 import { Machines } from '../samples/machines.js';
 import { programName } from '../samples/program-name.js';
-import { Row, SLOT } from '../samples/row.js';
+import { Row, SLOT, type Readings } from '../samples/row.js';
 import { HIGHEST } from '../vocabulary/units.js';
 import { labelOf, parseAmount } from '../vocabulary/values.js';
 import type { TextFormat, TextReader } from './format.js';
@@ -32,6 +32,31 @@ export function startsTable(text: string): boolean {
 
 export function countTables(lines: string[]): number {
   return lines.filter((line) => BANNER.test(line)).length;
+}
+
+/** The cells between a line's bars; none if it is no line of the table. */
+export function cellsOf(line: string): string[] {
+  if (!line.startsWith('|') || !line.endsWith('|') || line.length > LONGEST_LINE) return [];
+  return line
+    .slice(1, -1)
+    .split('|')
+    .map((cell) => cell.replace(/\s+/g, ' ').trim());
+}
+
+/** What a card's second line says. Null for any other line. */
+export function readingsIn([left = '', middle = '', right]: string[]): Readings | null {
+  const fan = FAN_AND_TEMPERATURE.exec(left);
+  if (!fan || right === undefined) return null;
+  const [, used, total] = MEMORY.exec(middle) ?? [];
+  const [, power, limit] = POWER.exec(left) ?? [];
+  return {
+    memoryUsedBytes: parseAmount(used),
+    memoryTotalBytes: parseAmount(total),
+    powerWatts: Number(power),
+    powerLimitWatts: Number(limit),
+    temperatureCelsius: Number(fan[1]),
+    utilizationPercent: Number(/^(\d+) ?%/.exec(right)?.[1]),
+  };
 }
 
 interface ShownCard {
@@ -72,15 +97,12 @@ class SmiTableReader implements TextReader {
         this.#closeLists();
       return true;
     }
-    if (!line.startsWith('|') || !line.endsWith('|') || line.length > LONGEST_LINE) {
+    const cells = cellsOf(line);
+    const [first] = cells;
+    if (first === undefined) {
       if (this.#section === 'processes' && /MiB|^\|/.test(line)) this.#listWhole = false;
       return false;
     }
-    const cells = line
-      .slice(1, -1)
-      .split('|')
-      .map((cell) => cell.replace(/\s+/g, ' ').trim());
-    const [first = ''] = cells;
     if (BANNER.test(line)) {
       this.#driverVersion = /(?:Driver|KMD) Version: ([\d.]+)/i.exec(cells.join(' '))?.[1] ?? null;
       this.#enter('cards');
@@ -100,40 +122,34 @@ class SmiTableReader implements TextReader {
     this.#listWhole = null;
   }
 
-  #readCard([left = '', middle = '', right = '']: string[]): boolean {
-    const busId = BUS_ID.exec(middle)?.[0] ?? null;
-    const fan = FAN_AND_TEMPERATURE.exec(left);
-    const [, index, name = ''] = (!fan && CARD.exec(left)) || [];
-    if (index !== undefined) {
-      this.#enter('cards');
-      const labels = { name: labelOf(name), pciBusId: busId, driverVersion: this.#driverVersion };
-      this.#heading = new Row(Number(index), labels);
-      return true;
-    }
-    if (!fan) return !/\d/.test(left + middle);
+  #readCard(cells: string[]): boolean {
+    const [left = '', middle = ''] = cells;
+    const readings = readingsIn(cells);
+    if (readings) return this.#writeCard(readings);
+    const [, index, name = ''] = (!FAN_AND_TEMPERATURE.test(left) && CARD.exec(left)) || [];
+    if (index === undefined) return !/\d/.test(left + middle);
+    this.#enter('cards');
+    const pciBusId = BUS_ID.exec(middle)?.[0] ?? null;
+    this.#heading = new Row(Number(index), {
+      name: labelOf(name),
+      pciBusId,
+      driverVersion: this.#driverVersion,
+    });
+    return true;
+  }
+
+  #writeCard(readings: Readings): boolean {
     const row = this.#heading;
     this.#heading = null;
     if (!row) return false;
-    const [, used, total] = MEMORY.exec(middle) ?? [];
-    const [, power, limit] = POWER.exec(left) ?? [];
-    this.#context.put(row, {
-      memoryUsedBytes: parseAmount(used),
-      memoryTotalBytes: parseAmount(total),
-      powerWatts: Number(power),
-      powerLimitWatts: Number(limit),
-      temperatureCelsius: Number(fan[1]),
-      utilizationPercent: Number(/^(\d+) ?%/.exec(right)?.[1]),
-    });
-    if (!this.#isInSample || this.#context.hasDate || this.#cards.has(row.index)) this.#beginSample();
+    this.#context.put(row, readings);
     const card = this.#machines.cardOf(row);
+    if (!card) return false;
+    if (!this.#isInSample || this.#context.hasDate || this.#cards.has(row.index)) this.#beginSample();
     this.#context.samples.write(card, row);
-    const instances = used === undefined ? new Map<number, number>() : null;
-    this.#cards.set(row.index, {
-      card,
-      instances,
-      isInUse: parseAmount(used) > MOST_UNLISTED_BYTES,
-      isListed: true,
-    });
+    const usedBytes = row.get('memoryUsedBytes');
+    const instances = Number.isNaN(usedBytes) ? new Map<number, number>() : null;
+    this.#cards.set(row.index, { card, instances, isInUse: usedBytes > MOST_UNLISTED_BYTES, isListed: true });
     return true;
   }
 

@@ -1,5 +1,6 @@
 import { LOG_RAN_OUT } from '../../../model/note.js';
 import type { LogContext } from '../context.js';
+import { Capacities } from '../printed/capacity.js';
 import {
   labelledValues,
   NO_SUBJECT,
@@ -9,6 +10,9 @@ import {
 } from '../printed/labels.js';
 import { timeOfLine } from '../printed/line-time.js';
 import { PrintedReadings } from '../printed/readings.js';
+import { isCounter } from '../vocabulary/meaning.js';
+import type { Printed } from '../vocabulary/names.js';
+import { USED_DERIVED } from '../warnings.js';
 import type { TextFormat, TextReader } from './format.js';
 import { countTables, startsTable } from './smi-table.js';
 
@@ -53,30 +57,24 @@ export function countLabelled(lines: string[]): number {
   return valuesOf(lines).filter((values) => values.length > 0).length;
 }
 
-/** The sizes that plain "GPU memory" is given as, where it is printed once or never moves beside other sizes. */
-function capacitiesIn(values: LabelledValue[]): Set<number> {
-  const vague = values.filter(({ isVague }) => isVague);
-  const cards = new Set(vague.map(({ host, index }) => `${host} ${index}`)).size;
-  const sizes = new Set(vague.map(({ value }) => value));
-  const others = values.filter(({ what, isVague }) => !isVague && what.endsWith('Bytes')).length;
-  const isBanner = vague.length <= cards || (sizes.size <= cards && others > 2 * vague.length);
-  return isBanner ? sizes : new Set();
-}
-
 /** Reads the values that a script printed among its other output. */
 class TrainingLogReader implements TextReader {
   readonly among = 'prose';
   readonly #context: LogContext;
   readonly #labels = new Labels();
   readonly #readings: PrintedReadings;
-  readonly #capacities: Set<number>;
+  readonly #capacities: Capacities;
+  readonly #derivesUsed: boolean;
   #hasAllocated = false;
 
   constructor(context: LogContext, preview: string[]) {
     const values = valuesOf(preview).flat();
     this.#context = context;
-    this.#capacities = capacitiesIn(values);
-    const hasCardMemory = values.some((each) => each.what === 'memoryUsedBytes' && !this.#isCapacity(each));
+    this.#capacities = new Capacities(values);
+    const probe = new Capacities(values);
+    const hasCardMemory = values.some((each) => !probe.holds(each) && each.what === 'memoryUsedBytes');
+    // Beside an allocator's counters, "free" often means free within its pool.
+    this.#derivesUsed = !hasCardMemory && !values.some(({ what }) => isCounter(what));
     this.#readings = new PrintedReadings(context, hasCardMemory);
     context.calendar.preview(preview.map(timeOfLine));
   }
@@ -90,7 +88,14 @@ class TrainingLogReader implements TextReader {
         LOG_RAN_OUT,
         'The log holds an out-of-memory error. `gpuscope explain` reads it from the same file.',
       );
-    const values = this.#labels.of(text).filter((value) => !this.#isCapacity(value));
+    const printed = this.#labels.of(text);
+    const values = printed.filter((value) => !this.#capacities.holds(value));
+    if (values.length < printed.length && !this.#capacities.isAlways)
+      warnings.once(
+        'value-ignored',
+        'The first plain "GPU memory" may be the card\'s size, and is left out. If it is a reading, give --pattern.',
+      );
+    if (this.#derivesUsed) values.push(...this.#usedFrom(values));
     this.#hasAllocated ||= values.some(({ what }) => what === 'liveBytes');
     // By itself, "reserved" or "cached" may be anything's.
     for (const value of values)
@@ -98,8 +103,16 @@ class TrainingLogReader implements TextReader {
     return samples.current >= 0;
   }
 
-  #isCapacity({ isVague, value }: LabelledValue): boolean {
-    return isVague && this.#capacities.has(value);
+  /** `torch.cuda.mem_get_info()` gives only what is free, and the total. */
+  #usedFrom(values: LabelledValue[]): LabelledValue[] {
+    return values.flatMap((free) => {
+      const beside = (wanted: Printed) =>
+        values.find(({ what, index }) => what === wanted && index === free.index);
+      const total = beside('memoryTotalBytes');
+      if (free.what !== 'memoryFreeBytes' || !total || beside('memoryUsedBytes')) return [];
+      this.#context.warnings.once(...USED_DERIVED);
+      return { ...free, what: 'memoryUsedBytes', value: total.value - free.value };
+    });
   }
 }
 

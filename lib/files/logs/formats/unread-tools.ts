@@ -18,6 +18,11 @@ export const UNREAD_TOOLS: UnreadFormat[] = [
   },
   {
     kind: 'unread',
+    sign: /^[^=]{0,60}[\d:][^=]{0,3} =+NVSMI LOG/,
+    reason: 'nvidia-smi -q, but has a time or a name before it, as its other lines may',
+  },
+  {
+    kind: 'unread',
     // eslint-disable-next-line no-control-regex -- A screen is known by the codes that move its cursor.
     sign: /\x1b\[\?1049h|\x1b\[(?:\d*;?\d*H|2J).{0,40}Every \d|^Every \d.{0,200}\x1b\[[\d;]+[GHd]/,
     reason:

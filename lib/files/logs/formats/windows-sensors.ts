@@ -44,7 +44,8 @@ function translateSensors(header: string[], sensors: Sensors): string[] {
     const sensor = name
       .normalize('NFKC')
       .toLowerCase()
-      .replace(/\[\W{1,2}c\]/, '[c]');
+      .replace(/\[\W{1,2}c\]/, '[c]')
+      .replace('[gb]', '[mb]');
     const [reading] = readings.find(([, known]) => known.includes(sensor)) ?? [];
     if (!reading) return;
     const card = cards.at(-1);
@@ -56,7 +57,9 @@ function translateSensors(header: string[], sensors: Sensors): string[] {
   cards.forEach((card, index) => {
     for (const [reading, known] of readings) {
       const [at] = known.flatMap((sensor) => card.get(sensor) ?? []);
-      if (at !== undefined) names[at] = cards.length > 1 ? `gpu${index} ${reading}` : reading;
+      if (at === undefined) continue;
+      const name = /\[gb\]/i.test(header[at] ?? '') ? reading.replace('MiB', 'GiB') : reading;
+      names[at] = cards.length > 1 ? `gpu${index} ${name}` : name;
     }
   });
   return names;
@@ -73,6 +76,11 @@ export const hwinfo: RowFormat = {
   kind: 'rows',
   recognises: (names) => HWINFO_SIGNS.every((sign) => hasName(names, sign)),
   translate: (names) => translateSensors(names, HWINFO),
+  part: {
+    sign: /^"?Date\W{1,3}Time\W{1,3}(?:[^[]{1,80}\[[^\]]{1,8}\]){4}/,
+    explanation:
+      "from HWiNFO, but names none of a card's sensors in English. Set its language to English and log the GPU's sensors, or name the card's memory, as in --columns 'NAME [MB]=memory.used [MiB]'.",
+  },
 };
 
 export const gpuZ: RowFormat = {

@@ -4,6 +4,7 @@ import { GPU_WORDS, HOST_WORDS, LOAD_WORDS, NO_READING_WORDS, type Printed } fro
 import { printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
 import { parseNumber } from '../vocabulary/values.js';
 import type { Reading } from './readings.js';
+import { spelledOut } from './shorthand.js';
 
 export interface LabelledValue extends Reading {
   /** Plain "GPU memory", which scripts also print once for the card's size. */
@@ -37,7 +38,7 @@ const VALUE = new RegExp(
 const SUFFIX = /^ ?(?:\(([a-z ]{3,30})\)|([a-z]+(?: [a-z]+){0,3})(?= ?(?:[,;|()/\]]|\.?$| - )))/i;
 const CARD =
   /(?<![a-z])(?:gpu|cuda|device|card)(?:[ _]?(?:id|index) ?[=:] ?|[ _#[]{0,2}|[:=])(\d{1,3})(?![\d%]|\.\d| ?(?:%|[KMG]i?B?\b|°|W\b|\/))/gi;
-const RANK = /(?<![a-z_])rank[ _:=]{0,2}(\d{1,3})\b/i;
+const RANK = /(?<![a-z_])(?:local_|global_)?rank[ _:=]{0,2}(\d{1,3})\b/i;
 const HOST = /\b(?:host(?:name)?[=:] ?([\w.-]{1,64})|((?:node|host|worker|server|machine)[-_]?\d{1,6})\b)/i;
 
 const LABEL_END = /^(?:memory|gpu|util|load|temp|power|\d+)$/;
@@ -71,6 +72,11 @@ export function subjectAfter(before: Subject, text: string): Subject {
   return { about, index: index === undefined ? before.index : Number(index) };
 }
 
+/** The last word that is no number and no unit. */
+function lastName(words: string[]): string {
+  return words.findLast((word) => !unitNamed(word) && !/^\d/.test(word)) ?? '';
+}
+
 /** `vague` for a size of which nothing is said but that it is the GPU's memory. */
 function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefined {
   const named = sizeNamed(words);
@@ -78,7 +84,7 @@ function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefi
   if (isCounter(named)) return words.includes('peak') ? undefined : named;
   const isProcesses = words.some((word) => /^proc(?:ess)?$/.test(word)) && !words.includes('gpu');
   if (!about || (isProcesses && about === 'gpu')) return undefined;
-  const isMemory = about === 'gpu memory' || words.includes('memory') || words.at(-1) === 'gpu';
+  const isMemory = about === 'gpu memory' || words.includes('memory') || lastName(words) === 'gpu';
   return named ?? (isMemory ? 'vague' : undefined);
 }
 
@@ -87,12 +93,13 @@ function meaningOfValue(words: string[], unit: Unit, subject: Subject): Printed 
   if (unit.dimension === 'bytes') return sizeOf(words, subject);
   if (!subject.about) return undefined;
   if (unit.dimension === 'celsius') return words.includes('memory') ? undefined : 'temperatureCelsius';
-  if (unit.dimension === 'watts') return words.includes('cap') ? undefined : 'powerWatts';
+  if (unit.dimension === 'watts')
+    return words.includes('cap') || words.includes('total') ? undefined : 'powerWatts';
   // A share of memory may be how full it is or how busy, so it is left out.
   const isOfMemory = words.includes('memory') || (subject.about === 'gpu memory' && !words.includes('gpu'));
   const isOfOther = words.some((word) => /^(?:fan|power|\w*coder)$/.test(word));
   if (unit.dimension !== 'percent' || isOfMemory || isOfOther) return undefined;
-  const last = words.findLast((word) => !unitNamed(word) && !/^\d/.test(word)) ?? '';
+  const last = lastName(words);
   const isBare =
     last === 'gpu' && words.every((word) => word === 'gpu' || /^\d/.test(word) || unitNamed(word));
   return LOAD_WORDS.test(last) || isBare ? 'utilizationPercent' : undefined;
@@ -117,6 +124,12 @@ function originOf(line: string): (named: number | null) => Pick<Reading, 'index'
     const index = named ?? Number(rank ?? 0);
     return { index, host: host ?? (rank ? `rank ${Math.max(0, Number(rank) - index)}` : null) };
   };
+}
+
+/** A line that names one card is about it throughout, as in "allocated: 2 GB on cuda:1". */
+function onlyCardIn(line: string): number | undefined {
+  const [first, ...others] = new Set([...line.matchAll(CARD)].map(([, index]) => Number(index)));
+  return others.length === 0 ? first : undefined;
 }
 
 /** A value with the words that belong to it. */
@@ -167,7 +180,8 @@ function wordsFor({ label, suffix, isObject }: Found): string[] | null {
   const last = before.at(-1);
   const isLabel =
     !last || /[:=\])-]["' ]*$/.test(label.slice(-20)) || LABEL_END.test(last) || sizeNamed([last]);
-  if (!isLabel || isObject) return null;
+  // After a number and a slash, it is one of a list whose names are not known.
+  if (!isLabel || isObject || /\d ?\/ ?$/.test(label.slice(-4))) return null;
   // In "GPU memory usage: 1 GB allocated", the nearer word counts.
   return [...before.filter((word) => !(sizeNamed(after) && sizeNamed([word]))), ...after];
 }
@@ -177,15 +191,22 @@ export function labelledValues(line: string, heading: Subject): LabelledValue[] 
   if (line.length > LONGEST_LINE || !(heading.about ?? HINT.test(line))) return [];
   const values = new Map<string, LabelledValue>();
   const origin = originOf(line);
-  let subject = heading;
-  for (const found of valuesIn(line)) {
+  let subject = { ...heading, index: onlyCardIn(line) ?? heading.index };
+  const all = [...valuesIn(spelledOut(line))];
+  const hasHostSize = all.some(
+    ({ unit, label, suffix }) => unit.dimension === 'bytes' && HOST_WORDS.test(`${label} ${suffix}`),
+  );
+  for (const found of all) {
     const { amount, unit, whole, before, label, suffix } = found;
     subject = subjectAfter(subject, `${before} ${suffix}`);
     const field = TFJS_FIELD.exec(label.slice(-40))?.[1];
     const words = wordsFor(found);
     const meaning = field ? TFJS_FIELDS.get(field) : words && meaningOfValue(words, unit, subject);
     if (!meaning) continue;
-    const facts = { ...origin(subject.index), namesGpu: subject.about !== null };
+    // In "CPU: 20% | GPU: 90% | Memory: 15 GB", the memory may be the host's.
+    const isPlainSize = unit.dimension === 'bytes' && !isCounter(meaning) && !NAMES_GPU.test(label + suffix);
+    if (isPlainSize && subject.about === 'gpu' && !hasHostSize && /cpu/i.test(line)) continue;
+    const facts = { ...origin(subject.index), namesGpu: (subject.about ?? subject.index) !== null };
     const add = (what: Printed, value: number, isVague: boolean): void => {
       const key = `${facts.index} ${what}`;
       // "GPU memory" outranks a plain "memory" that only follows something about the GPU, and anything outranks a peak.

@@ -59,6 +59,7 @@ export class PrintedReadings {
     );
     const row = new Row(index, { host });
     const card = this.#machines.cardOf(row);
+    if (!card) return;
     this.#place(`${card.info.index} ${what}`);
     if (isCounter(what)) this.#count(card, row, what, value);
     else context.put(row, { [what]: value });

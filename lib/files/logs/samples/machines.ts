@@ -1,4 +1,5 @@
 import type { LogContext } from '../context.js';
+import { MAX_CARDS } from '../limits.js';
 import type { CardSeries } from './card-series.js';
 import { SLOT, type Label, type Row } from './row.js';
 
@@ -21,8 +22,7 @@ function isAnother(known: KnownCard, row: Row): boolean {
   return (
     stepBytes > SIZE_TOLERANCE * known.totalBytes ||
     differs(known, row, 'host') ||
-    differs(known, row, 'uuid') ||
-    differs(known, row, 'name')
+    differs(known, row, 'uuid')
   );
 }
 
@@ -31,14 +31,23 @@ export class Machines {
   readonly #context: LogContext;
   readonly #byIndex = new Map<number, KnownCard[]>();
   readonly #taken = new Set<number>();
+  /** Models that have come once, under an index that has another. */
+  readonly #doubted = new Set<string>();
 
   constructor(context: LogContext) {
     this.#context = context;
   }
 
-  cardOf(row: Row): CardSeries {
+  /** Null where only a model that has not come before sets the row apart, since its name may be garbled. */
+  cardOf(row: Row): CardSeries | null {
     const known = this.#byIndex.get(row.index) ?? [];
-    for (const each of known) if (!isAnother(each, row)) return each.card;
+    let isOnlyRenamed = false;
+    for (const each of known) {
+      if (isAnother(each, row)) continue;
+      if (!differs(each, row, 'name')) return each.card;
+      isOnlyRenamed = true;
+    }
+    if (isOnlyRenamed && !this.#comesAgain(`${row.index} ${row.labels.name ?? ''}`)) return null;
     const { samples, warnings } = this.#context;
     const isTaken = this.#taken.has(row.index);
     if (isTaken)
@@ -53,5 +62,12 @@ export class Machines {
       { card, labels: { ...row.labels }, totalBytes: row.get('memoryTotalBytes') || NaN },
     ]);
     return card;
+  }
+
+  #comesAgain(model: string): boolean {
+    if (this.#doubted.delete(model)) return true;
+    if (this.#doubted.size >= MAX_CARDS) this.#doubted.clear();
+    this.#doubted.add(model);
+    return false;
   }
 }

@@ -14,6 +14,9 @@ export const QUANTITIES = [
 
 export type Quantity = (typeof QUANTITIES)[number];
 
+/** NaN where unknown. */
+export type Readings = Partial<Record<Quantity, number>>;
+
 export function isQuantity(name: string): name is Quantity {
   return (QUANTITIES as readonly string[]).includes(name);
 }

@@ -1,5 +1,6 @@
 // Refuses a log that several machines wrote, where nothing in a row says which one did.
 import { GpuscopeError } from '../../../model/errors.js';
+import { startsTable } from '../formats/smi-table.js';
 import { quote } from '../warnings.js';
 import { SLOT, type Row } from './row.js';
 import { countByLevels, hasOneLongStep, LONG_STEP_FACTOR, MOST_TURNS, stepsAt } from './turns.js';
@@ -19,6 +20,8 @@ export function refuseLabelledMachines(lines: string[]): void {
     (line) => MACHINE_PREFIX.exec(line) ?? MACHINE_LINE.exec(line) ?? [],
   ))
     if (name) counts.set(name, (counts.get(name) ?? 0) + 1);
+  // srun's first label has been taken off the table's lines by now.
+  if (counts.has('1') && lines.some(startsTable)) counts.set('0', LEAST_LINES_OF_A_MACHINE);
   const [first, second] = [...counts].flatMap(([name, count]) =>
     count >= LEAST_LINES_OF_A_MACHINE && !/^gpu\d$/i.test(name) ? name : [],
   );
@@ -28,31 +31,36 @@ export function refuseLabelledMachines(lines: string[]): void {
 function severalMachines(evidence: string, otherwise = ''): GpuscopeError {
   return new GpuscopeError(
     'BAD_INPUT',
-    `${evidence}, as when several machines write to one log. Give each machine a file of its own, or log the uuid column.${otherwise}`,
+    `${evidence}, as when several machines or loggers write to one log. Give each a file of its own, or log the uuid column.${otherwise}`,
   );
 }
 
 /** Appended runs and a clock that is set also step back, but not this often in a row, each time to a later moment. */
 const MOST_RETURNS = 2;
 
-/** Writers that buffer, or whose clocks differ, cover the same time twice over. */
+/** Two writers take twice as many readings as the time allows, so the share is a half or less. One writer's is near 1. */
+const MOST_SHARE_OF_TIME = 0.75;
+
+/** Writers that buffer, or whose clocks differ, cover the same time twice over. A clock that jumps to and fro does not. */
 class ClockReturns {
   #lastMs = NaN;
   #latestMs = -Infinity;
-  /** The last step back, and the readings since: all, and those earlier than one before them. */
-  #last = { toMs: Infinity, fromMs: -Infinity, readings: 0, earlier: 0 };
+  /** The last step back, and the steps since: how many, and the shortest forward. */
+  #last = { toMs: Infinity, fromMs: -Infinity, steps: 0, shortestMs: Infinity };
   #count = 0;
 
   showsSharing(stamp: number): boolean {
-    const { toMs, fromMs, readings, earlier } = this.#last;
-    if (stamp < this.#lastMs && this.#latestMs > fromMs) {
-      this.#count = stamp > toMs && earlier >= readings / 4 ? this.#count + 1 : 0;
-      this.#last = { toMs: stamp, fromMs: this.#latestMs, readings: 0, earlier: 0 };
-    }
+    const stepMs = stamp - this.#lastMs;
     this.#lastMs = stamp;
-    this.#last.readings++;
-    if (stamp < this.#latestMs) this.#last.earlier++;
-    else this.#latestMs = stamp;
+    this.#latestMs = Math.max(this.#latestMs, stamp);
+    if (stepMs !== 0) this.#last.steps++;
+    if (stepMs > 0) this.#last.shortestMs = Math.min(this.#last.shortestMs, stepMs);
+    const { toMs, fromMs, steps, shortestMs } = this.#last;
+    if (stepMs < 0 && this.#latestMs > fromMs) {
+      const isCoveredTwice = stamp > toMs && stamp - toMs < MOST_SHARE_OF_TIME * steps * shortestMs;
+      this.#count = isCoveredTwice ? this.#count + 1 : 0;
+      this.#last = { toMs: stamp, fromMs: this.#latestMs, steps: 0, shortestMs: Infinity };
+    }
     return this.#count > MOST_RETURNS;
   }
 }

@@ -92,7 +92,7 @@ export const LOAD_WORDS = /^(?:util|load|usage|busy)$/;
 /** The first that fits counts. */
 export const SIZE_WORDS: [RegExp, Printed][] = [
   [/^(?:allocated|alloc|allocation)$/, 'liveBytes'],
-  [/^(?:reserved|cached)$/, 'reservedBytes'],
+  [/^(?:reserved|rsvd|cached)$/, 'reservedBytes'],
   [/^(?:free|available|avail)$/, 'memoryFreeBytes'],
   [/^(?:used|usage|use)$/, 'memoryUsedBytes'],
   [/^(?:total|capacity)$/, 'memoryTotalBytes'],
