@@ -292,6 +292,14 @@ describe('the default table', () => {
     expect(log.codes).toContain('cards-assumed');
   });
 
+  test('keeps its cards after grep, around a torn line', async () => {
+    const lines = tableLines(run).filter((line) => line.includes('MiB /'));
+    const [first, ...others] = usedMiB(run);
+    const at = 2 * run[0].cards.length;
+    const log = await read(lines.with(at, lines[at].slice(0, 20)));
+    expect(log.usedMiB).toEqual([first.with(2, NaN), ...others]);
+  });
+
   test('keeps its times after grep, and follows --cards', async () => {
     const lines = tableLines(run).filter((line) => /MiB \/|2031/.test(line));
     const log = await read(lines, { cards: run[0].cards.length });

@@ -79,7 +79,10 @@ describe('a plain "GPU memory"', () => {
   const steps = lines(500, () => 'step');
 
   test("is the card's size where it comes first, far above the rest", async () => {
-    const log = await read([24, 2, 3].map((size) => `GPU memory: ${size} MB`));
+    const log = await read(
+      [24, 2, 3].map((size) => `GPU memory: ${size} MB`),
+      { intervalMs: 1000 },
+    );
     expect([log.usedMiB, log.codes]).toEqual([[[2, 3]], ['value-ignored', 'values-printed']]);
   });
 

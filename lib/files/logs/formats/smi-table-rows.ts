@@ -6,6 +6,9 @@ import { parseDateLine } from '../time/stamp-text.js';
 import type { TextFormat } from './format.js';
 import { cellsOf, readingsIn, startsTable } from './smi-table.js';
 
+/** A line of readings starts with the fan. */
+const TORN_ROW = /^\| *(?:\d+ ?%|N\/A) /;
+
 function sniff(lines: string[]): SniffedRow[] {
   let opensBlock = false;
   return lines.flatMap((line) => {
@@ -36,6 +39,7 @@ export const smiTableRows: TextFormat = {
           context.put(row, readings);
           return grouper.add(row, NaN);
         }
+        if (TORN_ROW.test(text)) grouper.skipRow();
         const date = parseDateLine(text);
         if (!date) return false;
         context.setDate(date);

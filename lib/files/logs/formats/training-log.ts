@@ -88,9 +88,8 @@ class TrainingLogReader implements TextReader {
         LOG_RAN_OUT,
         'The log holds an out-of-memory error. `gpuscope explain` reads it from the same file.',
       );
-    const printed = this.#labels.of(text);
-    const values = printed.filter((value) => !this.#capacities.holds(value));
-    if (values.length < printed.length && !this.#capacities.isAlways)
+    const values = this.#labels.of(text).filter((value) => !this.#capacities.holds(value));
+    if (this.#capacities.hasLeftOutFirst && values.some(({ isVague }) => isVague))
       warnings.once(
         'value-ignored',
         'The first plain "GPU memory" may be the card\'s size, and is left out. If it is a reading, give --pattern.',

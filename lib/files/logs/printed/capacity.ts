@@ -10,7 +10,7 @@ const isUsed = ({ what, isVague }: LabelledValue): boolean => !isVague && what =
 /** Scripts print a plain "GPU memory: 24 GB" both for what is in use and for the card's size. This tells which. */
 export class Capacities {
   /** Whether the log says what is in use in other words, and the plain figure is rare or never moves. */
-  readonly isAlways: boolean;
+  readonly #isAlways: boolean;
   /** Each card's first figure, where those after it do not show it to be a reading. */
   readonly #doubted = new Map<string, number>();
   readonly #seen = new Set<string>();
@@ -25,7 +25,11 @@ export class Capacities {
     const counters = preview.filter(({ what }) => isCounter(what)).length;
     const isSteady = [...byCard.values()].every((sizes) => new Set(sizes).size === 1);
     const isRare = counters > 2 * vague.length || (counters > 0 && vague.length === byCard.size);
-    this.isAlways = isSteady && (isRare || preview.some(isUsed));
+    this.#isAlways = isSteady && (isRare || preview.some(isUsed));
+  }
+
+  get hasLeftOutFirst(): boolean {
+    return this.#seen.size > 0;
   }
 
   /** Takes the values in the order of the log. */
@@ -33,7 +37,7 @@ export class Capacities {
     this.#hasOthers ||= isCounter(value.what) || isUsed(value);
     if (!value.isVague) return false;
     const card = cardOf(value);
-    if (this.#doubted.get(card) !== value.value) return this.isAlways;
+    if (this.#doubted.get(card) !== value.value) return this.#isAlways;
     // Where nothing else says what is in use, a figure that is printed again is a steady reading.
     const isFirst = !this.#seen.has(card);
     this.#seen.add(card);
