@@ -21,20 +21,31 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-/** Opens a report from a file. The test fails on any error, breach of the policy, or request. */
+/** A new tab costs more than most tests do, so there is one for each kind of device. */
+const tabs = new Map<string, Page>();
+
+async function tabFor({ viewport = { width: 1400, height: 1200 }, colorScheme = 'light', ...device }) {
+  const kind = JSON.stringify(device);
+  const page = tabs.get(kind) ?? (await browser.newPage({ offline: true, ...device }));
+  tabs.set(kind, page);
+  await page.mouse.move(0, 0);
+  await page.setViewportSize(viewport);
+  await page.emulateMedia({ colorScheme, media: null });
+  return page;
+}
+
+/** Opens a report from a file, in place of the last. The test fails on any error, breach of the policy, or request. */
 export async function open(batches, fields = {}, options = {}): Promise<Page> {
   const path = join(mkdtempSync(join(folder, 'page-')), 'report.html');
   writeFileSync(path, exportRun(new HtmlExporter(AWKWARD_NAME), batches, fields));
   const url = pathToFileURL(path).href;
-  const page = await browser.newPage({ viewport: { width: 1400, height: 1200 }, offline: true, ...options });
+  const page = await tabFor(options);
   const complaints: string[] = [];
+  for (const event of ['console', 'pageerror', 'request']) page.removeAllListeners(event);
   page.on('console', (message) => message.type() === 'error' && complaints.push(message.text()));
   page.on('pageerror', (error) => complaints.push(String(error)));
   page.on('request', (request) => request.url().replace(/#.*/, '') !== url && complaints.push(request.url()));
-  onTestFinished(async () => {
-    await page.close();
-    expect(complaints).toEqual([]);
-  });
+  onTestFinished(() => expect(complaints).toEqual([]));
   await page.goto(url);
   return page;
 }

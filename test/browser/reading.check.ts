@@ -21,6 +21,12 @@ async function rangeOf(page: Page): Promise<[number, number]> {
   return [Number(fields.get('from')), Number(fields.get('to'))];
 }
 
+/** Counts the steps that Back would undo, from now on. */
+async function stepCounter(page: Page): Promise<() => Promise<number>> {
+  await (await page.context().newCDPSession(page)).send('Page.resetNavigationHistory');
+  return () => page.evaluate(() => history.length - 1);
+}
+
 async function drag(page: Page, title: string, fromShare: number, toShare: number) {
   await pointAt(page, title, fromShare);
   await page.mouse.down();
@@ -142,8 +148,7 @@ describe('the address', () => {
 
   it('counts a turn of the wheel, a held key and a pan as one step each, and a pin as none', async () => {
     const page = await openLeak();
-    const steps = () => page.evaluate(() => history.length);
-    const before = await steps();
+    const steps = await stepCounter(page);
     // Sent from the page, where a busy machine cannot put a pause between them.
     await chart(page, 'Memory')
       .locator('.u-over')
@@ -164,7 +169,7 @@ describe('the address', () => {
     await page.keyboard.up('+');
     await chart(page, 'Memory').locator('.u-over').click();
     expect(await hashOf(page)).toContain('pin=');
-    expect(await steps()).toBe(before + 3);
+    expect(await steps()).toBe(3);
   });
 
   it('takes from a damaged address only what makes sense', async () => {
@@ -243,7 +248,7 @@ it('zooms, pans, pinches and pins by touch, and still scrolls', async () => {
   const expectRange = (from: number, to: number) =>
     expect.poll(() => rangeOf(page)).toEqual([expect.closeTo(from, -1), expect.closeTo(to, -1)]);
   expect(await page.locator('#help').innerText()).toMatch(/^Drag across a chart/);
-  const steps = await page.evaluate(() => history.length);
+  const steps = await stepCounter(page);
 
   await swipe([[0.1, 0.5]]);
   await expectRange(60, 300);
@@ -259,7 +264,7 @@ it('zooms, pans, pinches and pins by touch, and still scrolls', async () => {
     [0.5, 0.75],
   ]);
   await expectRange(210, 330);
-  expect(await page.evaluate(() => [history.length, visualViewport.scale])).toEqual([steps + 4, 1]);
+  expect([await steps(), await page.evaluate(() => visualViewport.scale)]).toEqual([4, 1]);
   await page.touchscreen.tap(x + width / 2, y + height / 2);
   await expect.poll(() => place(page)).toMatch(/^At 4 min (29|30|31) s$/);
 
