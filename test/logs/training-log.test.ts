@@ -45,6 +45,8 @@ test.each([
   ['GPU memory: 5 GB free / 8 GB total', { used: 3072, total: 8192 }],
   ['GPU total: 8 GB, allocated: 1 GB, free: 1 GB', { total: 8192, live: 1024 }],
   ['GPU memory current/peak: 2GB / 7GB', { used: 2048 }],
+  ['GPU: 2GB allocated 3GB reserved', { live: 2048, reserved: 3072, used: 3072 }],
+  ['GPU allocated 2GB reserved 3GB', { live: 2048, reserved: 3072, used: 3072 }],
   ['RAM/VRAM: 15GB/3GB', { used: 3072 }],
   ['GPU (alloc/reserved/total): 1/2/8 GB', { live: 1024, reserved: 2048, used: 2048, total: 8192 }],
   [
@@ -62,12 +64,16 @@ test.each([
   expect(figures(log)).toEqual(expected);
 });
 
-test.each(['Memory used: 500 MB', 'Allocated 512 MB for shard 1', 'cached: 12 MB', 'GPU memory: 45%'])(
-  '%j is no reading of a card',
-  async (text) => {
-    expect(await failure(lines(3, () => text))).toMatchObject({ code: 'BAD_INPUT' });
-  },
-);
+test.each([
+  'Memory used: 500 MB',
+  'Allocated 512 MB for shard 1',
+  'cached: 12 MB',
+  'GPU memory: 45%',
+  'GPU memory: [3 GB, 5 GB]',
+  'cuda available: True, memory usage: 3 GB',
+])('%j is no reading of a card', async (text) => {
+  expect(await failure(lines(3, () => text))).toMatchObject({ code: 'BAD_INPUT' });
+});
 
 test("the card's size and the table that a script prints at its start are no readings", async () => {
   const start = [...tableLines(makeRun({ samples: 1 })), 'GPU Memory: 24.0 GB'];

@@ -9,6 +9,14 @@ const NAMES_THEN_VALUES = new RegExp(
 /** As in Megatron's `memory (MB) | allocated: 1.5 | reserved: 2`. */
 const UNIT_FIRST = /memory \(([KMG]i?B)\) ?[|:-]/i;
 const BARE_SIZE = /\b(?:allocated|reserved|cached|used|free|total) ?[:=] ?[\d.]{1,20}(?= ?(?:[|,;]|$))/gi;
+/** Names that follow their values with no punctuation, to the end of the line: `2GB allocated 3GB reserved`. */
+const VALUES_THEN_NAMES =
+  /(?:[\d.]{1,20} ?[KMGT]i?B (?:allocated|reserved|cached|used|free|total) ?){2,6}\.?$/i;
+/** What would mislead: `[3 GB, 5 GB]` names no cards or moments, and `cuda available: True` says nothing of what follows. */
+const UNTELLING = new RegExp(
+  String.raw`\[${VALUE}(?:, ?${VALUE}){1,255}\]|(?:cuda|gpu)[ _.](?:is[ _])?available(?:\(\))? ?[:=] ?(?:true|false)`,
+  'gi',
+);
 
 function pairUp(text: string, start: string, nameList: string, valueList: string): string {
   const names = nameList.split('/');
@@ -21,7 +29,10 @@ function pairUp(text: string, start: string, nameList: string, valueList: string
 }
 
 /** The line with a name before each value, and a unit after it. */
-export function spelledOut(line: string): string {
+export function spelledOut(printed: string): string {
+  const line = printed
+    .replace(UNTELLING, ';')
+    .replace(VALUES_THEN_NAMES, (pairs) => pairs.replace(/(?<=[a-z]) (?=\d)/gi, ', '));
   const [, unit] = UNIT_FIRST.exec(line) ?? [];
   if (unit) return line.replace(BARE_SIZE, `$& ${unit}`);
   return /[a-z] ?\/ ?[a-z]/i.test(line) ? line.replace(NAMES_THEN_VALUES, pairUp) : line;
