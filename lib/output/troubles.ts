@@ -151,6 +151,7 @@ function likeness(finding: Finding): unknown[] {
   if (!isAlarm(finding)) return [code];
   if (!isBuiltIn(code)) return [code, advice];
   if (code === 'leak') return [code, placeOf(finding.evidence), finding.evidence.tag];
+  if (code === 'starvation') return [code, finding.evidence.pattern === 'reloading'];
   const evidence: Record<string, unknown> = { ...finding.evidence };
   return [code, ...['cause', 'pattern', 'holder', 'fault', 'xid'].map((field) => evidence[field])];
 }
