@@ -37,6 +37,8 @@ export class Counters {
   overflowed = false;
 
   readonly #byKey = new Map<string, Counter>();
+  /** Those that had not ended before this frame, until any changes. A long run has mostly ended ones. */
+  #current: Counter[] | undefined;
 
   all(): Counter[] {
     return [...this.#byKey.values()];
@@ -46,9 +48,8 @@ export class Counters {
   of(holder: Holder, name: string): Counter[] {
     if (this.#byKey.size === 0) return [];
     const { card, process } = holder;
-    const named = this.all().filter(
-      (counter) => counter.name === name && (!counter.ended || this.ended.has(counter)),
-    );
+    this.#current ??= this.all().filter((counter) => !counter.ended || this.ended.has(counter));
+    const named = this.#current.filter((counter) => counter.name === name);
     const here = named.filter(({ device }) => device === null || device === card.index);
     const isMain = card.mainHolder === holder;
     const own = here.filter(({ pid }) => (pid === null ? isMain : pid === process?.pid));
@@ -83,6 +84,7 @@ export class Counters {
     counter.timeMs = timeMs;
     counter.ended = false;
     counter.samples++;
+    this.#current = undefined;
     if (again) return counter;
     this.fresh.add(counter);
     this.#byKey.delete(key);
@@ -102,12 +104,15 @@ export class Counters {
       if (counter.pid !== process?.pid || (counter.device ?? card.index) !== card.index) continue;
       counter.ended = true;
       this.ended.add(counter);
+      this.#current = undefined;
     }
   }
 
   /** @internal */
   nextFrame(): void {
     if (this.fresh.size > 0) this.fresh.clear();
-    if (this.ended.size > 0) this.ended.clear();
+    if (this.ended.size === 0) return;
+    this.ended.clear();
+    this.#current = undefined;
   }
 }
