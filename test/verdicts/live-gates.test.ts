@@ -1,4 +1,4 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Registry } from 'prom-client';
@@ -14,6 +14,7 @@ expect.extend(matchers);
 
 const GATES = { failOn: ['leak'], maxMemoryBytes: 2 * GiB };
 const LEVEL_JOB = 'allocate(GiB); await sleep(800);';
+const CALLS_PER_LIST = 3;
 const envOf = (machine) => ({ ...process.env, ...machine.env });
 const runOn = (scenario, job, options = {}) =>
   run(process.execPath, script(job), { env: envOf(machineFor(scenario)), gates: GATES, ...options });
@@ -71,13 +72,25 @@ describe.each(Object.entries(MACHINES))('on %s, with the published call costs', 
   });
 });
 
+test("a level job passes beside a stranger's pool", async () => {
+  const { gateFailures } = await runOn({ ...beside(20 * GiB), callCostsUs: 'published' }, LEVEL_JOB);
+  expect(gateFailures).toEqual([]);
+});
+
 test.each([
-  ['pool', 20 * GiB],
   ['leak', { shape: 'ramp', from: GiB, perSecond: 300 * MiB }],
   ['churn', { shape: 'noise', from: 8 * GiB, amplitude: 200 * MiB, everyMs: 20 }],
 ])("a level job passes beside a stranger's %s", async (_, memoryBytes) => {
-  const { gateFailures } = await runOn({ ...beside(memoryBytes), callCostsUs: 'published' }, LEVEL_JOB);
-  expect(gateFailures).toEqual([]);
+  const machine = machineFor({ ...beside(memoryBytes), callCostsUs: 'published' });
+  const held = join(scratchFolder(), 'held');
+  const job = `${LEVEL_JOB} fs.writeFileSync(process.argv[1], ''); while (fs.existsSync(process.argv[1])) await sleep(20);`;
+  const running = run(process.execPath, [...script(job), held], { env: envOf(machine), gates: GATES });
+  // The stranger spends the lists' budget, so on a busy machine the job could come and go between two.
+  await expect.poll(() => existsSync(held)).toBe(true);
+  const listCalls = () => machine.callCount({ calls: 'processes' });
+  await expect.poll(listCalls).toBeGreaterThan(listCalls() + CALLS_PER_LIST);
+  rmSync(held);
+  expect((await running).gateFailures).toEqual([]);
 });
 
 test('a thousand short children are never taken for strangers', async () => {
