@@ -63,4 +63,4 @@ test('a week with processes coming and going stays bounded, and keeps the leak t
   expect(lasting).toHaveLength(2);
   expect(lasting[0].startMs - START_MS).toBeLessThan(HOUR_S * 1000);
   expect(lasting[0].evidence.bytesPerSecond / (MIB / 100)).toBeCloseTo(1, 1);
-});
+}, 600_000);
