@@ -7,6 +7,8 @@ import { MIB } from '../../model/units.js';
 
 /** Memory has settled once it has set no new peak through any of these. The optimiser's state comes with the first step. */
 const SETTLED = { steps: 3, stepsMs: 1000, workMs: 3000, idleMs: 10_000 };
+/** PyTorch's agent counts any call of a model. Until it has, an idle job is probably still preparing its data. */
+const BEFORE_FIRST_STEP_MS = 120_000;
 /** A desktop's memory moves by this much all the time. */
 const NOTABLE_BYTES = 64 * MIB;
 
@@ -75,11 +77,13 @@ export class TrialWatch implements RunObserver {
     const levelMs = timeMs - this.#sincePeak.timeMs;
     // An idle job that holds no more than a smaller size did is still loading.
     const highestBytes = Math.max(0, ...[...this.#cards.values()].map((card) => card.peakBytes));
+    const countsSteps = allocators.all().some(({ name }) => name === 'pytorch');
+    const idleMs = countsSteps ? BEFORE_FIRST_STEP_MS : SETTLED.idleMs;
     const isSettled =
       steps > 0
         ? steps - this.#sincePeak.steps >= SETTLED.steps && levelMs >= SETTLED.stepsMs
         : this.#sincePeak.workMs >= SETTLED.workMs ||
-          (levelMs >= SETTLED.idleMs && highestBytes > this.#earlierPeakBytes);
+          (levelMs >= idleMs && highestBytes > this.#earlierPeakBytes);
     if (isSettled) this.#onSettled();
   }
 
