@@ -8,8 +8,8 @@ const limits = { testTimeout: 120_000, hookTimeout: 120_000, expect: { poll: { t
 const offline = { ...limits, env: { NODE_EXTRA_CA_CERTS: '' } };
 
 // These work on data alone, so they can share a process, which then loads and warms up lib/ once.
-// The test of a week weighs the heap, where others' garbage could hide its growth.
-const ON_DATA = 'test/{analysis,logs,model,oom,output,recording,snapshot}/**/!(week).test.ts';
+// The test of a week weighs the heap, where others' garbage could hide its growth, and that of XML watches what loads.
+const ON_DATA = 'test/{analysis,logs,model,oom,output,recording,snapshot}/**/!(week|xml-loading).test.ts';
 
 /** A new checkout's files run largest first, which would leave the installs, small but slow, to run alone at the end. */
 class InstallsFirst extends BaseSequencer {

@@ -5,13 +5,7 @@ import { clockReasonNames } from '../../lib/model/metrics.js';
 import { arrayOf, checkOptions, integerBetween, optionsOf } from '../../lib/model/options.js';
 import { printable } from '../../lib/model/printable.js';
 import { STREAM_RULES } from '../../lib/model/sampling.js';
-import {
-  formatBytes,
-  GIB,
-  MIB,
-  parseDurationMs,
-  parseSizeBytes,
-} from '../../lib/model/units.js';
+import { formatBytes, GIB, MIB, parseDurationMs, parseSizeBytes } from '../../lib/model/units.js';
 
 describe('durations and sizes', () => {
   test('are read in their usual spellings', () => {
