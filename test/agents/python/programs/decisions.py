@@ -133,9 +133,14 @@ class EverNewStacks:
         return {"segments": [{"device": 0, "address": 0, "blocks": blocks}]}
 
 
+class NoHolders:
+    def name(self, sites):
+        pass
+
+
 class Bounds(unittest.TestCase):
     def test_nothing_is_kept_for_each_stack(self):
-        lister = Lister(None, EverNewStacks(), lists_peaks=False)
+        lister = Lister(EverNewStacks(), NoHolders(), lists_peaks=False)
         tracemalloc.start()
         held = []
         for _ in range(12):

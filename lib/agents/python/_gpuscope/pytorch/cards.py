@@ -13,7 +13,8 @@ class Card:
     """Its totals and peaks run from the start of the process, whatever the job resets."""
 
     def __init__(self, torch: Any, index: int) -> None:
-        properties = torch.cuda.get_device_properties(index)
+        # The public function first counts the cards through NVML, under an `except` that swallows a job's timeout.
+        properties = torch.cuda._get_device_properties(index)
         # PyTorch has had it since 2.5.
         uuid = getattr(properties, "uuid", None)
         self.origin = Origin(FRAMEWORK, index, f"GPU-{uuid}" if uuid else None)
