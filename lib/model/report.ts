@@ -51,6 +51,11 @@ export interface ProcessReport extends MemoryUsage {
   samples: number;
 }
 
+/** Whether any of these PIDs is listed as the job's. */
+export function includesJob(processes: readonly ProcessReport[], pids: readonly number[]): boolean {
+  return processes.some(({ subject, pid }) => subject && pids.includes(pid));
+}
+
 export interface PhaseReport {
   name: string;
   startMs: number;

@@ -1,6 +1,6 @@
 // A finding's advice has a step for each framework that may apply. A reader needs only the one for theirs.
 import { type FindingOf, isBuiltIn } from '../model/finding.js';
-import type { Report } from '../model/report.js';
+import { includesJob, type Report } from '../model/report.js';
 import { frameworkOfStep } from '../wording/frameworks.js';
 import { programOf } from '../wording/out-of-memory-advice.js';
 import { allocatorKind } from '../wording/sites.js';
@@ -23,7 +23,7 @@ export function frameworksSeen(
     pid !== null && pids.length > 0 ? pids.includes(pid) : device === null || devices.includes(device),
   );
   if (allocators.length > 0) return allocators.map(({ name }) => allocatorKind(name));
-  const isJobs = pids.length === 0 || processes.some(({ subject, pid }) => subject && pids.includes(pid));
+  const isJobs = pids.length === 0 || includesJob(processes, pids);
   const program = oom ? programOf(oom) : undefined;
   return isJobs ? [...(job?.frameworks ?? []), ...(program ? [program] : [])] : [];
 }

@@ -4,7 +4,7 @@ import { counted, joinList } from '../../wording/phrasing.js';
 import { type ChosenAdvice, chooseAdvice } from '../chosen-advice.js';
 import { sitesOf, viewFinding } from '../text/evidence.js';
 import { findingScope } from '../text/finding.js';
-import { oomFacts, oomSites } from '../text/oom.js';
+import { oomFacts, oomSites, oomSitesTitle, sitesMatter } from '../text/oom.js';
 import { findingTitle, troubleTitle } from '../text/verdict.js';
 import type { FindingTrouble, OomTrouble, Trouble } from '../troubles.js';
 import { type Markup, markup } from './markup.js';
@@ -91,11 +91,10 @@ function repeatsOf({ finding, repeats }: FindingTrouble, shown: Shown): Markup |
 /** The page's headline is its title already. */
 function oomOf(trouble: OomTrouble, shown: Shown): Markup {
   const { oom, severity, symptoms } = trouble;
-  // Whatever was live, it is not why one request exceeds the card.
-  const sites = oom.cause === 'single-allocation-too-large' ? [] : oomSites(oom);
+  const sites = sitesMatter(oom) ? oomSites(oom) : [];
   const finding = symptoms.find(({ code }) => code === oom.cause) ?? symptoms.find(isAlarm);
   const content = markup`<p>${prose(oom.summary)}</p>
-${linesOf(sites, oom.cause === 'leak' ? undefined : 'The largest live memory then')}
+${linesOf(sites, oomSitesTitle(oom))}
 ${evidenceOf({ facts: oomFacts(oom), tables: [] })}${adviceOf(trouble, sites)}`;
   return markup`${articleOf({ severity, title: 'Out of memory', finding }, content, shown)}${symptomsOf(trouble, shown, oom.cause === 'leak' ? sites : [])}`;
 }

@@ -8,7 +8,7 @@ import { withoutRepeatedSteps } from './advice.js';
 import { peakSection } from './allocations.js';
 import { batchLines } from './batch.js';
 import { cardLines } from './cards.js';
-import { noteSections, UNDECIDED_TITLE } from './notes.js';
+import { type NoteSection, noteSections, UNDECIDED_TITLE } from './notes.js';
 import { oomSites } from './oom.js';
 import { sectionLines } from './section.js';
 import { counterSection, phaseSection } from './sections.js';
@@ -79,11 +79,18 @@ function shorten(text: string, length: NoteLength, { width }: Style): string {
   return more === undefined ? line : `${line}…`;
 }
 
-function noteBlock(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[] {
+/** What a report has to say, which is the same in any detail. */
+interface Content {
+  report: Report;
+  troubles: readonly Trouble[];
+  sections: readonly NoteSection[];
+}
+
+function noteBlock({ report, troubles, sections }: Content, style: Style, detail: Detail): string[] {
   // Of these tables, only the phases' gives energy.
   const givesEnergy = detail.tables && report.phases.length > 0;
   const hasAlarm = troubles.some(isAlarm);
-  return noteSections(report, troubles).flatMap(({ title, notes }) => {
+  return sections.flatMap(({ title, notes }) => {
     const isOpen = title === UNDECIDED_TITLE;
     const length = isOpen ? detail.undecided : detail.warnings;
     const items = notes
@@ -129,7 +136,8 @@ function tableBlocks(report: Report, troubles: readonly Trouble[], style: Style)
   );
 }
 
-function blocksOf(report: Report, troubles: readonly Trouble[], style: Style, detail: Detail): string[][] {
+function blocksOf(content: Content, style: Style, detail: Detail): string[][] {
+  const { report, troubles } = content;
   const { otherSites, mostRepeats, ledgers, cardGroups: mostGroups } = detail;
   const firstSteps = troubles.some(isAlarm) ? 2 : detail.informationSteps;
   const told = withoutRepeatedSteps(
@@ -145,7 +153,7 @@ function blocksOf(report: Report, troubles: readonly Trouble[], style: Style, de
     cardLines(report, style, { mostGroups, ledgers, first }),
     [
       ...informationBlock(troubles.slice(told.length), style, detail),
-      ...noteBlock(report, troubles, style, detail),
+      ...noteBlock(content, style, detail),
       ...wrap(MORE, style.width).map(style.paint.dim),
     ],
   ];
@@ -158,16 +166,17 @@ export function briefBlocks(
   header: readonly string[],
   style: Style,
 ): string[][] {
-  // A narrower terminal takes more lines to say the same.
+  const content = { report, troubles, sections: noteSections(report, troubles) };
   const further = Math.max(0, troubles.filter(isAlarm).length - 1);
+  // A narrower terminal takes more lines to say the same.
   const mostLines =
     (MOST_LINES - SPARE_LINES + further * LINES_PER_FURTHER_ALARM) * Math.max(1, 80 / style.width);
   let detail = FULLEST;
-  let blocks = blocksOf(report, troubles, style, detail);
+  let blocks = blocksOf(content, style, detail);
   for (const cut of CUTS) {
     if (joinBlocks([header, ...blocks]).split('\n').length <= mostLines) break;
     detail = { ...detail, ...cut };
-    blocks = blocksOf(report, troubles, style, detail);
+    blocks = blocksOf(content, style, detail);
   }
   return blocks;
 }

@@ -1,5 +1,5 @@
 import type { Note } from '../../model/note.js';
-import type { Report } from '../../model/report.js';
+import { includesJob, type Report } from '../../model/report.js';
 import { cardList } from '../../wording/cards.js';
 import { chooseAdvice, frameworksSeen } from '../chosen-advice.js';
 import { findingsOf, type Trouble } from '../troubles.js';
@@ -45,10 +45,7 @@ function mergeNotes(notes: readonly Note[], report: Report): NoteSection['notes'
     coverage?.detectors.flatMap(({ undecided }) => undecided.map(({ message }) => message)),
   );
   const isStrangers = ({ pids, message }: Note) =>
-    !!coverage &&
-    !ofJob.has(message) &&
-    pids.length > 0 &&
-    !processes.some(({ pid, subject }) => subject && pids.includes(pid));
+    !!coverage && !ofJob.has(message) && pids.length > 0 && !includesJob(processes, pids);
   for (const note of notes) {
     const parts = aroundCard(withAdvice(note, report));
     const key = JSON.stringify([note.code, parts]);

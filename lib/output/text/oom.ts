@@ -29,10 +29,20 @@ export function oomSites({ sites = [] }: Partial<OomExplanation>): Site[] {
   return sites.filter(({ frame, tag, heldBy }) => (frame ?? tag ?? heldBy) !== null);
 }
 
+/** Whatever was live, it is not why one request exceeds the card. */
+export function sitesMatter({ cause }: OomExplanation): boolean {
+  return cause !== 'single-allocation-too-large';
+}
+
 /** A leak's sites are those that grew. Any other cause's are only the largest, which the reader must be told. */
+export function oomSitesTitle({ cause }: OomExplanation): string | undefined {
+  return cause === 'leak' ? undefined : 'The largest live memory then';
+}
+
 export function oomSiteLines(oom: OomExplanation, style: Style, mostOthers?: number): string[] {
   const lines = siteLines(oomSites(oom), style, mostOthers);
-  return lines.length > 0 && oom.cause !== 'leak' ? ['  The largest live memory then:', ...lines] : lines;
+  const title = oomSitesTitle(oom);
+  return lines.length > 0 && title ? [`  ${title}:`, ...lines] : lines;
 }
 
 export function oomEvidenceLines(oom: OomExplanation, { width, paint }: Style): string[] {

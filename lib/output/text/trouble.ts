@@ -7,7 +7,7 @@ import { cardsOf, type FindingTrouble, type OomTrouble, type Trouble } from '../
 import { adviceLines, chosenLines } from './advice.js';
 import { sitesOf } from './evidence.js';
 import { evidenceLines, headingLines, headingOf } from './finding.js';
-import { oomEvidenceLines, oomSiteLines } from './oom.js';
+import { oomEvidenceLines, oomSiteLines, sitesMatter } from './oom.js';
 import { siteLines } from './sites.js';
 import type { Style } from './style.js';
 import { wrap, wrapItems } from './wrap.js';
@@ -102,8 +102,7 @@ function symptomLines(trouble: Trouble, style: Style, { verbose, originMs }: Tel
 }
 
 function oomTroubleLines({ oom, advice }: OomTrouble, style: Style, telling: Telling): string[] {
-  // Whatever was live, it is not why one request exceeds the card.
-  const showsSites = telling.verbose || oom.cause !== 'single-allocation-too-large';
+  const showsSites = telling.verbose || sitesMatter(oom);
   return [
     ...headingLines('critical', [`out of memory (${oom.cause})`], style),
     ...wrap(oom.summary, style.width, '  '),

@@ -54,7 +54,7 @@ function isUnitsLine(text: string): boolean {
 }
 
 /** The header that these names make, if they are a known format's and one of them is a reading. */
-export function headerOf(own: string[], separator: Separator, columns?: Columns): Header | null {
+function headerOf(own: string[], separator: Separator, columns?: Columns): Header | null {
   const renamed = rename(own, own, columns);
   const format = ROW_FORMATS.find((each) => each.recognises(own) || (columns && each.recognises(renamed)));
   if (!format) return null;
