@@ -17,6 +17,9 @@ function runIn(cwd: string, [command, ...args]: string[], options: RunOptions = 
   return run(command, args, { stdio: 'pipe', cwd, signal: ending.signal, ...options, env });
 }
 
+// A quick machine also earns a short job a warning about its power.
+const agentWarnings = ({ warnings }) => warnings.filter(({ code }) => code.startsWith('agent-'));
+
 describe('with no edit', () => {
   test('a job that never yields is told its line and its holder', async () => {
     const cwd = project({
@@ -96,8 +99,10 @@ describe('with no edit', () => {
       runIn(cwd, command, { env, allocations: true }),
     ]);
     expect(plain).toMatchObject({ stdout: 'mine\n[--title=mine]\n', report: { allocations: null } });
-    expect(plain.report.warnings).toMatchObject([{ message: expect.stringContaining('add --allocations') }]);
-    expect(full.report.warnings).toEqual([]);
+    expect(agentWarnings(plain.report)).toMatchObject([
+      { message: expect.stringContaining('add --allocations') },
+    ]);
+    expect(agentWarnings(full.report)).toEqual([]);
     expect(full.stdout).toMatch(/^mine\n/);
     expect(full.report.allocations.peak).toMatchObject([{ liveBytes: MiB, frame: { line: 2 } }]);
   });
@@ -211,7 +216,7 @@ describe('the job is as it would have been alone', () => {
       env: { NODE_OPTIONS: '--require ./old.cjs' },
     });
     expect(stdout).toBe('1\n');
-    expect(report.warnings).toMatchObject([
+    expect(agentWarnings(report)).toMatchObject([
       { code: 'agent-failed', message: expect.stringContaining('12.22.0') },
     ]);
   });
