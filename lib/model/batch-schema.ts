@@ -187,6 +187,7 @@ const oom = shape<OomExplanation>({
   cause,
   likelyCauses: listOf(cause),
   pids: listOf(count),
+  leakingPids: v.optional(listOf(count)),
   // Only a report has any.
   sites: v.optional(
     v.pipe(

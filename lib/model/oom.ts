@@ -81,6 +81,8 @@ export interface OomExplanation {
   likelyCauses: OomCause[];
   /** The other processes that hold the card, or those that leak. */
   pids: number[];
+  /** Those of the other processes that a monitor saw to leak. Absent when there is none. */
+  leakingPids?: number[];
   /** From an agent: the lines that grew, if the cause is a leak; else the largest at the failure. */
   sites: Site[];
   /** The batch size that failed, as given. */

@@ -13,19 +13,22 @@ import { adviseSite } from './sites.js';
 /** The part of an explanation that was read or measured, rather than concluded. */
 export type OomFacts = Omit<
   OomExplanation,
-  'cause' | 'likelyCauses' | 'pids' | 'sites' | 'nextBatchSize' | 'summary' | 'advice'
+  'cause' | 'likelyCauses' | 'pids' | 'leakingPids' | 'sites' | 'nextBatchSize' | 'summary' | 'advice'
 >;
 
 const TESTS: Record<Exclude<OomCause, 'unknown'>, string> = {
   'other-process':
     'another process holds the card. Test: run `gpuscope snapshot` just before the job starts.',
-  'workload-too-large':
-    'the work does not fit. Test: run it under `gpuscope run`, and see whether the job alone fills the card.',
+  'workload-too-large': 'the work does not fit. Test: see whether smaller work runs to the end on that card.',
   'single-allocation-too-large':
     'that one request exceeds the card. Test: compare it with the total that `gpuscope snapshot` shows.',
-  leak: 'a leak. Test: see whether it fails only after several equal steps, and a smaller batch only puts that off; `gpuscope run` then shows a rising floor.',
+  leak: 'a leak. Test: see whether it fails only after several equal steps, and a smaller batch only puts that off.',
   fragmentation: 'a fragmented pool. Test: see whether padding inputs to fixed shapes cures it.',
 };
+
+/** For an error that nothing but its own text tells of. */
+export const MEASURE_IT =
+  'To tell these apart, run it under `gpuscope run`, which sees who holds the card and whether memory grows.';
 
 const OVER_CAP_TEST = 'the work needs more than the cap. Test: run it without one.';
 
@@ -100,13 +103,21 @@ function shrinkAdvice(facts: Concluded): string[] {
   ];
 }
 
-function neighbourAdvice(facts: OomFacts, pids: number[]): string[] {
+function freeTheCard({ pids, leakingPids }: Concluded): string {
+  if (leakingPids)
+    return `The leak in ${pidNames(leakingPids, 5)} will take any room that you make. Tell its owner, or restart it if it is yours.`;
+  return pids.length > 0
+    ? `Wait for ${pidNames(pids, 5)} to finish, or stop ${pids.length > 1 ? 'those that are' : 'it if it is'} yours.`
+    : 'Find what holds the card with `gpuscope snapshot` (on the host, if this is a container), and wait for it, or stop it if it is yours.';
+}
+
+function neighbourAdvice(facts: Concluded): string[] {
+  const { fit, leakingPids } = facts;
   return [
-    pids.length > 0
-      ? `Wait for ${pidNames(pids, 5)} to finish, or stop ${pids.length > 1 ? 'those that are' : 'it if it is'} yours.`
-      : 'Find what holds the card with `gpuscope snapshot` (on the host, if this is a container), and wait for it, or stop it if it is yours.',
+    freeTheCard(facts),
     ...sentences(facts.backend === 'cuda' && 'Or choose another card with CUDA_VISIBLE_DEVICES.'),
     ...sharingAdvice(facts),
+    ...(fit?.largest && !leakingPids ? [batches.fitsBeside(fit.largest)] : []),
   ];
 }
 
@@ -139,10 +150,10 @@ function capAdvice(facts: OomFacts): string[] {
 }
 
 function adviceByCause(facts: Concluded): string[] {
-  const { cause, pids, likelyCauses, nextBatchSize: next, sites, fit } = facts;
+  const { cause, likelyCauses, nextBatchSize: next, sites } = facts;
   switch (cause) {
     case 'other-process':
-      return [...neighbourAdvice(facts, pids), ...(fit?.largest ? [batches.fitsBeside(fit.largest)] : [])];
+      return neighbourAdvice(facts);
     case 'leak':
       return [
         'Fix the leak: anything else only delays the failure.',

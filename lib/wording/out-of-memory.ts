@@ -6,6 +6,7 @@ import type { OomBackend, OomServerStage, OomStage } from '../model/oom.js';
 import { formatBytes, formatDuration } from '../model/units.js';
 import { cardName } from './cards.js';
 import { DESKTOP_ADVICE, MOST_NAMED, type NamedProcess, nameProcess, pidNames } from './holders.js';
+import { HOST_PIDS } from './other-process.js';
 import { type OomFacts, settingsFor } from './out-of-memory-advice.js';
 import { joinList, sentences } from './phrasing.js';
 
@@ -291,6 +292,7 @@ export function fullestReading(card: FullestReading & { othersBytes: number }): 
 export function observation(
   card: FullestReading & { others: readonly Process[]; othersBytes: Maybe },
   blamesOthers: boolean,
+  pidsForeign: boolean,
 ): string {
   const { others, othersBytes } = card;
   const seen = `At ${atFullest(card)}`;
@@ -299,6 +301,7 @@ export function observation(
       ? `${seen}. No reading shows the neighbour that the message does: it may have gone since, so try again.`
       : `${seen}, of which others held ${formatBytes(othersBytes)}.`;
   }
+  if (pidsForeign) return `${seen}. ${HOST_PIDS}`;
   const listed = others.length > 0 ? ` On it: ${named(others)}.` : '';
   return `${seen}, but the job's share is not known.${listed} Start under \`gpuscope run\`, or open({ watch: true }), to see what it held before.`;
 }

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { withFit } from '../../lib/analysis/detectors/out-of-memory/conclude.js';
 import { explainOom } from '../../lib/analysis/detectors/out-of-memory/explain.js';
 import { CardHistory } from '../../lib/analysis/detectors/out-of-memory/history.js';
 import { explainWithReadings } from '../../lib/analysis/detectors/out-of-memory/from-readings.js';
@@ -225,7 +226,7 @@ describe('the job', () => {
     });
     const oom = settle(text, [[card({ 8: 3, 9: 20 })]], machine);
     expect(oom.pids).toEqual([]);
-    expect([oom.summary, ...oom.advice].join(' ')).not.toContain('PID');
+    expect([oom.summary, ...oom.advice].join(' ')).not.toMatch(/PIDs? \d/);
   });
 
   test('asked for more than the card, which only the monitor knew', () => {
@@ -250,6 +251,28 @@ describe('a leak', () => {
   ])('%s is not', (_name, finding) => {
     expect(settle(torchError(), full, { findings: [finding] }).cause).toBe('workload-too-large');
   });
+});
+
+test('nobody is told to wait for a neighbour that leaks, or to fit beside it', () => {
+  const beside = (findings) => settle(BARE_ERROR, [[card({ [STRANGER]: 20, [JOB]: 3.5 })]], { findings });
+  const advice = (oom) => withFit(oom, { largest: 4, firstShare: null }).advice.join('\n');
+  expect(beside([])).not.toHaveProperty('leakingPids');
+  expect(advice(beside([]))).toMatch(/^Wait for PID 900[^]*\b4\b/);
+  const oom = beside([leak([STRANGER])]);
+  expect(oom).toMatchObject({ cause: 'other-process', leakingPids: [STRANGER] });
+  expect(advice(oom)).toMatch(/^The leak in PID 900/);
+  expect(advice(oom)).not.toMatch(/Wait|\b4\b/);
+});
+
+test.each([
+  ['a card that was not full', [[card({ [JOB]: 3 })]], {}],
+  ["the host's PIDs", [[card({ [JOB]: 22 })]], { warning: PIDS_FOREIGN }],
+  ['no card that it could be', [[card({ [JOB]: 3 }, { memoryTotalBytes: null })]], {}],
+])('with %s, a job that was measured is not told to be', (_name, readings, machine) => {
+  expect(explainOom(BARE_ERROR).advice.at(-1)).toContain('gpuscope run');
+  const { cause, advice } = settle(BARE_ERROR, readings, machine);
+  expect(cause).toBe('unknown');
+  expect(advice.join()).not.toContain('gpuscope run');
 });
 
 describe('without per-process memory', () => {

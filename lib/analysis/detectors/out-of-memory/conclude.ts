@@ -12,6 +12,7 @@ export interface OomVerdict extends OomReason {
   cause: OomCause;
   likelyCauses?: OomCause[];
   pids?: number[];
+  leakingPids?: number[];
   sites?: Site[];
 }
 
@@ -43,7 +44,9 @@ export function conclude(facts: OomFacts, verdict: OomVerdict): OomExplanation {
   const { cause, reason, likelyCauses = [], pids = [], sites = [], advice = [], checks = [] } = verdict;
   const worthShrinking = cause !== 'unknown' || mayBeTooLarge(likelyCauses);
   const next = worthShrinking ? nextBatchSize(facts, cause) : null;
-  const oom = { ...facts, cause, likelyCauses, pids, sites, nextBatchSize: next };
+  const { leakingPids } = verdict;
+  const leaking = leakingPids?.length ? { leakingPids } : {};
+  const oom = { ...facts, cause, likelyCauses, pids, ...leaking, sites, nextBatchSize: next };
   const remarks = sentences(facts.warningOnly && words.WARNING_ONLY, facts.remark);
   return {
     ...oom,

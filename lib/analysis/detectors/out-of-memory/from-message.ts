@@ -2,7 +2,8 @@
 import type { Maybe } from '../../../model/metrics.js';
 import type { OomExplanation } from '../../../model/oom.js';
 import * as words from '../../../wording/out-of-memory.js';
-import type { OomFacts } from '../../../wording/out-of-memory-advice.js';
+import { MEASURE_IT, type OomFacts } from '../../../wording/out-of-memory-advice.js';
+import { sentences } from '../../../wording/phrasing.js';
 import { conclude, LARGEST_CARD_BYTES, type OomVerdict } from './conclude.js';
 import {
   exactly,
@@ -181,5 +182,6 @@ export function explainStatement(statement: Statement, batchSize: Maybe): OomExp
     filledByJob(facts, statement) ??
     loggedBefore(facts) ??
     undecided(facts, statement);
-  return conclude(facts, verdict);
+  const isOpen = (verdict.likelyCauses?.length ?? 0) > 1;
+  return conclude(facts, { ...verdict, checks: sentences(...(verdict.checks ?? []), isOpen && MEASURE_IT) });
 }

@@ -2,6 +2,7 @@ import { isDesktop } from '../../../model/desktop.js';
 import type { Note } from '../../../model/note.js';
 import type { OomExplanation } from '../../../model/oom.js';
 import * as words from '../../../wording/out-of-memory.js';
+import { MEASURE_IT } from '../../../wording/out-of-memory-advice.js';
 import type { Job } from '../../state/job.js';
 import type { Leak } from '../shared/memory-series.js';
 import { conclude, type OomVerdict } from './conclude.js';
@@ -34,7 +35,12 @@ const LEAKED_SHARE = 0.05;
 /** With no size in the message, a card counts as full from this share. */
 const FULL_SHARE = 0.85;
 
-function crowdedOut(oom: OomExplanation, failed: FailedCard, leastShare: number): OomVerdict | null {
+function crowdedOut(
+  oom: OomExplanation,
+  failed: FailedCard,
+  { leaks }: OomReadings,
+  leastShare: number,
+): OomVerdict | null {
   const { capacityBytes, usedBytes, others, fromBaseline } = failed;
   // The message was printed at the very moment, so its arithmetic bounds what a sample may suggest.
   const othersBytes = Math.min(failed.othersBytes ?? 0, outsidePoolBytes(oom) ?? Infinity);
@@ -51,6 +57,7 @@ function crowdedOut(oom: OomExplanation, failed: FailedCard, leastShare: number)
   return {
     cause: 'other-process',
     pids,
+    leakingPids: pids.filter((pid) => leaks.some((leak) => leak.pids.includes(pid))),
     ...words.heldByOthers(othersBytes, capacityBytes, blamed, fromBaseline),
   };
 }
@@ -179,7 +186,7 @@ function verdictOf(
   // Where the message itself shows a pool that fills the card, no neighbour is to blame.
   const isOwnPool = fromText.capacityBytes !== null && !['unknown', 'other-process'].includes(fromText.cause);
   const crowded = (share: number): OomVerdict | null =>
-    isOwnPool ? null : crowdedOut(fromText, failed, share);
+    isOwnPool ? null : crowdedOut(fromText, failed, readings, share);
   const measured = { ...readings, leaks: readings.leaks.filter(({ evidence }) => evidence.allocator) };
   return (
     leaked(oom, failed, measured, job) ??
@@ -198,7 +205,8 @@ function verdictOf(
 export function explainWithReadings(explanation: OomExplanation, readings: OomReadings): OomExplanation {
   const { history } = readings;
   const job = jobPidsOf(history, readings.jobPids);
-  const fromText = withoutOwnPids(explanation, history.run.job, job);
+  const advice = explanation.advice.filter((step) => step !== MEASURE_IT);
+  const fromText = withoutOwnPids({ ...explanation, advice }, history.run.job, job);
   const failed = findFailedCard(explanation, history, job);
   if (!failed) return fromText;
 
@@ -209,7 +217,9 @@ export function explainWithReadings(explanation: OomExplanation, readings: OomRe
     verdict?.cause === 'leak' || oom.limit !== null ? [] : roomElsewhere(oom, failed, history, job);
   const explained = verdict ? conclude(oom, verdict) : oom;
   const isOpen = !verdict && oom.limit === null && ['unknown', 'other-process'].includes(oom.cause);
-  const seen = isOpen ? [words.observation(failed, oom.cause === 'other-process')] : [];
+  const seen = isOpen
+    ? [words.observation(failed, oom.cause === 'other-process', history.run.job.pidsForeign)]
+    : [];
   const steps =
     explained.cause === 'other-process' ? [...room, ...explained.advice] : [...explained.advice, ...room];
   const allocator = history.agents.failedOn(oom.device);
