@@ -169,10 +169,8 @@ function urgency({ severity, stranger }: FindingTrouble): number {
 }
 
 /** Each of a report's troubles once, the most urgent first. Every finding is in exactly one. */
-export function troublesOf(report: Report): Trouble[] {
-  const { findings, oom } = report;
-  // A report that was stored before there was coverage has none.
-  const { coverage } = report as Partial<Report>;
+export function troublesOf(report: Partial<Report> & Pick<Report, 'findings'>): Trouble[] {
+  const { findings, oom, coverage } = report;
   const strangerIds = new Set(coverage?.detectors.flatMap(({ strangerFindingIds }) => strangerFindingIds));
   const rootOf = (finding: Finding): Finding | null => {
     if (oom && oomExplains(oom, finding, strangerIds.has(finding.id))) return null;

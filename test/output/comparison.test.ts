@@ -33,6 +33,15 @@ it('leads with what changed, then sets the figures side by side', () => {
   expect(text).toContain('Warnings\n');
 });
 
+it('tells a leak that every rank has once', () => {
+  const findings = [0, 1, 2, 3].map((card) =>
+    leakFinding({ id: `leak-${card}`, devices: [card], pids: [41 + card] }),
+  );
+  const text = comparisonText(compare(report({ findings }), after), { width: 200 });
+  expect(text.match(/CRITICAL leak/g)).toHaveLength(1);
+  expect(text).toContain('3 more like this, on GPUs 1-3');
+});
+
 it('fits 80 columns, and keeps names as text', () => {
   const lines = comparisonText(compare(before, after)).split('\n');
   expect(lines.filter((line) => displayWidth(line) > 80 || /\p{Cc}/u.test(line))).toEqual([]);

@@ -8,11 +8,13 @@ import type {
 import type { Finding } from '../../model/finding.js';
 import { cardName } from '../../wording/cards.js';
 import { namePlace } from '../../wording/ledger.js';
-import { counted } from '../../wording/phrasing.js';
+import { counted, sentences } from '../../wording/phrasing.js';
 import { nameFrame } from '../../wording/sites.js';
+import { cardsOf, troublesOf } from '../troubles.js';
 import * as figures from './figures.js';
 import { styleOf, type TextOptions } from './style.js';
 import { type Column, fillColumns, table, UNKNOWN } from './table.js';
+import { describeRepeats, listByCode } from './trouble.js';
 import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_PHASES = 24;
@@ -103,6 +105,19 @@ function phaseRows({ durationMs, devices }: Comparison['phases'][number]): Chang
   ];
 }
 
+/** An item for each trouble, however many ranks have it and detectors saw it. */
+function troubleItems(findings: Finding[]): string[] {
+  return troublesOf({ findings }).flatMap((trouble) => {
+    if (trouble.oom) return [];
+    const { severity, finding, repeats, symptoms } = trouble;
+    return sentences(
+      `${severity.toUpperCase()} ${finding.code}: ${finding.summary}`,
+      describeRepeats(repeats),
+      symptoms.length > 0 && `Also seen as ${listByCode(symptoms, cardsOf(trouble))}.`,
+    ).join(' ');
+  });
+}
+
 function headline(comparison: Comparison): string {
   const { devices, durationMs, allocations, findingsGained, findingsLost } = comparison;
   const cardPeaks = devices.map((card) => card.peakMemoryBytes);
@@ -140,7 +155,6 @@ export function comparisonText(comparison: Comparison, options: TextOptions = {}
   const { simulated, warnings, findingsGained, findingsLost, devices, phases, allocations } = comparison;
   const ledgerOn = (device: number | null) =>
     ledgerRows(allocations?.ledgers.find((each) => each.device === device));
-  const line = ({ severity, code, summary }: Finding) => `${severity.toUpperCase()} ${code}: ${summary}`;
   const block = (title: string, rows: ChangeRow[]) => [
     ...wrap(title, width).map(paint.bold),
     ...table(fillColumns(COLUMNS, rows), style, '  '),
@@ -159,8 +173,8 @@ export function comparisonText(comparison: Comparison, options: TextOptions = {}
       warnings.map(({ code, message }) => `${code}: ${message}`),
       style,
     ),
-    listLines('Findings gained', findingsGained.map(line), style),
-    listLines('Findings lost', findingsLost.map(line), style),
+    listLines('Findings gained', troubleItems(findingsGained), style),
+    listLines('Findings lost', troubleItems(findingsLost), style),
     block('Whole run', row('Time', comparison.durationMs, figures.duration)),
     ...devices.map((card) => block(cardTitle(card), [...cardRows(card), ...ledgerOn(card.index)])),
     blockIfAny(namePlace(null), ledgerOn(null)),

@@ -28,7 +28,7 @@ export interface Telling {
 const MOST_OWN_EVIDENCE_LINES = 3;
 
 /** `memory-pressure`, for each code, with its cards where they are not among the trouble's `own`. */
-function listByCode(findings: readonly FindingOf[], own: readonly number[]): string {
+export function listByCode(findings: readonly FindingOf[], own: readonly number[]): string {
   const codes = [...new Set(findings.map(({ code }) => code))];
   return joinList(
     codes.map((code) => {
