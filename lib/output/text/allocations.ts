@@ -51,7 +51,13 @@ function allocatorSection(allocators: AllocatorReport[], mostRows: number): Sect
     size('Optimiser', 'optimizerBytes'),
     { title: 'Retries', cell: (row) => (row.retries ? String(row.retries) : null) },
   ];
-  return section('Allocators', columns, allocators.slice(0, mostRows), omitted(allocators.length - mostRows));
+  return section(
+    'Allocators',
+    columns,
+    allocators.slice(0, mostRows),
+    [],
+    omitted(allocators.length - mostRows),
+  );
 }
 
 /** Sites that differ only in their outer frames are one row, since a row shows one frame. */
@@ -77,7 +83,7 @@ function siteSection<Row extends Site>(
     { title: 'Held by', align: 'left', cell: (row) => row.heldBy },
   ];
   const rest = restBytes > 0 ? `Another ${figures.bytes(restBytes) ?? ''} is in the JSON report.` : '';
-  return section(title, columns, rows, rest);
+  return section(title, columns, rows, [], rest);
 }
 
 export function peakSection({ allocations }: Partial<Report>, mostRows?: number): Section {
@@ -92,7 +98,7 @@ function tagSection(tags: TagReport[], mostRows: number): Section {
     { title: 'Peak live', cell: (row) => figures.bytes(row.peakLiveBytes) },
     { title: 'Left live', cell: (row) => figures.bytes(row.liveBytes) },
   ];
-  return section('Live memory by tag', columns, tags.slice(0, mostRows), omitted(tags.length - mostRows));
+  return section('Live memory by tag', columns, tags.slice(0, mostRows), [], omitted(tags.length - mostRows));
 }
 
 function phaseSection(phases: LivePhase[], mostRows: number): Section {
@@ -102,7 +108,7 @@ function phaseSection(phases: LivePhase[], mostRows: number): Section {
     { title: 'Retained', cell: (row) => figures.signedBytes(row.retainedLiveBytes) },
   ];
   const rows = phases.slice(0, mostRows);
-  return section('Live memory by phase', columns, rows, omitted(phases.length - mostRows));
+  return section('Live memory by phase', columns, rows, [], omitted(phases.length - mostRows));
 }
 
 /** A leak has named what grew already. */

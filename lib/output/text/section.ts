@@ -1,6 +1,6 @@
 import type { Style } from './style.js';
 import { type Column, fillColumns, type FilledColumn, table } from './table.js';
-import { splitSentences, wrap } from './wrap.js';
+import { wrap } from './wrap.js';
 
 /** A table of a report. */
 export interface Section {
@@ -8,15 +8,19 @@ export interface Section {
   columns: FilledColumn[];
   /** How to read the figures, and what was left out. */
   caption: string;
+  /** Only what was left out. */
+  remainder: string;
 }
 
 export function section<Row>(
   title: string,
   columns: Column<Row>[],
   rows: Row[],
-  ...caption: string[]
+  footnotes: string[],
+  remainder = '',
 ): Section {
-  return { title, columns: fillColumns(columns, rows), caption: caption.filter(Boolean).join(' ') };
+  const caption = [...footnotes, remainder].filter(Boolean).join(' ');
+  return { title, columns: fillColumns(columns, rows), caption, remainder };
 }
 
 export function omitted(count: number): string {
@@ -25,14 +29,12 @@ export function omitted(count: number): string {
 
 /** Without `footnotes`, the caption keeps only what says that rows were left out. Empty for a table with nothing to show. */
 export function sectionLines(
-  { title, columns, caption }: Section,
+  { title, columns, caption, remainder }: Section,
   style: Style,
   footnotes: boolean,
 ): string[] {
   if (columns.length === 0) return [];
-  const below = footnotes
-    ? caption
-    : splitSentences(caption).findLast((each) => each.endsWith('JSON report.'));
+  const below = footnotes ? caption : remainder;
   return [
     style.paint.bold(title),
     ...table(columns, style, '  '),

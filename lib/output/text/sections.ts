@@ -62,22 +62,21 @@ function cardSections(devices: DeviceReport[]): Section[] {
   const inferred = job.flatMap(({ index, subjectBasis }) => (subjectBasis === 'inferred' ? index : []));
   const sampled = 'Peaks are sampled: a spike between two readings is missed.';
   return [
-    section('Memory by card', ifKnown(memory), devices, sampled, 'Retained is the end, less the baseline.'),
+    section('Memory by card', ifKnown(memory), devices, [sampled, 'Retained is the end, less the baseline.']),
     section(
       "The job's own memory",
       [INDEX, ...memoryColumns((card: DeviceReport) => card.subject)],
       job,
       inferred.length > 0
-        ? `On ${cardList(inferred)}, these are inferred from the card's memory, which the job had to itself.`
-        : '',
+        ? [
+            `On ${cardList(inferred)}, these are inferred from the card's memory, which the job had to itself.`,
+          ]
+        : [],
     ),
-    section(
-      'Work and power by card',
-      ifKnown(work),
-      devices,
+    section('Work and power by card', ifKnown(work), devices, [
       'Means are weighted by time.',
       energyCaption(devices),
-    ),
+    ]),
   ];
 }
 
@@ -99,7 +98,7 @@ function processSection(processes: readonly ProcessReport[], mostRows: number): 
   const memory = rows.some((row) => row.peakMemoryBytes !== null)
     ? 'Peaks are sampled.'
     : 'Their memory is unknown.';
-  return section('Processes', columns, rows, memory, omitted(processes.length - mostRows));
+  return section('Processes', columns, rows, [memory], omitted(processes.length - mostRows));
 }
 
 type NumberField = Exclude<keyof Usage, 'subject' | 'subjectBasis' | 'energySource'>;
@@ -142,7 +141,7 @@ export function phaseSection({ phases, startMs }: Report, mostRows: number): Sec
     ? 'Over several cards, the peak is the highest, utilisation the mean, and the others are sums.'
     : '';
   const whose = "Figures are the whole card's, and peaks are sampled.";
-  return section('Phases', columns, rows, whose, combined, omitted(all.length - mostRows));
+  return section('Phases', columns, rows, [whose, combined], omitted(all.length - mostRows));
 }
 
 /** A report that was stored before there were counters has none. */
@@ -160,7 +159,7 @@ export function counterSection({ counters = [] }: Partial<Report>, mostRows: num
     value('Peak', 'max'),
     value('Last', 'last'),
   ];
-  return section('Counters', columns, counters.slice(0, mostRows), omitted(counters.length - mostRows));
+  return section('Counters', columns, counters.slice(0, mostRows), [], omitted(counters.length - mostRows));
 }
 
 /** The report's tables that have something to show. Those of processes and phases stop at `mostRows`, and say so. */
