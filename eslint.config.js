@@ -16,7 +16,7 @@ const layers = {
   'analysis/report': ['model', 'wording', 'analysis/state', 'analysis/series', 'analysis/detectors'],
   output: ['model', 'wording', 'analysis/state'],
   profiler: ['model', 'wording', 'agents', 'live', 'files', 'analysis', 'output'],
-  testing: ['model', 'profiler'],
+  testing: ['model', 'output', 'profiler'],
   cli: ['model', 'wording', 'profiler', 'output', 'testing'],
 };
 

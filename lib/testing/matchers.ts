@@ -14,6 +14,8 @@ import { deviceLabel } from '../model/mig.js';
 import { aBoolean, anObject, checkOptions, checkValue, type Rules, satisfying } from '../model/options.js';
 import type { Report } from '../model/report.js';
 import { formatBytes, parseSizeBytes } from '../model/units.js';
+import { chooseAdvice } from '../output/chosen-advice.js';
+import { manualPointer } from '../output/text/advice.js';
 import { CHECK_LEAK_RULES } from '../profiler/leak-check/check-leak.js';
 import { PROFILE_RULES } from '../profiler/scope.js';
 
@@ -114,10 +116,12 @@ function leakOutcome(
     shown.length > 0
       ? [`Above the first reading (${formatBytes(firstBytes)}) after iteration ${shown.join(', ')}.`]
       : [];
+  const chosen = chooseAdvice({ code: 'leak', advice });
+  const steps = [...chosen.advice, ...(chosen.needsManual ? [manualPointer('leak')] : [])];
   return {
     met: verdict === 'undecided' ? null : verdict === 'no-growth',
     expectation: isNot ? 'to leak' : 'not to leak',
-    evidence: [summary, ...readings, ...advice.map((step) => `- ${step}`)],
+    evidence: [summary, ...readings, ...steps.map((step) => `- ${step}`)],
     simulated,
   };
 }

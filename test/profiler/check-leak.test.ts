@@ -115,6 +115,10 @@ describe('matchers', () => {
     expect(() => expect(check).toNotLeakGpuMemory()).toThrow(
       /grew by 2 MiB ± 0 B an iteration[^]*8: 16 MiB[^]*simulator/,
     );
+    expect(check.advice.join()).toContain('ONNX Runtime');
+    expect(() => expect(check).toNotLeakGpuMemory()).toThrow(
+      /names the line\.\n.*docs\/findings\/leak\.md\n/,
+    );
     expect(() => expect(Promise.resolve(check)).toNotLeakGpuMemory()).toThrow('await monitor.checkLeak');
   });
 

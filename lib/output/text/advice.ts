@@ -21,11 +21,14 @@ export function adviceLines(steps: readonly string[], { width }: Style): string[
   return steps.flatMap((step, at) => wrap(step, width, at === 0 ? '  Next: - ' : '        - '));
 }
 
+export function manualPointer(code: string): string {
+  return `Each framework's settings are in the manual: docs/findings/${code}.md`;
+}
+
 /** The steps for a finding. Where none is for a framework that was seen, the manual has each one's. */
 export function chosenLines(code: string, { advice, needsManual }: ChosenAdvice, style: Style): string[] {
-  const pointer = `Each framework's settings are in the manual: docs/findings/${code}.md`;
   return [
     ...adviceLines(advice, style),
-    ...(needsManual ? wrap(pointer, style.width, '  ').map(style.paint.dim) : []),
+    ...(needsManual ? wrap(manualPointer(code), style.width, '  ').map(style.paint.dim) : []),
   ];
 }
