@@ -76,6 +76,13 @@ describe('what would be misread', () => {
     ['Weights & Biases', ['"Step","a - system/gpu.0.memoryAllocated"', '"1","45.5"']],
     ['no whole row', ['"Relative Time (Process)","a - system/gpu.0.memoryAllocatedBytes"']],
     ['no whole row', [`Date,Time,${'"Core VID [V]",'.repeat(100)}"GPU Memory Allocated [MB]"`]],
+    [
+      'decimal marks',
+      [
+        'Date,Time,"GPU Core Load [%]","GPU Memory Allocated [MB]",',
+        ...rows((at) => `14.3.2031,10:00:0${at}.1,95,5,700,`, 3),
+      ],
+    ],
     ['in English', PORTUGUESE_HWINFO],
     ['nvidia-smi -q', OTHER_FORMATS.queryTextLines(run).map((line) => `2031-03-14T10:00:00Z ${line}`)],
     ['days apart', ['elapsed,gpu_util', ...rows((at) => `${at * 1e8},50`)]],

@@ -140,6 +140,19 @@ export function trainingLines(run) {
   ]);
 }
 
+/** As `gpustat --json` prints it. */
+export function nestedJsonLines(run) {
+  return run.flatMap(({ timeMs, cards }) => {
+    const gpus = cards.map(({ index, usedMiB, utilization }) => ({
+      index,
+      'utilization.gpu': utilization,
+      'memory.used': usedMiB,
+      processes: [{ command: 'node', gpu_memory_usage: 9, pid: 900 }],
+    }));
+    return JSON.stringify({ query_time: isoTime(timeMs), gpus }, null, 4).split('\n');
+  });
+}
+
 export const OTHER_FORMATS = {
   gpustatLines,
   queryTextLines,
@@ -147,6 +160,7 @@ export const OTHER_FORMATS = {
   wandbEventLines,
   wandbArrayLines,
   wandbExportLines,
+  nestedJsonLines,
   hwinfoLines,
   trainingLines,
 };

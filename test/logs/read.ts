@@ -46,6 +46,21 @@ export function read(input, options = {}, chunkBytes = undefined) {
   return gather(replay(chunked(content, chunkBytes), options));
 }
 
+/** The first card's first figures, with sizes in MiB. */
+export function figures({ cards: { 0: card }, marks }) {
+  const counter = (name) => marks.find((mark) => mark.name === name)?.value;
+  const all = {
+    used: card.memoryUsedBytes?.[0] / MIB,
+    free: card.memoryFreeBytes?.[0] / MIB,
+    peak: card.peakMemoryBytes?.[0] / MIB,
+    total: (card.memoryTotalBytes ?? NaN) / MIB,
+    live: counter('liveBytes') / MIB,
+    reserved: counter('reservedBytes') / MIB,
+    util: card.utilizationPercent?.[0],
+  };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value >= 0));
+}
+
 export function failure(input, options) {
   return read(input, options).then(
     () => expect.unreachable('The input was accepted.'),

@@ -1,3 +1,4 @@
+import { VALUES_PRINTED } from '../../model/note.js';
 import type { LogOptions } from './options.js';
 import type { CardSeries } from './samples/card-series.js';
 import { SLOT, type Quantity, type Readings, type Row } from './samples/row.js';
@@ -13,6 +14,8 @@ export class LogContext {
   readonly warnings = new LogWarnings();
   readonly calendar: Calendar;
   readonly samples: Samples;
+  /** Whether the rows were a script's objects, each of which is a sample unless it names its card. */
+  hasObjects = false;
   #dateMs = NaN;
 
   constructor(options: LogOptions) {
@@ -36,6 +39,15 @@ export class LogContext {
     const dateMs = this.#dateMs;
     this.#dateMs = NaN;
     return dateMs;
+  }
+
+  /** The readings are a script's, which takes several in a step, and whose ranks do so in any order. */
+  notePrinted(): void {
+    this.samples.sharing.isOn = false;
+    this.warnings.once(
+      VALUES_PRINTED,
+      'The readings are those that a script printed, so a peak between them is not seen.',
+    );
   }
 
   /** Gives a row its readings, but for those that are unknown or impossible. */

@@ -1,8 +1,8 @@
 import type { Batch } from '../../model/batch.js';
 import { GpuscopeError } from '../../model/errors.js';
-import { LOG_CUT } from '../../model/note.js';
+import { LOG_CUT, LOG_RAN_OUT } from '../../model/note.js';
 import type { Ending } from '../input/text.js';
-import { parseHeader } from './columns/header.js';
+import { listedNames, parseHeader } from './columns/header.js';
 import { RowsReader } from './columns/rows-reader.js';
 import { holdsRows } from './columns/sniff.js';
 import { LogContext } from './context.js';
@@ -10,7 +10,7 @@ import type { TextReader } from './formats/format.js';
 import { FORMATS } from './formats/index.js';
 import { PatternReader } from './formats/pattern.js';
 import { smiTable, startsTable } from './formats/smi-table.js';
-import { countLabelled } from './formats/training-log.js';
+import { countLabelled, saysOutOfMemory } from './formats/training-log.js';
 import { FILLER_LINE, Lookahead, type HeldLine } from './lines/lookahead.js';
 import { NoReadings } from './no-readings.js';
 import type { LogOptions } from './options.js';
@@ -18,7 +18,7 @@ import { refuseLabelledMachines } from './samples/shared-log.js';
 import { LOG_COMMAND } from './warnings.js';
 
 /** A tool gives itself away near the start of a line, and of its file. */
-const SIGN_BYTES = 1024;
+const SIGN_BYTES = 4096;
 const SIGN_LINES = 50;
 
 /** Works out a log's format from its first lines, and hands each line to the reader for it. */
@@ -43,11 +43,11 @@ export class LogReader {
   line(bytes: Buffer, start: number, end: number, lineNumber: number): void {
     const held = this.#held;
     const isWaiting = held.length > 0;
-    if (lineNumber <= SIGN_LINES) this.#refuseUnreadTool(bytes.subarray(start, end), lineNumber);
-    if (!isWaiting && this.#rows.isActive) {
+    if (!isWaiting && this.#rows.isActive && !held.isRewritten) {
       this.#context.samples.lineNumber = lineNumber;
       if (start === end || this.#rows.readBytes(bytes, start, end)) return;
     }
+    this.#lookForSigns(bytes.subarray(start, end), lineNumber);
     held.push(bytes.subarray(start, end), lineNumber);
     if (!isWaiting || held.isFull) this.#drain();
   }
@@ -77,7 +77,7 @@ export class LogReader {
   /** Takes what followed the last line end. Throws if the log held no readings, unless it was aborted. */
   async end(rest: Buffer, lineNumber: number, ending: Ending): Promise<void> {
     const { samples, warnings } = this.#context;
-    if (lineNumber <= SIGN_LINES) this.#refuseUnreadTool(rest, lineNumber);
+    this.#lookForSigns(rest, lineNumber);
     this.#held.ended = true;
     if (rest.length > 0 && ending === 'whole') this.#held.push(rest, lineNumber);
     this.#drain();
@@ -89,17 +89,24 @@ export class LogReader {
     const cut = `${cause} at line ${lineNumber}`;
     if (samples.current >= 0) {
       if (ending !== 'whole') warnings.once(LOG_CUT, `${cut}. What came before was read.`);
+      this.#noReadings.noteUnread();
       samples.flush(true);
     } else if (ending === 'truncated') {
       throw new GpuscopeError('BAD_INPUT', `${cut}, before its first reading. Copy the file again.`);
     } else if (ending === 'whole') throw this.#noReadings.failure();
   }
 
-  /** Whoever names the columns or gives a pattern knows what the file is. */
-  #refuseUnreadTool(line: Buffer, lineNumber: number): void {
-    const { columns, pattern } = this.#context.options;
+  #lookForSigns(line: Buffer, lineNumber: number): void {
+    const { options, warnings } = this.#context;
     const text = line.toString('utf8', 0, SIGN_BYTES);
-    for (const format of columns || pattern ? [] : FORMATS) {
+    if (saysOutOfMemory(text))
+      warnings.once(
+        LOG_RAN_OUT,
+        'The log holds an out-of-memory error. `gpuscope explain` reads it from the same file.',
+      );
+    // Whoever names the columns or gives a pattern knows what the file is.
+    if (lineNumber > SIGN_LINES || options.columns || options.pattern) return;
+    for (const format of FORMATS) {
       if (format.kind === 'unread' && format.sign.test(text))
         throw new GpuscopeError(
           'BAD_INPUT',
@@ -120,6 +127,7 @@ export class LogReader {
       if (!this.#held.isFull) return false;
       this.#unrecognisedLine = lineNumber + this.#held.length;
       this.#recognise([...this.#held.texts()]);
+      if (this.#held.isRewritten) return this.#take(this.#held.first ?? line);
     }
     if (this.#opening) return false;
     this.#noReadings.see(line);
@@ -140,8 +148,8 @@ export class LogReader {
 
   #mayChangeFormat(text: string): boolean {
     const { samples, options } = this.#context;
-    if (samples.current > 0 || this.#rows.isActive || this.#opening || options.pattern !== undefined)
-      return false;
+    const isSettled = this.#rows.isActive || this.#held.isRewritten || this.#opening !== null;
+    if (samples.current > 0 || isSettled || options.pattern !== undefined) return false;
     // A training log may follow the one table that a job script printed first.
     if (!this.#text || this.#text.among === 'rows') return samples.current < 0 || countLabelled([text]) > 0;
     // Text that looked like a training log, and gave no reading, may be only what came before nvidia-smi's.
@@ -152,14 +160,18 @@ export class LogReader {
   /** Rows and tables are opened at their own first line. Where there plainly are some, the text among them is no log. */
   #recognise(lines: string[]): void {
     const context = this.#context;
-    const format = FORMATS.filter((each) => each.kind === 'text').find((each) => each.recognises(lines));
-    if (format && format !== smiTable && !context.options.columns && !holdsRows(lines)) {
-      const opened = format.open(context, lines);
+    const { columns } = context.options;
+    if (this.#text?.among === 'prose') this.#text = null;
+    for (const format of FORMATS) {
+      const rewrite = format.kind === 'records' ? format.rewriter(lines, context) : null;
+      if (!rewrite && !(format.kind === 'text' && format.recognises(lines))) continue;
+      if (format === smiTable || (rewrite ? listedNames(columns) : columns) || holdsRows(lines)) break;
+      const opened = format.kind === 'text' ? format.open(context, lines) : null;
+      if (rewrite) this.#held.rewriteWith(rewrite);
       if (opened instanceof Promise) this.#opening = opened;
       else this.#text = opened;
       return;
     }
-    if (this.#text?.among === 'prose') this.#text = null;
     refuseLabelledMachines(lines);
   }
 }

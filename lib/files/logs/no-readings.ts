@@ -1,6 +1,6 @@
 import { GpuscopeError } from '../../model/errors.js';
 import { findGrid } from './columns/grid.js';
-import { listedNames, parseHeader } from './columns/header.js';
+import { listedNames, parseHeader, type Header } from './columns/header.js';
 import type { LogContext } from './context.js';
 import { FORMATS } from './formats/index.js';
 import { MAX_PREAMBLE_BYTES, MAX_PREAMBLE_LINES } from './limits.js';
@@ -9,10 +9,16 @@ import { suggestPattern } from './printed/suggest-pattern.js';
 
 const KEPT_LINES = 50;
 const KEPT_CHARACTERS = 1000;
+/** A framework prints this many sizes as it starts. */
+const FEW_SAMPLES = 5;
 const MAY_HOLD_MEMORY = /(?:mem|vram|alloc).{0,40}\d|\d ?[MG](?:i?B)?\b/i;
 
 function isControl(byte: number): boolean {
   return byte < 7 || (byte > 13 && byte < 27);
+}
+
+function offer(pattern: string | null): string {
+  return pattern ? ` If this finds the GPU's memory, add it: --pattern '${pattern}'` : '';
 }
 
 /** Watches the lines before the first reading, to say what is wrong if none comes. */
@@ -21,11 +27,12 @@ export class NoReadings {
   headerLine = 0;
   readonly #context: LogContext;
   readonly #texts: string[] = [];
-  /** The lines that a pattern may be for, which may come long after the first. */
+  /** The lines that a pattern may be for, the latest of them, since the first are about starting up. */
   readonly #candidates: string[] = [];
   /** What a format says of the first line that is plainly a part of it. */
   #part: string | null = null;
-  #startsWithHeader = false;
+  /** The first line, if it looks like a header. */
+  #header: Header | null = null;
   #firstLine = 0;
   #binaryLine = 0;
   #lines = 0;
@@ -40,21 +47,23 @@ export class NoReadings {
     if (this.#context.samples.current >= 0 || text === '') return;
     this.#firstLine ||= lineNumber;
     for (const format of FORMATS) {
-      if (format.kind !== 'unread' && format.part?.sign.test(text.slice(0, KEPT_CHARACTERS)))
+      if ('part' in format && format.part?.sign.test(text.slice(0, KEPT_CHARACTERS)))
         this.#part ??= `Line ${lineNumber} is ${format.part.explanation}`;
     }
   }
 
   /** For a line that is skipped, or is only a date. Throws once it is clear that this is no log. */
   count({ bytes, text, lineNumber }: HeldLine): void {
-    if (this.#context.samples.current >= 0) return;
-    if (this.#lines === 0) this.#startsWithHeader = parseHeader(text, this.#context.options.columns) !== null;
+    const { current } = this.#context.samples;
     const kept = text.slice(0, KEPT_CHARACTERS);
+    if (current < FEW_SAMPLES && MAY_HOLD_MEMORY.test(kept) && this.#candidates.push(kept) > KEPT_LINES)
+      this.#candidates.shift();
+    if (current >= 0) return;
+    if (this.#lines === 0) this.#header = parseHeader(text, this.#context.options.columns);
     if (this.#texts.length < KEPT_LINES) {
       this.#texts.push(kept);
       if (bytes.subarray(0, KEPT_CHARACTERS).filter(isControl).length > 2) this.#binaryLine ||= lineNumber;
     }
-    if (this.#candidates.length < KEPT_LINES && MAY_HOLD_MEMORY.test(kept)) this.#candidates.push(kept);
     this.#lines++;
     this.#bytes += bytes.length;
     const isBinary = this.#binaryLine > 0 && this.#lines >= KEPT_LINES;
@@ -62,10 +71,19 @@ export class NoReadings {
       throw new GpuscopeError('BAD_INPUT', this.#explain(0));
   }
 
+  /** For a log that gave a few readings, and has a figure on many more lines that was not read. */
+  noteUnread(): void {
+    const { samples, warnings } = this.#context;
+    if (samples.current >= FEW_SAMPLES || this.#candidates.length < 4 * FEW_SAMPLES) return;
+    const pattern = suggestPattern(this.#candidates) ?? '';
+    if (/mem|vram/i.test(pattern))
+      warnings.once('value-ignored', `Many lines hold a figure that was not read.${offer(pattern)}`);
+  }
+
   /** For a log that has ended. */
   failure(): GpuscopeError {
     // At most a torn row came under it, so it was never taken for a header.
-    const isBare = this.#startsWithHeader && this.#lines <= 2;
+    const isBare = this.#header !== null && this.#lines <= 2;
     return new GpuscopeError('BAD_INPUT', this.#explain(isBare ? this.#firstLine : this.headerLine));
   }
 
@@ -75,11 +93,13 @@ export class NoReadings {
     if (this.#binaryLine)
       return `Line ${this.#binaryLine} is binary data. Give a text log or a gpuscope recording.`;
     const pattern = suggestPattern(this.#candidates);
-    const withPattern = pattern ? ` If this finds the GPU's memory, add it: --pattern '${pattern}'` : '';
+    const withPattern = offer(pattern);
     if (options.pattern !== undefined && this.#firstLine)
       return `The pattern gave no reading, from ${from} on. It is tried on each line by itself.${withPattern}`;
     if (headerLine)
       return `The header on line ${headerLine} has no whole row under it. Let the logger run for longer.`;
+    if (this.#header?.separator === ',' && /^"?\d/.test(this.#texts[1] ?? ''))
+      return `The rows do not fit the header on ${from}. If commas are also their decimal marks, log with semicolons between the cells.`;
     if (this.#part) return this.#part;
     if (/^[{[]\s*(?:"|\{|$)/.test(this.#texts[0] ?? ''))
       return `The text from ${from} on is JSON, but no gpuscope recording. Convert it to CSV.${withPattern}`;

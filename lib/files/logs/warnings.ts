@@ -52,8 +52,3 @@ export class LogWarnings {
 /** What a refusal offers instead. */
 export const LOG_COMMAND =
   'nvidia-smi --query-gpu=timestamp,index,memory.used,memory.total,utilization.gpu --format=csv -l 1 > gpu.csv';
-
-export const USED_DERIVED = [
-  'memory-derived',
-  'The log has no column for used memory, so it is taken as the total less what is free.',
-] as const;

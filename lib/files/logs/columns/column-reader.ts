@@ -1,9 +1,9 @@
 import type { LogContext } from '../context.js';
-import { isQuantity, SLOT, type Row } from '../samples/row.js';
+import { deriveMemory } from '../samples/derived-memory.js';
+import { isQuantity } from '../samples/row.js';
 import { isUnknown, parseNumber } from '../vocabulary/values.js';
-import { USED_DERIVED } from '../warnings.js';
 import { splitText } from './cells.js';
-import { hasRole, type Layout } from './column.js';
+import type { Layout } from './column.js';
 import { warnOfGrouping, type Grouping, type RowGrouper } from './grouping.js';
 import { hasRowKeys, KeyedGrouper } from './keyed-grouper.js';
 import { RoundRobinGrouper } from './round-robin-grouper.js';
@@ -16,12 +16,10 @@ export class ColumnReader {
   readonly grouper: RowGrouper;
   readonly #context: LogContext;
   readonly #grouping: Grouping;
-  readonly #derivesUsed: boolean;
-  readonly #derivesFree: boolean;
+  readonly #roles: Set<string>;
   #hasRead = false;
 
   constructor(layout: Layout, grouping: Grouping, context: LogContext) {
-    const { columns } = layout;
     this.layout = layout;
     this.#parser = new RowParser(layout, context.calendar);
     this.grouper = hasRowKeys(layout)
@@ -29,10 +27,7 @@ export class ColumnReader {
       : new RoundRobinGrouper(grouping, context);
     this.#context = context;
     this.#grouping = grouping;
-    const hasTotal = hasRole(columns, 'memoryTotalBytes');
-    const hasFree = hasRole(columns, 'memoryFreeBytes');
-    this.#derivesUsed = hasTotal && hasFree && !hasRole(columns, 'memoryUsedBytes');
-    this.#derivesFree = hasTotal && !hasFree && hasRole(columns, 'memoryReservedBytes');
+    this.#roles = new Set(layout.columns.map(({ role }) => role));
   }
 
   /** False if the line is not one of this layout's rows. */
@@ -45,7 +40,7 @@ export class ColumnReader {
     samples.simulated ||= parser.simulated;
     if (this.layout.stampsOnlyFirstCard && parser.stamp >= 0) this.grouper.openBlock('date');
     for (const row of parser.rows) {
-      if (this.#derivesUsed || this.#derivesFree) this.#derive(row);
+      deriveMemory(row, this.#roles, warnings);
       if (!this.grouper.add(row, parser.stamp)) return false;
     }
     return true;
@@ -75,18 +70,6 @@ export class ColumnReader {
     samples.sharing.keepsPace = this.layout.keepsPace;
     for (const [code, message] of this.layout.assumptions) warnings.once(code, message);
     warnOfGrouping(this.#grouping, this.#context);
-    if (this.#derivesUsed) warnings.once(...USED_DERIVED);
-  }
-
-  /** Used, free and the driver's reserve add up to the total. */
-  #derive(row: Row): void {
-    const reservedBytes = row.get('memoryReservedBytes');
-    const otherBytes = this.#derivesUsed
-      ? row.get('memoryFreeBytes') + (reservedBytes || 0)
-      : row.get('memoryUsedBytes') + reservedBytes;
-    row.values[this.#derivesUsed ? SLOT.memoryUsedBytes : SLOT.memoryFreeBytes] = Math.max(
-      0,
-      row.get('memoryTotalBytes') - otherBytes,
-    );
+    if (this.layout.isPrinted) this.#context.notePrinted();
   }
 }

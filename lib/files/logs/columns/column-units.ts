@@ -1,8 +1,8 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import { median } from '../../../model/median.js';
 import { formatBytes, TIB } from '../../../model/units.js';
-import { isQuantity } from '../samples/row.js';
-import { dimensionOf, unitNamed, type Dimension } from '../vocabulary/units.js';
+import { isCounter, isQuantity } from '../samples/row.js';
+import { dimensionOf, likelyUnit, unitNamed } from '../vocabulary/units.js';
 import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
 import type { Separator } from './cells.js';
@@ -33,18 +33,6 @@ export function findDecimalMark(columns: Column[], separator: Separator, assume:
     `${quote(open)} is read as ${value}. If that is wrong, save the file without digit grouping.`,
   );
   return mark;
-}
-
-/** The unit that values of this size are most likely in; undefined where there is only one in use. */
-function likelyUnit(dimension: Dimension, values: number[], hasTotal: boolean): string | undefined {
-  const highest = values.reduce((most, value) => Math.max(most, value), 0);
-  const hasFractions = values.some((value) => !Number.isInteger(value));
-  if (dimension === 'percent') return highest <= 1 && hasFractions ? 'ratio' : undefined;
-  if (dimension === 'watts') return highest > 3000 ? 'mW' : undefined;
-  if (dimension === 'joules') return 'mJ';
-  if (dimension !== 'bytes') return undefined;
-  if (highest > 500_000) return highest > 3e8 || values.every((value) => value % 65_536 === 0) ? 'B' : 'KiB';
-  return highest > 0 && highest < 300 && (hasFractions || hasTotal) ? 'GiB' : 'MiB';
 }
 
 /** Gives a unit to each column that lacks one, and says what was guessed about any column. */
@@ -91,8 +79,8 @@ export function refuseAbsurdSizes(columns: Column[], mark: DecimalMark): void {
         return value < LEAST_STAND_IN ? value * (unit?.scale ?? 1) : [];
       }),
     );
-  for (const column of columns.filter(({ role }) => role === 'memoryUsedBytes')) {
-    const { name, card } = column;
+  for (const column of columns.filter(({ role }) => role === 'memoryUsedBytes' || isCounter(role))) {
+    const { name, role, card } = column;
     const usedBytes = usualBytes(column);
     const totalBytes = usualBytes(
       columns.find((each) => each.role === 'memoryTotalBytes' && each.card === card),
@@ -100,7 +88,7 @@ export function refuseAbsurdSizes(columns: Column[], mark: DecimalMark): void {
     if (!(usedBytes > Math.min(ABSURD_BYTES, 2 * totalBytes || Infinity))) continue;
     throw new GpuscopeError(
       'BAD_INPUT',
-      `Column ${quote(name)} would put ${formatBytes(usedBytes)} on a card, which it cannot hold. Give its real unit, as in --columns ${quote(`${name}=memory.used [B]`)}.`,
+      `Column ${quote(name)} would put ${formatBytes(usedBytes)} on a card, which it cannot hold. Give its real unit, as in --columns ${quote(`${name}=${isCounter(role) ? role : 'memory.used'} [B]`)}.`,
     );
   }
 }

@@ -24,6 +24,8 @@ export interface Layout {
   /** Warning codes and messages. */
   assumptions: [string, string][];
   keepsPace: boolean;
+  /** Whether a training script wrote it, to judge by its having only an allocator's view of memory. */
+  isPrinted: boolean;
   /** Whether lines may lack their first cell, the time, as from `echo "$(date), $(nvidia-smi ...)"`. */
   stampsOnlyFirstCard: boolean;
 }

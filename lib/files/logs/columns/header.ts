@@ -22,7 +22,7 @@ const TABLE_HEADING =
   /Pwr:Usage\/Cap|Bus-Id +Disp|\|.*Process name +(?:GPU Memory|Usage)|Processes: +GPU Memory/;
 const JSON_KEY = /^[\s[{]*"[^"]*" ?:/;
 /** A quick test that rules out most prose. */
-const HINT = /gpu|cuda|mem|vram|util|power|temp|clock|entity|energy|fb|sm|pwr|mib/i;
+const HINT = /gpu|cuda|mem|vram|util|power|temp|clock|entity|energy|fb|sm|pwr|mib|alloc|reserv|liveBytes/i;
 
 /** A line's cells as column names, without the `#` of dmon or the empty cells after the last name. */
 export function splitNames(text: string, separator: Separator): string[] {

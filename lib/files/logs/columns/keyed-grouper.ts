@@ -65,7 +65,11 @@ export class KeyedGrouper implements RowGrouper {
     this.#omitsIdleCards = !hasRole(columns, 'index');
     this.#identity = identityOf(layout);
     this.#listsProcesses = hasRole(columns, 'pid');
-    this.#sums = SUMS.filter(({ role, metric }) => hasRole(columns, role) && !hasRole(columns, metric));
+    const standsIn = this.#listsProcesses && hasRole(columns, 'reservedBytes');
+    this.#sums = SUMS.filter(
+      ({ role, metric }) =>
+        (hasRole(columns, role) || (standsIn && role === 'processMemoryBytes')) && !hasRole(columns, metric),
+    );
   }
 
   add(row: Row, stamp: number): boolean {

@@ -1,3 +1,4 @@
+import { isCounter } from '../samples/row.js';
 import { isReading, meaningOf, mentionsHost, wordsOf } from '../vocabulary/meaning.js';
 import { unitNamed } from '../vocabulary/units.js';
 import { quote } from '../warnings.js';
@@ -59,7 +60,8 @@ export function planLayout(header: Header, rows: string[][]): Layout | null {
   );
   if (!columns.some(isReading)) return null;
   refuseAbsurdSizes(columns, mark);
-  noteUnread(names, columns, assume);
+  const isPrinted = columns.some(({ role }) => isCounter(role)) && !hasRole(columns, 'memoryUsedBytes');
+  if (!isPrinted) noteUnread(names, columns, assume);
   const { keepsPace = false } = header.format;
   return {
     separator,
@@ -69,6 +71,7 @@ export function planLayout(header: Header, rows: string[][]): Layout | null {
     clock,
     assumptions,
     keepsPace,
+    isPrinted,
     stampsOnlyFirstCard: false,
   };
 }

@@ -1,5 +1,5 @@
 import { MAX_CARDS } from '../limits.js';
-import { isQuantity } from '../samples/row.js';
+import { isCounter, isQuantity } from '../samples/row.js';
 import { parseStampCell, UNIX_TIME } from '../time/stamp-text.js';
 import { isReading, meaningOf, mentionsHost, RANK, withUnit, type Meaning } from '../vocabulary/meaning.js';
 import type { Role } from '../vocabulary/names.js';
@@ -92,6 +92,30 @@ function meaningByCells(column: Column, all: Column[], mark: DecimalMark): Meani
   return { ...column, role: isMemory ? 'memoryUsedBytes' : 'utilizationPercent', vague: true };
 }
 
+/** Settles the names whose meaning depends on whether an allocator's figures stand beside them. */
+function amongCounters(columns: Column[]): Column[] {
+  const has = (role: Role): boolean => hasRole(columns, role);
+  if (!has('liveBytes')) {
+    // The driver reserves memory too, and the host caches.
+    const isAlone = !has('memoryUsedBytes') && !has('memoryFreeBytes');
+    return columns.filter(
+      ({ role, aboutGpu, name }) =>
+        role !== 'reservedBytes' || (isAlone && (aboutGpu || /reserv/i.test(name))),
+    );
+  }
+  const isPaired = has('reservedBytes') || has('memoryReservedBytes');
+  const namesGpu = columns.some(({ role, aboutGpu }) => isCounter(role) && aboutGpu);
+  return columns.flatMap((column) => {
+    const role =
+      column.role === 'memoryReservedBytes' && !has('memoryUsedBytes') ? 'reservedBytes' : column.role;
+    // An allocator's peak never falls.
+    if (role === 'peakMemoryBytes') return [];
+    // A plain "memory" beside `gpu_allocated` is the host's.
+    if (role === 'memoryUsedBytes' && !column.aboutGpu) return namesGpu ? [] : { ...column, vague: true };
+    return isPaired && isCounter(role) ? { ...column, role, aboutGpu: true, vague: false } : column;
+  });
+}
+
 /** In a list of processes, memory and utilisation are the process's, unless it has columns of its own. */
 function roleAmong({ role, name }: Column, all: Column[]): Role {
   if (!hasRole(all, 'pid')) return role === 'processMemoryBytes' ? 'memoryUsedBytes' : role;
@@ -124,7 +148,7 @@ function mayBeShare(column: Column, all: Column[], mark: DecimalMark): boolean {
 
 /** Gives each column its final role, and sorts the best for each role first. */
 export function resolveRoles(found: Column[], names: string[], mark: DecimalMark, assume: Assume): Column[] {
-  const columns = found.flatMap((column): Column[] => {
+  const columns = amongCounters(found).flatMap((column): Column[] => {
     const { at, name, known } = column;
     const meaning = meaningByCells(column, found, mark);
     if (!meaning) return [];

@@ -1,6 +1,7 @@
 import { GpuscopeError } from '../../../model/errors.js';
 import type { LogContext } from '../context.js';
 import { ROW_FORMATS } from '../formats/index.js';
+import { ownTable } from '../formats/own-table.js';
 import { startsTable } from '../formats/smi-table.js';
 import { checkLimit } from '../limits.js';
 import { SLOT } from '../samples/row.js';
@@ -89,20 +90,31 @@ function startReader(
     opensBlock = false;
   });
   if (sniffed.length === 0 && layout.columns.some(({ known }) => known.length > 0)) return null;
-  return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), context.options.cards), context);
+  layout.isPrinted ||= context.hasObjects && !clock;
+  // A script logs several times in a step, which is no sign of several cards.
+  const cards = context.options.cards ?? (layout.isPrinted || context.hasObjects ? 1 : undefined);
+  return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), cards), context);
 }
 
 /** The lines under each appearance of a header, which is the first of them, and the dates in between. */
-function linesUnder(header: Header, lines: Iterable<string>, context: LogContext): string[] {
+function linesUnder(header: Header, lines: Iterable<string>, columns?: readonly string[]): string[] {
   const own: string[] = [];
   let isUnder = true;
   let hasRow = false;
   for (const line of lines) {
     if (line === '') continue;
     if (own.length === 0 || line === own[0]) isUnder = true;
-    else if (startsTable(line) || (isUnder && parseHeader(line, context.options.columns))) isUnder = false;
+    else if (startsTable(line) || (isUnder && parseHeader(line, columns))) isUnder = false;
     else if (isUnder) hasRow ||= spellingsOf(header, line).some((each) => rowsUnder(each, [line]).length > 0);
-    if (!hasRow && !header.format.isCertain && (!isUnder || own.length > HEADER_REACH)) return [];
+    // Among blanks, a line of some other table may fit a header by chance, so a user's own has its rows right under it.
+    const isAstray =
+      header.format === ownTable &&
+      header.separator === ' ' &&
+      own.length > 0 &&
+      /\d.* \d/.test(line) &&
+      !parseDateLine(line) &&
+      line !== own[0];
+    if (!hasRow && !header.format.isCertain && (!isUnder || isAstray || own.length > HEADER_REACH)) return [];
     if (isUnder || parseDateLine(line)) own.push(line);
   }
   return own;
@@ -115,7 +127,7 @@ export function sniffHeader(
   context: LogContext,
 ): ColumnReader | null {
   checkLimit('columns', header.names.length, context.samples.lineNumber);
-  const own = linesUnder(header, lines, context);
+  const own = linesUnder(header, lines, context.options.columns);
   const [headerText = null, second = ''] = own;
   const { names, separator, rows } = spellingsOf(header, own.find((line) => /^\d/.test(line)) ?? '')
     .map((each) => ({ ...each, rows: rowsUnder(each, own) }))
@@ -161,7 +173,7 @@ export function sniffHeaderless(lines: string[], context: LogContext): ColumnRea
 export function holdsRows(lines: string[]): boolean {
   const hasHeader = lines.some((line, at) => {
     const header = parseHeader(line);
-    const [row] = header ? rowsUnder(header, lines.slice(at + 1, at + 1 + HEADER_REACH)) : [];
+    const [row] = header ? rowsUnder(header, linesUnder(header, lines.slice(at, at + 1 + HEADER_REACH))) : [];
     // Any words can pass for a header, but a row of prose is not mostly numbers.
     const values =
       row?.filter((cell) => isUnknown(cell) || (parseNumber(cell, '.') ?? parseStampCell(cell))) ?? [];

@@ -1,6 +1,7 @@
 import type { Assume } from '../columns/column.js';
 import type { Grid } from '../columns/grid.js';
 import type { LogContext } from '../context.js';
+import type { Rewrite } from '../lines/lookahead.js';
 
 /** A tool that writes rows of cells. It says what its columns are, and `../columns` reads the rows. */
 export interface RowFormat {
@@ -30,6 +31,13 @@ export interface TextFormat {
   part?: Part;
 }
 
+/** A tool whose lines hold the same fields each time. They are rewritten as rows, which `../columns` reads. */
+export interface RecordFormat {
+  kind: 'records';
+  /** Null unless these lines, the first few hundred, show that the file is in this format. */
+  rewriter(preview: string[], context: LogContext): Rewrite | null;
+}
+
 /** A tool whose files look like a log that we read, and are not. */
 export interface UnreadFormat {
   kind: 'unread';
@@ -39,7 +47,7 @@ export interface UnreadFormat {
   reason: string;
 }
 
-export type LogFormat = RowFormat | TextFormat | UnreadFormat;
+export type LogFormat = RowFormat | RecordFormat | TextFormat | UnreadFormat;
 
 /** What to say of a line that is plainly a format's, in a file that gave no reading. */
 export interface Part {

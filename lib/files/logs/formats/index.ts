@@ -1,5 +1,6 @@
 import type { LogFormat } from './format.js';
 import { gpustat } from './gpustat.js';
+import { jsonRecords } from './json.js';
 import { dcgmi, dmon, pmon } from './monitors.js';
 import { ownTable } from './own-table.js';
 import { smiCsv } from './smi-csv.js';
@@ -9,7 +10,7 @@ import { smiTable } from './smi-table.js';
 import { smiQueryXml } from './smi-xml.js';
 import { trainingLog } from './training-log.js';
 import { UNREAD_TOOLS } from './unread-tools.js';
-import { wandbEvents, wandbExport } from './wandb.js';
+import { wandbPanel, wandbSystem } from './wandb.js';
 import { gpuZ, hwinfo } from './windows-sensors.js';
 
 /** Every format that is known. Of those that fit a file, the first counts. */
@@ -19,12 +20,13 @@ export const FORMATS: readonly LogFormat[] = [
   smiQueryXml,
   smiQueryText,
   gpustat,
-  wandbEvents,
+  jsonRecords,
   trainingLog,
   smiTableRows,
   hwinfo,
   gpuZ,
-  wandbExport,
+  wandbSystem,
+  wandbPanel,
   dcgmi,
   pmon,
   dmon,

@@ -1,3 +1,4 @@
+import { COUNTERS } from '../samples/row.js';
 import { isReading, meaningOf, mentionsHost } from '../vocabulary/meaning.js';
 import type { RowFormat } from './format.js';
 
@@ -6,5 +7,7 @@ export const ownTable: RowFormat = {
   kind: 'rows',
   recognises: (names) =>
     names.some((name) => meaningOf(name)?.aboutGpu) ||
-    (!mentionsHost(names) && names.some((name) => /mem|util|mib/i.test(name) && isReading(meaningOf(name)))),
+    COUNTERS.every((counter) => names.some((name) => meaningOf(name)?.role === counter)) ||
+    (!mentionsHost(names) &&
+      names.some((name) => /mem|util|mib|alloc.*[mg]b/i.test(name) && isReading(meaningOf(name)))),
 };

@@ -3,11 +3,10 @@ import type { LogContext } from '../context.js';
 import { timeOfLine } from '../printed/line-time.js';
 import { PrintedReadings } from '../printed/readings.js';
 import { TimedPattern } from '../printed/timed-pattern.js';
-import { isQuantity } from '../samples/row.js';
+import { isCounter, isQuantity, type Quantity } from '../samples/row.js';
 import { parseDateText } from '../time/date-text.js';
 import { UNIX_TIME, unixTimeMs } from '../time/stamp-text.js';
-import { isCounter, isReading, meaningOf, sizeNamed, wordsOf } from '../vocabulary/meaning.js';
-import type { Printed } from '../vocabulary/names.js';
+import { isReading, meaningOf, sizeNamed, wordsOf } from '../vocabulary/meaning.js';
 import { dimensionOf, printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
 import { parseIndex, parseNumber } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
@@ -20,7 +19,7 @@ const GROUP_NAMES = 'used, total, free, allocated, reserved, util, power, temp, 
 
 interface Group {
   name: string;
-  role: Printed | 'index' | 'host' | 'time' | 'unit';
+  role: Quantity | 'index' | 'host' | 'time' | 'unit';
   unit: Unit | undefined;
 }
 
@@ -41,10 +40,6 @@ function groupNamed(name: string): Group {
   );
 }
 
-function isPrinted(role: Group['role']): role is Printed {
-  return isCounter(role) || isQuantity(role);
-}
-
 /** Reads what the named groups of the user's regular expression capture. */
 export class PatternReader implements TextReader {
   readonly among = 'prose';
@@ -62,14 +57,14 @@ export class PatternReader implements TextReader {
     this.#pattern = new TimedPattern(pattern);
     this.#groups = this.#pattern.groupNames.map(groupNamed);
     const roles = this.#groups.map(({ role }) => role);
-    if (!roles.some(isPrinted)) {
+    if (!roles.some(isQuantity)) {
       throw new GpuscopeError(
         'BAD_OPTION',
         `The pattern has no named group for a reading. Add one, as in 'memory: (?<used>[\\d.]+ MB)'.`,
       );
     }
     this.#hasTimeGroup = roles.includes('time');
-    this.#readings = new PrintedReadings(context, roles.includes('memoryUsedBytes'));
+    this.#readings = new PrintedReadings(context, roles.filter(isQuantity));
   }
 
   /** Whether the line holds a reading is known only later. */
@@ -94,6 +89,7 @@ export class PatternReader implements TextReader {
 
   end(): void {
     this.pause();
+    this.#readings.endSample();
   }
 
   #readMatch(match: RegExpExecArray): void {
@@ -107,10 +103,10 @@ export class PatternReader implements TextReader {
     if (time) this.#readTime(time.text, time.unit);
     const index = parseIndex(given('index')?.text ?? '0');
     for (const { name, role, unit: namedUnit, text } of found) {
-      if (!isPrinted(role)) continue;
+      if (!isQuantity(role)) continue;
       const dimension = dimensionOf(role);
       const end = match.indices?.groups?.[name]?.[1] ?? 0;
-      const number = parseNumber(text.replace(/(?<=\d)[KMG]$/, '$&B'), '.');
+      const number = parseNumber(text, '.');
       const [, following = ''] = /^ ?(%|[KMGT]i?B|[KMG]\b)/i.exec(match.input.slice(end, end + 5)) ?? [];
       // A `unit` group may be meant for another of the values.
       const fallbacks = [printedUnit(given('unit')?.text), namedUnit];

@@ -109,7 +109,7 @@ export const smiQueryText: TextFormat = {
   kind: 'text',
   recognises: (lines) => lines.some((line) => CARD.test(line.trim())),
   part: {
-    sign: /NVSMI LOG|^(?:FB Memory Usage|<nvidia_smi_log>)/,
+    sign: /NVSMI LOG|^(?:FB Memory Usage|Used GPU Memory {5}|<nvidia_smi_log>)/,
     explanation: `a part of what nvidia-smi -q prints. Give the whole of it, or log with: ${LOG_COMMAND}`,
   },
   open(context) {

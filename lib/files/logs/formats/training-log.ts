@@ -1,4 +1,3 @@
-import { LOG_RAN_OUT } from '../../../model/note.js';
 import type { LogContext } from '../context.js';
 import { Capacities } from '../printed/capacity.js';
 import {
@@ -10,17 +9,23 @@ import {
 } from '../printed/labels.js';
 import { timeOfLine } from '../printed/line-time.js';
 import { PrintedReadings } from '../printed/readings.js';
-import { isCounter } from '../vocabulary/meaning.js';
-import type { Printed } from '../vocabulary/names.js';
-import { USED_DERIVED } from '../warnings.js';
 import type { TextFormat, TextReader } from './format.js';
 import { countTables, startsTable } from './smi-table.js';
 
-const OUT_OF_MEMORY = /out of memory|OutOfMemoryError|tried to allocate|OOM when allocating/i;
+const OUT_OF_MEMORY =
+  /out.of.memory|OutOfMemoryError|tried to allocate|OOM when allocating|CUDA OOMs: [1-9]/i;
+/** As in vLLM's "If you are running out of memory", which it prints at every start. */
+const ADVICE = /\b(?:if|avoid\w*|prevent\w*|may|might|could|risk)\b[\w ']{1,40}out.of.memory/gi;
+/** Each line of `torch.cuda.memory_summary()` is about the card in its title. */
+const SUMMARY_TITLE = /PyTorch CUDA memory summary/;
 const TABLE_ROW = /^\|.*\dMiB \/ +\d+MiB +\|/;
 const LONGEST_HEADING = 100;
 /** Such as "Fan: 30%": no reading, but still under the heading. */
 const LISTED_VALUE = /^[-* ]{0,4}[\w ()]{1,30}: {0,40}\d\S{0,20} ?\S{0,10}$/;
+
+export function saysOutOfMemory(line: string): boolean {
+  return OUT_OF_MEMORY.test(line) && OUT_OF_MEMORY.test(line.replace(ADVICE, ''));
+}
 
 /** Finds the labelled values line by line. A heading such as "GPU 1 memory:" speaks for the values right under it. */
 class Labels {
@@ -39,10 +44,12 @@ class Labels {
     const values =
       OUT_OF_MEMORY.test(text) || TABLE_ROW.test(text) ? [] : labelledValues(text, this.#heading);
     const isHeading =
-      text.length < LONGEST_HEADING && /[:=*#)\]-]$/.test(text) && !/\d ?(?:%|[KMG]i?B)/.test(text);
+      SUMMARY_TITLE.test(text) ||
+      (text.length < LONGEST_HEADING && /[:=*#)\]-]$/.test(text) && !/\d ?(?:%|[KMG]i?B)/.test(text));
     this.#isUnderHeading = isHeading;
     if (isHeading) [this.#heading, this.#isSpaced] = [subjectAfter(NO_SUBJECT, text), false];
-    else if (values.length === 0 && !LISTED_VALUE.test(text)) this.#heading = NO_SUBJECT;
+    else if (values.length === 0 && !LISTED_VALUE.test(text) && !/^\|.*\|$/.test(text))
+      this.#heading = NO_SUBJECT;
     return values;
   }
 }
@@ -64,7 +71,6 @@ class TrainingLogReader implements TextReader {
   readonly #labels = new Labels();
   readonly #readings: PrintedReadings;
   readonly #capacities: Capacities;
-  readonly #derivesUsed: boolean;
   #hasAllocated = false;
 
   constructor(context: LogContext, preview: string[]) {
@@ -72,10 +78,8 @@ class TrainingLogReader implements TextReader {
     this.#context = context;
     this.#capacities = new Capacities(values);
     const probe = new Capacities(values);
-    const hasCardMemory = values.some((each) => !probe.holds(each) && each.what === 'memoryUsedBytes');
-    // Beside an allocator's counters, "free" often means free within its pool.
-    this.#derivesUsed = !hasCardMemory && !values.some(({ what }) => isCounter(what));
-    this.#readings = new PrintedReadings(context, hasCardMemory);
+    const expected = values.filter((each) => !probe.holds(each)).map(({ what }) => what);
+    this.#readings = new PrintedReadings(context, expected);
     context.calendar.preview(preview.map(timeOfLine));
   }
 
@@ -83,35 +87,23 @@ class TrainingLogReader implements TextReader {
     const { samples, warnings } = this.#context;
     this.#readings.setTime(timeOfLine(text));
     if (startsTable(text)) warnings.tally('lines-skipped', samples.lineNumber);
-    if (OUT_OF_MEMORY.test(text))
-      warnings.once(
-        LOG_RAN_OUT,
-        'The log holds an out-of-memory error. `gpuscope explain` reads it from the same file.',
-      );
     const values = this.#labels.of(text).filter((value) => !this.#capacities.holds(value));
     if (this.#capacities.hasLeftOutFirst && values.some(({ isVague }) => isVague))
       warnings.once(
         'value-ignored',
         'The first plain "GPU memory" may be the card\'s size, and is left out. If it is a reading, give --pattern.',
       );
-    if (this.#derivesUsed) values.push(...this.#usedFrom(values));
     this.#hasAllocated ||= values.some(({ what }) => what === 'liveBytes');
     // By itself, "reserved" or "cached" may be anything's.
-    for (const value of values)
-      if (value.what !== 'reservedBytes' || value.namesGpu || this.#hasAllocated) this.#readings.add(value);
-    return samples.current >= 0;
+    const read = values.filter(
+      ({ what, namesGpu }) => what !== 'reservedBytes' || namesGpu || this.#hasAllocated,
+    );
+    for (const value of read) this.#readings.add(value);
+    return read.length > 0;
   }
 
-  /** `torch.cuda.mem_get_info()` gives only what is free, and the total. */
-  #usedFrom(values: LabelledValue[]): LabelledValue[] {
-    return values.flatMap((free) => {
-      const beside = (wanted: Printed) =>
-        values.find(({ what, index }) => what === wanted && index === free.index);
-      const total = beside('memoryTotalBytes');
-      if (free.what !== 'memoryFreeBytes' || !total || beside('memoryUsedBytes')) return [];
-      this.#context.warnings.once(...USED_DERIVED);
-      return { ...free, what: 'memoryUsedBytes', value: total.value - free.value };
-    });
+  end(): void {
+    this.#readings.endSample();
   }
 }
 

@@ -11,6 +11,9 @@ const SNIFF_PAUSES = 10;
 /** Blank rows, rules, Excel's separator hint and Markdown's fences. */
 export const FILLER_LINE = /^(?:[\s,;"]*|[-=+|:_*#\s]{3,}|"?sep=."?|```\w*)$/i;
 
+/** Makes any number of lines out of one. */
+export type Rewrite = (text: string) => string[];
+
 export interface HeldLine {
   bytes: Buffer;
   /** Without terminal codes, a line prefix, or spaces around it. */
@@ -30,6 +33,7 @@ export class Lookahead {
   pauses = 0;
   readonly #prefix = new LinePrefix();
   readonly #lines: HeldLine[] = [];
+  #rewrite: Rewrite | null = null;
   #bytes = 0;
   #sniffBudget = (MAX_LAYOUTS + 1) * SNIFF_LINES;
 
@@ -47,6 +51,10 @@ export class Lookahead {
     return this.#sniffBudget > 0;
   }
 
+  get isRewritten(): boolean {
+    return this.#rewrite !== null;
+  }
+
   get first(): HeldLine | undefined {
     return this.#lines[0];
   }
@@ -54,20 +62,32 @@ export class Lookahead {
   push(line: Buffer, lineNumber: number): void {
     // Tabs stay, since they may stand for empty cells.
     const text = plainText(line.toString()).replace(/^ +|(?<! ) +$/g, '');
-    const bytes = Buffer.from(line);
-    this.#sniffBudget += 2;
-    for (const part of separateStamp(this.#prefix.strip(text))) {
-      this.#lines.push({ bytes, text: part, lineNumber, isUnterminated: this.ended, pauses: this.pauses });
-      this.#bytes += bytes.length;
+    const facts = { bytes: Buffer.from(line), lineNumber, isUnterminated: this.ended, pauses: this.pauses };
+    for (const part of separateStamp(this.#prefix.strip(text))) this.#add({ ...facts, text: part });
+  }
+
+  /** For the lines that are held, and all that follow. */
+  rewriteWith(rewrite: Rewrite): void {
+    this.#rewrite = rewrite;
+    this.#bytes = 0;
+    for (const line of this.#lines.splice(0)) this.#add(line);
+  }
+
+  #add(line: HeldLine): void {
+    const parts = this.#rewrite?.(line.text).map((text) => ({ ...line, text, isUnterminated: false }));
+    for (const part of parts ?? [line]) {
+      this.#lines.push(part);
+      this.#bytes += part.text.length;
+      this.#sniffBudget += 2;
     }
   }
 
   shift(): void {
-    this.#bytes -= this.#lines.shift()?.bytes.length ?? 0;
+    this.#bytes -= this.#lines.shift()?.text.length ?? 0;
   }
 
   *texts(from = 0): Generator<string> {
-    for (let at = from; at < this.#lines.length; at++) {
+    for (let at = from; at < Math.min(this.length, 2 * SNIFF_LINES); at++) {
       const text = this.#lines[at]?.text ?? '';
       this.#sniffBudget -= 1 + (text.length >> 10);
       yield text;

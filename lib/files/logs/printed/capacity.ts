@@ -1,4 +1,4 @@
-import { isCounter } from '../vocabulary/meaning.js';
+import { isCounter } from '../samples/row.js';
 import type { LabelledValue } from './labels.js';
 
 /** A first figure this far above all that follow is no reading. */

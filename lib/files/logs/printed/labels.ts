@@ -1,6 +1,8 @@
 // Finds the values in a line of free text, and works out from the words around each what it is.
-import { isCounter, sizeNamed, usualWord, wordsOf } from '../vocabulary/meaning.js';
-import { GPU_WORDS, HOST_WORDS, LOAD_WORDS, NO_READING_WORDS, type Printed } from '../vocabulary/names.js';
+import { MAX_CARDS } from '../limits.js';
+import { isCounter, type Quantity } from '../samples/row.js';
+import { sizeNamed, usualWord, wordsOf } from '../vocabulary/meaning.js';
+import { GPU_WORDS, HOST_WORDS, LOAD_WORDS, NO_READING_WORDS } from '../vocabulary/names.js';
 import { printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
 import { parseNumber } from '../vocabulary/values.js';
 import type { Reading } from './readings.js';
@@ -26,7 +28,7 @@ export const NO_SUBJECT: Subject = { about: null, index: null };
 /** Longer lines are data that a program dumped. */
 const LONGEST_LINE = 2000;
 /** A quick test that rules out most other lines. */
-const HINT = /gpu|cuda|vram|alloc|reserv|cached|numBytes/i;
+const HINT = /gpu|cuda|vram|device mem|alloc|reserv|cached|numBytes|Max_MA|^\d+\/\d+ +[\d.]+G/i;
 const AMOUNT = String.raw`(\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|\d{1,15}(?:\.\d{1,20}|,\d{1,2}(?= ?[KMG]i?B|%))?(?:e\+?\d\d?)?)`;
 const UNIT = String.raw`(?: {0,2}([KMGT]i?B|[mg]i?b|[Bb]ytes|B|%|°?C|W)|([MG]))(?!\w|/s)`;
 /** A number, and perhaps the whole that it is a part of, as in `120MB / 6144MB` or `120/6144 MB`. */
@@ -37,14 +39,14 @@ const VALUE = new RegExp(
 /** Words that follow a value and belong to it, as in `12 MB (allocated)` or `199 MB VRAM`. */
 const SUFFIX = /^ ?(?:\(([a-z ]{3,30})\)|([a-z]+(?: [a-z]+){0,3})(?= ?(?:[,;|()/\]]|\.?$| - )))/i;
 const CARD =
-  /(?<![a-z])(?:gpu|cuda|device|card)(?:[ _]?(?:id|index) ?[=:] ?|[ _#[]{0,2}|[:=])(\d{1,3})(?![\d%]|\.\d| ?(?:%|[KMG]i?B?\b|°|W\b|\/))/gi;
-const RANK = /(?<![a-z_])(?:local_|global_)?rank[ _:=]{0,2}(\d{1,3})\b/i;
+  /(?<![a-z])(?:gpu|cuda|device|card)(?:[ _]?(?:id|index) ?[=:]? ?|[ _#[]{0,2}|[:=])(\d{1,3})(?![\d%]|\.\d| ?(?:%|[KMG]i?B?\b|°|W\b|\/))/gi;
+const RANK = /(?<![a-z_])(?:local_|global_)?rank[ _:=]{0,2}(\d{1,6})\b/i;
 const HOST = /\b(?:host(?:name)?[=:] ?([\w.-]{1,64})|((?:node|host|worker|server|machine)[-_]?\d{1,6})\b)/i;
 
 const LABEL_END = /^(?:memory|gpu|util|load|temp|power|\d+)$/;
 const NAMES_GPU = /gpu|cuda|vram/i;
 /** What the second figure is in `1 / 8 GB` or `90 / 250 W`. */
-const WHOLES: Partial<Record<Printed | 'vague', Printed>> = {
+const WHOLES: Partial<Record<Quantity | 'vague', Quantity>> = {
   vague: 'memoryTotalBytes',
   memoryUsedBytes: 'memoryTotalBytes',
   memoryFreeBytes: 'memoryTotalBytes',
@@ -52,7 +54,7 @@ const WHOLES: Partial<Record<Printed | 'vague', Printed>> = {
 };
 /** What `tf.memory()` calls them. */
 const TFJS_FIELD = /(numBytes\w*)["']?: ?$/;
-const TFJS_FIELDS = new Map<string, Printed>([
+const TFJS_FIELDS = new Map<string, Quantity>([
   ['numBytes', 'liveBytes'],
   ['numBytesInGPUAllocated', 'reservedBytes'],
 ]);
@@ -62,7 +64,7 @@ export function subjectAfter(before: Subject, text: string): Subject {
   let { about } = before;
   let previous = '';
   for (const word of wordsOf(text)) {
-    const followsGpu = GPU_WORDS.test(previous);
+    const followsGpu = GPU_WORDS.test(previous) || previous === 'device';
     if (GPU_WORDS.test(word)) about = usualWord(word) === 'memory' ? 'gpu memory' : 'gpu';
     else if (followsGpu && (word === 'ram' || usualWord(word) === 'memory')) about = 'gpu memory';
     else if (HOST_WORDS.test(word)) about = 'host';
@@ -78,7 +80,7 @@ function lastName(words: string[]): string {
 }
 
 /** `vague` for a size of which nothing is said but that it is the GPU's memory. */
-function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefined {
+function sizeOf(words: string[], { about }: Subject): Quantity | 'vague' | undefined {
   const named = sizeNamed(words);
   // An allocator's peak never falls.
   if (isCounter(named)) return words.includes('peak') ? undefined : named;
@@ -88,7 +90,7 @@ function sizeOf(words: string[], { about }: Subject): Printed | 'vague' | undefi
   return named ?? (isMemory ? 'vague' : undefined);
 }
 
-function meaningOfValue(words: string[], unit: Unit, subject: Subject): Printed | 'vague' | undefined {
+function meaningOfValue(words: string[], unit: Unit, subject: Subject): Quantity | 'vague' | undefined {
   if (subject.about === 'host' || words.some((word) => NO_READING_WORDS.has(word))) return undefined;
   if (unit.dimension === 'bytes') return sizeOf(words, subject);
   if (!subject.about) return undefined;
@@ -121,7 +123,7 @@ function originOf(line: string): (named: number | null) => Pick<Reading, 'index'
   const [, rank] = RANK.exec(line) ?? [];
   const [, given, host = given] = HOST.exec(line) ?? [];
   return (named) => {
-    const index = named ?? Number(rank ?? 0);
+    const index = named ?? Number(rank ?? 0) % MAX_CARDS;
     return { index, host: host ?? (rank ? `rank ${Math.max(0, Number(rank) - index)}` : null) };
   };
 }
@@ -207,7 +209,7 @@ export function labelledValues(line: string, heading: Subject): LabelledValue[] 
     const isPlainSize = unit.dimension === 'bytes' && !isCounter(meaning) && !NAMES_GPU.test(label + suffix);
     if (isPlainSize && subject.about === 'gpu' && !hasHostSize && /cpu/i.test(line)) continue;
     const facts = { ...origin(subject.index), namesGpu: (subject.about ?? subject.index) !== null };
-    const add = (what: Printed, value: number, isVague: boolean): void => {
+    const add = (what: Quantity, value: number, isVague: boolean): void => {
       const key = `${facts.index} ${what}`;
       // "GPU memory" outranks a plain "memory" that only follows something about the GPU, and anything outranks a peak.
       const rank = words?.includes('peak') ? 0 : 1 + Number(NAMES_GPU.test(label));

@@ -1,15 +1,13 @@
-import { VALUES_PRINTED } from '../../../model/note.js';
 import type { LogContext } from '../context.js';
 import type { CardSeries } from '../samples/card-series.js';
+import { deriveMemory } from '../samples/derived-memory.js';
 import { Machines } from '../samples/machines.js';
-import { Row, SLOT } from '../samples/row.js';
+import { Row, type Quantity } from '../samples/row.js';
 import type { DateText } from '../time/date-text.js';
-import { isCounter } from '../vocabulary/meaning.js';
-import type { Printed } from '../vocabulary/names.js';
 import { HIGHEST } from '../vocabulary/units.js';
 
 export interface Reading {
-  what: Printed;
+  what: Quantity;
   value: number;
   index: number;
   /** The machine or the rank, where the line tells them apart. */
@@ -25,19 +23,18 @@ const EARLIEST_DATE_MS = Date.UTC(1971, 0);
 export class PrintedReadings {
   readonly #context: LogContext;
   readonly #machines: Machines;
-  readonly #inSample = new Set<string>();
+  readonly #given: Set<Quantity>;
+  /** The sample being gathered. */
+  readonly #rows = new Map<CardSeries, Row>();
   #sampleStamp = NaN;
   #nextStamp = NaN;
   #hasDates: boolean | undefined;
-  #hasCardMemory: boolean;
 
-  /** `hasCardMemory` says whether the log is known to give the card's own figure. */
-  constructor(context: LogContext, hasCardMemory: boolean) {
+  /** `expected` is what the log is known to give, sooner or later. */
+  constructor(context: LogContext, expected: Quantity[]) {
     this.#context = context;
     this.#machines = new Machines(context);
-    this.#hasCardMemory = hasCardMemory;
-    // A script prints several times in a step, and its ranks do so in any order.
-    context.samples.sharing.isOn = false;
+    this.#given = new Set(expected);
   }
 
   /** The time of the values that follow. */
@@ -52,46 +49,32 @@ export class PrintedReadings {
   }
 
   add({ what, value, index, host }: Reading): void {
-    const context = this.#context;
-    context.warnings.once(
-      VALUES_PRINTED,
-      'The readings are those that a script printed, so a peak between them is not seen.',
-    );
-    const row = new Row(index, { host });
-    const card = this.#machines.cardOf(row);
+    const card = this.#machines.cardOf(new Row(index, { host }));
     if (!card) return;
-    this.#place(`${card.info.index} ${what}`);
-    if (isCounter(what)) this.#count(card, row, what, value);
-    else context.put(row, { [what]: value });
-    this.#hasCardMemory ||= what === 'memoryUsedBytes';
-    context.samples.write(card, row);
-  }
-
-  #place(key: string): void {
     const stamp = this.#nextStamp;
-    const hasMovedOn = !Number.isNaN(stamp) && !(Math.abs(stamp - this.#sampleStamp) < SAMPLE_SPAN_MS);
-    if (this.#inSample.size === 0 || this.#inSample.has(key) || hasMovedOn) {
-      this.#context.beginSample(stamp);
-      this.#inSample.clear();
-      this.#sampleStamp = stamp;
-      if (stamp >= 0) this.#hasDates ??= stamp > EARLIEST_DATE_MS;
-    }
     this.#nextStamp = NaN;
-    this.#inSample.add(key);
+    const hasMovedOn = !Number.isNaN(stamp) && !(Math.abs(stamp - this.#sampleStamp) < SAMPLE_SPAN_MS);
+    const comesAgain = (this.#rows.get(card)?.get(what) ?? NaN) >= 0;
+    if (this.#rows.size === 0 || comesAgain || hasMovedOn) this.#beginSample(stamp);
+    const row = this.#rows.get(card) ?? new Row();
+    this.#rows.set(card, row);
+    this.#context.put(row, { [what]: value });
+    this.#given.add(what);
   }
 
-  #count(card: CardSeries, row: Row, name: 'liveBytes' | 'reservedBytes', bytes: number): void {
-    const { samples, warnings } = this.#context;
-    if (!(bytes <= HIGHEST.bytes)) {
-      warnings.tally('values-unreadable', samples.lineNumber);
-      return;
+  endSample(): void {
+    for (const [card, row] of this.#rows) {
+      deriveMemory(row, this.#given, this.#context.warnings);
+      this.#context.samples.write(card, row);
     }
-    samples.count(card, name, bytes);
-    if (name === 'liveBytes' || this.#hasCardMemory) return;
-    row.values[SLOT.memoryUsedBytes] = bytes;
-    warnings.once(
-      'memory-derived',
-      "The log does not give the card's memory, so what the allocator reserved stands in for it, without the CUDA context and other processes.",
-    );
+    this.#rows.clear();
+  }
+
+  #beginSample(stamp: number): void {
+    this.#context.notePrinted();
+    this.endSample();
+    this.#context.beginSample(stamp);
+    this.#sampleStamp = stamp;
+    if (stamp >= 0) this.#hasDates ??= stamp > EARLIEST_DATE_MS;
   }
 }

@@ -1,8 +1,12 @@
 import { METRICS } from '../../../model/metrics.js';
 
+/** An allocator's own figures, which a script logs. */
+export const COUNTERS = ['liveBytes', 'reservedBytes'] as const;
+
 /** Every number that a log can give about a card or a process. The metrics come first. */
 export const QUANTITIES = [
   ...METRICS,
+  ...COUNTERS,
   'memoryTotalBytes',
   'maxSmClockMhz',
   'maxLinkWidth',
@@ -19,6 +23,10 @@ export type Readings = Partial<Record<Quantity, number>>;
 
 export function isQuantity(name: string): name is Quantity {
   return (QUANTITIES as readonly string[]).includes(name);
+}
+
+export function isCounter(name: string | undefined): name is (typeof COUNTERS)[number] {
+  return COUNTERS.some((counter) => counter === name);
 }
 
 /** Where each quantity is in `Row.values`. */

@@ -6,7 +6,7 @@ import { SampleTimes } from '../time/sample-times.js';
 import { HIGHEST } from '../vocabulary/units.js';
 import type { LogWarnings } from '../warnings.js';
 import { CardSeries } from './card-series.js';
-import type { Row } from './row.js';
+import { COUNTERS, type Row } from './row.js';
 import { SharingCheck } from './shared-log.js';
 
 const BATCH_SAMPLES = 2048;
@@ -97,6 +97,12 @@ export class Samples {
     const phase = row.labels.phase;
     if (phase && phase !== this.#phase) this.#setPhase(phase);
     card.write(this.current - this.#firstHeld, row);
+    for (const name of COUNTERS) {
+      const value = row.get(name);
+      if (Number.isNaN(value)) continue;
+      const pid = toMaybe(row.get('pid'));
+      this.#marks.push({ timeMs: this.current, kind: 'counter', name, value, device: card.info.index, pid });
+    }
     if (row.lost !== (card.status === 'lost')) {
       card.status = row.lost ? 'lost' : 'ok';
       this.#statuses.push({
@@ -112,21 +118,10 @@ export class Samples {
     if (!Number.isNaN(value)) card.set(this.current - this.#firstHeld, slot, value);
   }
 
-  /** One of the job's own figures, such as `liveBytes`. */
-  count(card: CardSeries, name: string, value: number): void {
-    this.#marks.push({
-      timeMs: this.current,
-      kind: 'counter',
-      name,
-      value,
-      device: card.info.index,
-      pid: null,
-    });
-  }
-
   #setPhase(name: string): void {
     this.#phase = name;
-    if (this.#marks.at(-1)?.timeMs === this.current) this.#marks.pop();
+    const last = this.#marks.at(-1);
+    if (last?.kind === 'phase' && last.timeMs === this.current) this.#marks.pop();
     this.#marks.push({ timeMs: this.current, kind: 'phase', name, value: null, device: null, pid: null });
   }
 

@@ -1,13 +1,14 @@
-import { isQuantity, QUANTITIES } from '../samples/row.js';
+import { isCounter, isQuantity, QUANTITIES, type Quantity } from '../samples/row.js';
 import {
+  COUNTER_FILLERS,
   FILLERS,
   HOST_WORDS,
+  NO_READING_WORDS,
   OWN_NAMES,
   REASON_FLAGS,
   SIZE_WORDS,
   SYNONYMS,
   TOOL_NAMES,
-  type Printed,
   type Role,
 } from './names.js';
 import { dimensionOf, unitNamed, type Unit } from './units.js';
@@ -77,7 +78,8 @@ export function reasonBitOf(name: string): number | undefined {
 }
 
 function toolMeaning(name: string): Meaning | null {
-  const [, card, bare = '', unitName = ''] = /^(?:gpu(\d+) )?(.*?)(?: ?[[(]([^[(]*)[\])])?$/.exec(name) ?? [];
+  const [, card, bare = '', unitName = ''] =
+    /^(?:(?:gpu|device_id: |gpu_id: )(\d+)[ /])?(.*?)(?: ?[[(]([^[(]*)[\])])?$/.exec(name) ?? [];
   const bit = reasonBitOf(bare);
   const known: Meaning | undefined = bit ? { role: 'reasonFlag', rank: 0, bit } : dictionary().tool.get(bare);
   return known
@@ -98,8 +100,15 @@ export function wordsOf(name: string): string[] {
   return spaced.toLowerCase().match(/\p{L}+|\d+|%/gu) ?? [];
 }
 
+function counterMeaning(words: string[]): Meaning | undefined {
+  const named = words.filter((word) => !COUNTER_FILLERS.test(word));
+  const role = named.length === 1 ? sizeNamed(named) : undefined;
+  return isCounter(role) ? { role, rank: 0, vague: !words.includes('memory') } : undefined;
+}
+
 function ownMeaning(name: string): Meaning | null {
-  const all = wordsOf(name);
+  // Weights & Biases calls the card's memory so.
+  const all = wordsOf(name.replace('memoryAllocatedBytes', 'memoryUsedBytes'));
   const numbers = all.filter((word) => /^\d/.test(word));
   const namesCard = all.some((word) => /^(gpu|cuda|device|card)$/.test(word));
   if (numbers.length > (namesCard || /(?:_|util|mem)\d+$/i.test(name) ? 1 : 0)) return null;
@@ -112,10 +121,10 @@ function ownMeaning(name: string): Meaning | null {
   if (words.length === 0) return meaningOfUnit(unit, namesCard, card);
   if (unit?.dimension === 'megahertz') words.push('clock');
   const key = words.includes('timestamp') ? 'timestamp' : keyOf(words);
-  const known = dictionary().own.get(key);
+  const known = counterMeaning(words) ?? dictionary().own.get(key);
   // `load_5` is the host's load over five minutes, not a fifth card's.
   if (!known || (card !== undefined && !namesCard && key === 'load')) return null;
-  const aboutGpu = /gpu|cuda|vram|nvidia|nvml|dcgm|gract|smact|\b(?:fb|sm)\b/.test(all.join(' '));
+  const aboutGpu = /gpu|cuda|torch|vram|nvidia|nvml|dcgm|gract|smact|\b(?:fb|sm)\b/.test(all.join(' '));
   const rank = known.rank + (aboutGpu ? RANK.gpu : RANK.other) + (unit ? 0 : 0.5);
   const usualUnit =
     known.role === 'utilizationPercent' && key.includes('act') ? unitNamed('ratio') : undefined;
@@ -145,10 +154,20 @@ export function withUnit(meaning: Meaning, unit: Unit | undefined): Meaning | nu
   return isMemory ? { ...meaning, role: 'memoryUsedBytes', rank: RANK.guess, unit } : null;
 }
 
+/** Experiment trackers file a metric under sections, as in `train/gpu_mem_mb`. */
+function meaningInSection(name: string): Meaning | null {
+  const at = name.lastIndexOf('/');
+  const section = wordsOf(name.slice(0, at + 1));
+  const alters = (word: string): boolean => NO_READING_WORDS.has(word) || /^(?:\d|peak$)/.test(word);
+  const meaning =
+    at > 0 && !section.some(alters) && !mentionsHost(section) ? ownMeaning(name.slice(at + 1)) : null;
+  return isReading(meaning) && (meaning?.aboutGpu || isCounter(meaning?.role)) ? meaning : null;
+}
+
 function findMeaning(header: string): Meaning | null {
   const name = header.normalize('NFKC').trim().replace(/^#\s*/, '').replace(/\s+/g, ' ');
   const lower = name.toLowerCase();
-  const meaning = toolMeaning(lower) ?? ownMeaning(name);
+  const meaning = toolMeaning(lower) ?? ownMeaning(name) ?? meaningInSection(name);
   if (meaning?.role === 'powerWatts' && /inst|av(?:g|erage)/.test(lower)) {
     meaning.powerSource = lower.includes('inst') ? 'instant' : 'average';
   }
@@ -173,12 +192,8 @@ export function mentionsHost(names: string[]): boolean {
 }
 
 /** Which size some words of free text name, if any. */
-export function sizeNamed(words: string[]): Printed | undefined {
+export function sizeNamed(words: string[]): Quantity | undefined {
   return SIZE_WORDS.find(([names]) => words.some((word) => names.test(word)))?.[1];
-}
-
-export function isCounter(what: string | undefined): what is 'liveBytes' | 'reservedBytes' {
-  return what === 'liveBytes' || what === 'reservedBytes';
 }
 
 export function hasName(names: string[], pattern: RegExp): boolean {

@@ -5,9 +5,6 @@ import type { Label, Quantity } from '../samples/row.js';
 /** `gpu` is a column of just that name, which may hold an index, a model or utilisation. */
 export type Role = Quantity | Label | 'time' | 'index' | 'gpu' | 'reasonFlag' | 'simulated';
 
-/** What a program can print: a card's reading, or one of its allocator's counters. */
-export type Printed = Quantity | 'liveBytes' | 'reservedBytes';
-
 /** The names that NVIDIA's tools print, the best first, after the unit that they are in. */
 export const TOOL_NAMES: Partial<Record<Role, [string, string]>> = {
   index: ['', 'index entity'],
@@ -51,9 +48,8 @@ export const OWN_NAMES: Partial<Record<Role, string>> = {
   processName: 'process name, command, process, cmd',
   phase: 'phase, stage',
   simulated: 'simulated',
-  memoryUsedBytes: `memory used, memory usage, memory in use, memory use, memory allocated, memory alloc,
-    memory used dedicated, memory usage dedicated, memory dedicated, memory?,
-    used?, allocated?`,
+  memoryUsedBytes: `memory used, memory usage, memory in use, memory use, memory used dedicated,
+    memory usage dedicated, memory dedicated, memory?, used?`,
   memoryFreeBytes: 'memory free, memory available, memory avail, free?',
   memoryTotalBytes: 'memory total, memory capacity, total?',
   peakMemoryBytes: 'peak memory',
@@ -90,18 +86,20 @@ export const FILLERS = /^(?:gpus?|nvidia|nvml|smi|cuda|dcgm|fi|dev|of|deg|curren
 export const GPU_WORDS = /^(?:gpus?|cuda|vram|gmem|gpumem|gpumemory|gpuutil|nvml)$/;
 export const LOAD_WORDS = /^(?:util|load|usage|busy)$/;
 /** The first that fits counts. */
-export const SIZE_WORDS: [RegExp, Printed][] = [
+export const SIZE_WORDS: [RegExp, Quantity][] = [
   [/^(?:allocated|alloc|allocation)$/, 'liveBytes'],
-  [/^(?:reserved|rsvd|cached)$/, 'reservedBytes'],
+  [/^(?:reserved|rsvd|resv?|cached)$/, 'reservedBytes'],
   [/^(?:free|available|avail)$/, 'memoryFreeBytes'],
   [/^(?:used|usage|use)$/, 'memoryUsedBytes'],
   [/^(?:total|capacity)$/, 'memoryTotalBytes'],
 ];
+/** What a counter's name may hold besides its size word. PyTorch's own are `allocated_bytes.all.current` and the like. */
+export const COUNTER_FILLERS = /^(?:memory|usage|device|py|torch|pytorch|all)$/;
 /** These make a value a change, a limit, a plan or a part, and no reading. */
 export const NO_READING_WORDS = new Set(
   `delta diff difference change changed increase increased decrease decreased grew growth freed released saved savings
   leaked limit threshold budget target max maximum min minimum avg average mean need needs needed required requires
-  requested estimated estimate expected size buffer kv inactive active`.split(/\s+/),
+  requested estimated estimate expected size buffer kv inactive active desired`.split(/\s+/),
 );
 
 /** Words that make a size or a load the host's, unless the GPU is named too. */

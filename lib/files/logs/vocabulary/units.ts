@@ -1,5 +1,5 @@
 import { GIB, KIB, MIB, TIB } from '../../../model/units.js';
-import type { Printed } from './names.js';
+import type { Quantity } from '../samples/row.js';
 
 export type Dimension = 'bytes' | 'percent' | 'watts' | 'joules' | 'celsius' | 'megahertz' | 'time' | 'count';
 
@@ -49,7 +49,7 @@ export function unitNamed(name: string): Unit | undefined {
 }
 
 /** A quantity's name ends in its unit. */
-export function dimensionOf(quantity: Printed): Dimension {
+export function dimensionOf(quantity: Quantity): Dimension {
   const word = /[A-Z][a-z]+$/.exec(quantity)?.[0] ?? '';
   return unitNamed(word)?.dimension ?? 'count';
 }
@@ -66,7 +66,19 @@ export const HIGHEST: Record<Dimension, number> = {
   count: Number.MAX_SAFE_INTEGER,
 };
 
-/** In free text a size's unit may also be a bare letter, as in `3.5G`. */
+/** After its number, a size's unit may also be a bare letter, as in `3.5G`. */
 export function printedUnit(name = ''): Unit | undefined {
-  return unitNamed(/^[KMG]$/i.test(name) ? `${name}b` : name);
+  return unitNamed(/^[KMG]$/.test(name) ? `${name}b` : name);
+}
+
+/** The unit that values of this size are most likely in; undefined where there is only one in use. */
+export function likelyUnit(dimension: Dimension, values: number[], hasTotal: boolean): string | undefined {
+  const highest = values.reduce((most, value) => Math.max(most, value), 0);
+  const hasFractions = values.some((value) => !Number.isInteger(value));
+  if (dimension === 'percent') return highest <= 1 && hasFractions ? 'ratio' : undefined;
+  if (dimension === 'watts') return highest > 3000 ? 'mW' : undefined;
+  if (dimension === 'joules') return 'mJ';
+  if (dimension !== 'bytes') return undefined;
+  if (highest > 500_000) return highest > 3e8 || values.every((value) => value % 65_536 === 0) ? 'B' : 'KiB';
+  return highest > 0 && highest < 300 && (hasFractions || hasTotal) ? 'GiB' : 'MiB';
 }

@@ -1,4 +1,4 @@
-import { unitNamed, type Unit } from './units.js';
+import { printedUnit, type Unit } from './units.js';
 
 export type DecimalMark = '.' | ',';
 
@@ -25,7 +25,7 @@ export function parseNumber(
     .replace(/^([\d.]+) ?\/ ?[\d.]+(?= ?[MG]i?B$)/, '$1');
   if (/^0x[\da-f]{1,16}$/i.test(plain)) return { value: Number(plain), unit: undefined };
   const [, digits, exponent = '', unitName] = NUMBER.exec(plain) ?? [];
-  const unit = unitNamed(unitName ?? '');
+  const unit = printedUnit(unitName);
   if (digits === undefined || (unitName !== undefined && !unit)) return null;
   // The other mark is a decimal one too, unless it stands between groups of three.
   const [whole = '', fraction = '', ...more] = digits.split(
