@@ -21,6 +21,9 @@ it("stacks the ledger over time, in place of the agent's counters", async () => 
   expect(await legend(page, 'Ledger')).toBe(
     'live 2.94 GiB cached 2.06 GiB outside the allocator 512 MiB others 1 GiB fitted leak',
   );
+  expect(await chart(page, 'Ledger').innerText()).toContain(
+    'Between these readings, live memory reached 4.88 GiB.',
+  );
   // What is outside the allocator ends at the process's 5.5 GiB, on an axis that ends a little above its 8.
   const top = Math.max(...(await pixelsOf(page, 'Ledger', 'band-3')).map(({ y }) => y));
   expect(top).toBeCloseTo(5.5 / (8 * 1.12), 1);
@@ -47,7 +50,7 @@ it('draws allocators that are on no card by themselves, and goes to them for the
 it('draws what grew and the peak as flame graphs, as wide as their bytes, with library frames on request', async () => {
   const page = await openAnalysed(agentRun());
   expect(await page.locator('#flames h3').allInnerTexts()).toEqual([
-    'What grew 1.88 GiB',
+    'What grew 1.88 GiB while stacks were recorded',
     'Live at the peak 4.88 GiB',
   ]);
   expect(await page.locator('.grown .flame-details').innerText()).toContain('held by evaluate.outputs');

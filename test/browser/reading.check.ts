@@ -5,7 +5,7 @@ import { analyze, explainOom } from '../../lib/index.js';
 import { GIB, MIB } from '../../lib/model/units.js';
 import { frameworkAdvice, FRAMEWORKS } from '../../lib/wording/frameworks.js';
 import { agentRun } from '../output/allocations.js';
-import { batch, card, leakFinding } from '../output/fixtures.js';
+import { batch, card, leakFinding, START_MS } from '../output/fixtures.js';
 import { crowdedRun, leakingRun, starvedRun } from '../output/runs.js';
 import { chart, legend, open, openAnalysed, openLeak, pixelsOf, place, plotBox, pointAt } from './pages.js';
 
@@ -105,10 +105,27 @@ describe('printing', () => {
     },
   );
 
+  // Firefox copies the page as the event ends, and so does Chromium for `window.print()`.
+  it('has drawn the charts by the time that its listener returns', async () => {
+    const page = await openLeak();
+    const opacities = await page.evaluate(() => {
+      dispatchEvent(new Event('beforeprint'));
+      const canvases = [...document.querySelectorAll('.plot canvas')];
+      return canvases.map((canvas) => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[3]);
+    });
+    expect(new Set(opacities)).toEqual(new Set([255]));
+  });
+
   it('scales the charts to narrow paper, and prints folded advice without scripts', async () => {
     const page = await openAdvised({ viewport: { width: 1920, height: 900 } });
     await page.emulateMedia({ media: 'print' });
     await page.locator('.printing').waitFor();
+    // Firefox changes the theme too as it prints. Drawn at the window's width, labels would shrink to specks.
+    const before = await page.locator('.leading').elementHandle();
+    await page.emulateMedia({ colorScheme: 'dark' });
+    await page.waitForFunction((figure) => !figure.isConnected, before);
+    const drawnPx = await page.locator('.leading .plot canvas').evaluate((canvas) => canvas.width / 3);
+    expect(drawnPx).toBeCloseTo(690, -2);
     await page.setViewportSize({ width: 500, height: 900 });
     const { x, width } = await page.locator('.leading .plot canvas').boundingBox();
     expect(x + width).toBeLessThanOrEqual(500);
@@ -186,6 +203,20 @@ describe('the address', () => {
     expect(await visit('from=99999999&to=100000099&pin=3')).toBe('GPU 0: 8 min 19 s to 9 min 59 s');
     expect(await page.evaluate(() => window.ran)).toBeUndefined();
   });
+
+  it('fills in what an address that was written by hand leaves out', async () => {
+    const page = await openLeak();
+    for (const [hash, view] of [
+      ['from=300', '5 min to 9 min 59 s'],
+      ['to=.5&gpu=1', '0 s to 2 s'],
+      ['finding=1', '0 s to 17 min 40 s'],
+      ['pin=3600', WHOLE_RUN],
+      ['pin=599', 'At 9 min 59 s'],
+    ]) {
+      await page.goto(`${page.url().replace(/#.*/, '')}#${hash}`);
+      await expect.poll(() => place(page)).toBe(view);
+    }
+  });
 });
 
 describe('readouts', () => {
@@ -215,6 +246,20 @@ describe('readouts', () => {
     expect(await legend(page, 'Memory')).toBe('whole card peak 44.1 GiB');
   });
 
+  it('keep a pinned stretch of a run of days, and Unpin, clear of the buttons and within a phone', async () => {
+    const offsetsMs = Array.from({ length: 20_000 }, (_, at) => at * 20_001);
+    const cards = [0, 1].map((index) => card(index, { powerWatts: offsetsMs.map(() => 250) }));
+    const page = await open([batch(offsetsMs, cards)]);
+    await page.goto(`${page.url()}#pin=345000`);
+    await expect.poll(() => place(page)).toMatch(/^At 3 d 23 h \d+ min \d+ s to 3 d 23 h \d+ min \d+ s$/);
+    for (const width of [800, 375]) {
+      await page.setViewportSize({ width, height: 700 });
+      expect(await page.locator('.toolbar p').evaluate((line) => line.scrollWidth - line.clientWidth)).toBe(
+        0,
+      );
+    }
+  });
+
   it('give the nearest reading however far one zooms in', async () => {
     const page = await open([batch([0, 1, 30_000, 100_000], [card(0, { powerWatts: [10, 20, 30, 40] })])]);
     for (let times = 0; times < 9; times++) await click(page, 'Zoom in');
@@ -228,15 +273,15 @@ describe('readouts', () => {
 it('zooms, pans, pinches and pins by touch, and still scrolls', async () => {
   const page = await openLeak(PHONE);
   const session = await page.context().newCDPSession(page);
-  await chart(page, 'Memory').scrollIntoViewIfNeeded();
+  await page.locator('.detail h2').evaluate((title) => title.scrollIntoView());
   const { x, y, width, height } = await plotBox(page, 'Memory');
-  /** Each finger goes from one share of the plot's width to another. */
-  const swipe = async (fingers: [number, number][], upPx = 0) => {
+  /** Each finger goes from one share of the plot's width to another, by default halfway up it. */
+  const swipe = async (fingers: [from: number, to: number, atY?: number][], upPx = 0) => {
     for (let step = 0; step <= 6; step++) {
-      const touchPoints = fingers.map(([from, to], id) => ({
+      const touchPoints = fingers.map(([from, to, atY = y + height / 2], id) => ({
         id,
         x: x + width * (from + ((to - from) * step) / 6),
-        y: y + height / 2 - (upPx * step) / 6,
+        y: atY - (upPx * step) / 6,
       }));
       await session.send('Input.dispatchTouchEvent', {
         type: step === 0 ? 'touchStart' : 'touchMove',
@@ -254,9 +299,10 @@ it('zooms, pans, pinches and pins by touch, and still scrolls', async () => {
   await expectRange(60, 300);
   await swipe([[0.75, 0.25]]);
   await expectRange(180, 420);
+  // One finger is on the next chart.
   await swipe([
     [0.3, 0.1],
-    [0.7, 0.9],
+    [0.7, 0.9, (await plotBox(page, 'Utilisation')).y + 5],
   ]);
   await expectRange(240, 360);
   await swipe([
@@ -311,12 +357,39 @@ it.each([
   const marked = secondsOf(await pixelsOf(page, 'Utilisation', 'stall'));
   expect(new Set(marked.map((second) => Math.floor(second / 5))).size).toBe(4);
   expect(marked.filter((second) => second % 5 < 1.7 || second % 5 > 4.8)).toEqual([]);
-  const work = secondsOf((await pixelsOf(page, 'Utilisation', 'work')).filter((pixel) => pixel.y > 0.85));
+  const work = secondsOf((await pixelsOf(page, 'Utilisation', 'work')).filter((pixel) => pixel.y > 0.76));
   expect(work.length).toBeGreaterThan(200);
   expect(work.filter((second) => second % 5 > 1.6 && second % 5 < 4.9)).toEqual([]);
   await pointAt(page, 'Utilisation', 0.5);
   expect(await place(page)).toMatch(time);
   expect(await legend(page, 'Utilisation')).toMatch(figure);
+});
+
+it('gives the length of stalls that are narrower than their label', async () => {
+  const offsetsMs = Array.from({ length: 1200 }, (_, second) => second * 1000);
+  const utilizationPercent = offsetsMs.map((ms) => (ms % 30_000 < 24_000 ? 100 : 0));
+  const page = await openAnalysed([batch(offsetsMs, [card(0, { utilizationPercent })])], PHONE);
+  await click(page, 'Starved of work');
+  const [from, to] = await rangeOf(page);
+  const letters = await pixelsOf(page, 'Utilisation', 'warning');
+  expect(new Set(letters.map(({ x }) => Math.round((from + x * (to - from)) / 30))).size).toBe(4);
+});
+
+it('centres a finding of one moment, and fades nothing around it', async () => {
+  const atMs = START_MS + 300_000;
+  const moment = leakFinding({ code: 'spike', startMs: atMs, endMs: atMs, evidence: {} });
+  const page = await open(leakingRun(), { findings: [moment] });
+  await click(page, 'spike');
+  const [from, to] = await rangeOf(page);
+  expect((from + to) / 2).toBeCloseTo(300);
+  expect((await pixelsOf(page, 'Utilisation', 'work')).length).toBeGreaterThan(500);
+});
+
+it('tells a band of leaking processes from the others of their name', async () => {
+  const page = await open(crowdedRun(), { findings: [leakFinding({ pids: [1, 2, 3, 4] })] });
+  expect(await legend(page, 'Memory')).toMatch(
+    /^python \(4 leaking processes\) 2 GiB .* python \(18 processes\) 9 GiB/,
+  );
 });
 
 it('sets the large and the growing apart among 24 processes of one name', async () => {
@@ -383,6 +456,29 @@ describe('advice', () => {
       await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe(code);
     }
     expect(await hashOf(page)).toBe('');
+  });
+
+  it('is copied by keyboard, after which its verdict still zooms', async () => {
+    const page = await openLeak({ ...PHONE, permissions: ['clipboard-read', 'clipboard-write'] });
+    for (const key of ['Enter', 'Space']) {
+      await page.evaluate(() => navigator.clipboard.writeText(''));
+      await page.getByRole('button', { name: 'Memory leak' }).focus();
+      await page.keyboard.press('Tab');
+      await page.keyboard.press(key);
+      await expect.poll(() => page.evaluate(() => navigator.clipboard.readText())).toBe('loss.item()');
+    }
+    expect([await hashOf(page), await page.evaluate(() => scrollY)]).toEqual(['', 0]);
+    await page.locator('.verdict h3 span').click();
+    expect(await hashOf(page)).toContain('finding=1');
+  });
+
+  it('opens on the card that ran out of memory, and forecasts nothing for it', async () => {
+    const explained = explainOom('torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 90.00 GiB.');
+    expect(await heading(await open(leakingRun(), { oom: { ...explained, device: 1 } }))).toContain('GPU 1');
+    const oom = { ...explained, cause: 'leak', device: 0 };
+    const page = await open(leakingRun(), { oom, findings: [leakFinding()] });
+    await click(page, 'Out of memory');
+    expect(await rangeOf(page)).toEqual([expect.any(Number), 599]);
   });
 
   it("tells an error once, with its line as a leak's is told, and folds the findings that restate it", async () => {

@@ -134,7 +134,7 @@ it('works by keyboard alone', async () => {
     return place(page);
   };
   expect(await press('Tab', 'Enter')).toBe('0 s to 17 min 40 s');
-  await press(...Array(9).fill('Tab'));
+  await press(...Array(10).fill('Tab'));
   expect(await press('0')).toBe('0 s to 9 min 59 s');
   expect(await press('ArrowRight', 'ArrowRight')).toBe('At 6 s');
   expect(await page.locator('[aria-live]').textContent()).toMatch(/^At 6 s.*9 GiB/s);
@@ -194,6 +194,7 @@ it('draws a spike of one reading in a day of eight cards', async () => {
 it('opens a run of one reading, of none, and of counters alone', async () => {
   const single = await open([batch([0], [card(0, { memoryUsedBytes: [GIB] })])]);
   expect((await pixelsOf(single, 'Memory', 'memory')).length).toBeGreaterThan(0);
+  expect(await place(single)).toBe('One reading');
   expect(await (await open([])).locator('#charts').innerText()).toContain('no readings');
   const marks = [0, 5].map((at) => ({ ...phaseMark(at, 'liveBytes', at * GIB), kind: 'counter' }));
   expect(await legend(await open([batch([0, 5], [card(0)], { marks })]), 'liveBytes')).toBe('peak 5 GiB');

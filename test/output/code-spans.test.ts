@@ -18,6 +18,7 @@ it.each([
   'Keep a copy («.item()», «.detach().cpu()») or «await model.dispose()»; pass «{ allocations: true }».',
   'Undo any lock («nvidia-smi -rgc», as root), or see «nvidia-smi -i 0 -q -d PERFORMANCE,CLOCK».',
   'Its columns are «date,gpu,memory.used». Change that with «--columns timestamp,power.draw».',
+  `Column "mem" is read as MiB. Change that with «--columns "mem=memory.used [GiB]"», or add «--pattern 'used (.+)'».`,
   'Run there with «CUDA_VISIBLE_DEVICES=1 CUDA_DEVICE_ORDER=PCI_BUS_ID», under «gpuscope run --allocations».',
   'gpuscope saw PID 41 (python) on GPUs 0-7 use 1.5 GiB, e.g. 16 MiB/s and/or 3 kJ of I/O, in 2 process(es).',
   "vLLM, TensorFlow.js and cuDNN don't stop it - the job's 8-bit optimiser is 5% (-2%) off, on macOS.",
@@ -29,6 +30,15 @@ it('takes what is between backticks as it stands', () => {
   expect(marked('Run `ollama ps`, or `kill 7`. A lone ` stays.')).toBe(
     'Run «ollama ps», or «kill 7». A lone ` stays.',
   );
+});
+
+it('keeps a time and a date on one line', () => {
+  const html = prose('In 1 min 7 s, or 3 d 4 h, from 2026-03-01.').map(({ source }) => source);
+  expect(html.filter((part) => part.includes('"pair"')).map((part) => part.replace(/<.*?>/g, ''))).toEqual([
+    '1 min 7 s',
+    '3 d 4 h',
+    '2026-03-01',
+  ]);
 });
 
 /** The sentences of the source's string literals, with a figure for whatever is put into them. */

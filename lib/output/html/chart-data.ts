@@ -73,10 +73,12 @@ function cardOf(index: Maybe, chart: ChartBuckets, keys: readonly number[], repo
     .filter((finding) => finding.code === 'leak' && finding.devices.includes(index ?? NaN))
     .flatMap((finding) => finding.pids);
   const stacks = card ? bucketsAt(keys, card.stacks).map((bucket) => bucket?.detail) : [];
+  const allocators = report.allocations?.allocators.filter((each) => each.device === index) ?? [];
   return {
     index,
     title: namePlace(index),
     ledger: ledgerBands(keys, chart.ledgers.get(index)),
+    peakLiveMib: Math.max(0, ...allocators.map(({ peakLiveBytes }) => peakLiveBytes ?? 0)) / MIB,
     name: device?.name ? label(device.name) : null,
     capacityMib: device?.memoryTotalBytes ? device.memoryTotalBytes / MIB : null,
     series,
@@ -118,6 +120,7 @@ export function chartData(chart: ChartBuckets, report: Report, findings: readonl
     cards: [...new Set([...chart.cards.keys(), ...chart.ledgers.keys()])]
       .sort((a, b) => (a ?? Infinity) - (b ?? Infinity))
       .map((index) => cardOf(index, chart, keys, report)),
+    oomDevice: report.oom?.device ?? null,
     counters: countersOf(chart, keys),
     omittedCounters: Math.max(0, report.counters.length - chart.counters.size),
     phases: assignRows(phases, { nest: false }),

@@ -9,7 +9,7 @@ const INDEX = String.raw`\[[^\s[\]]{1,100}\]`;
 const VALUE = String.raw`(?:'[^']{0,100}'|"[^"]{0,100}"|[^\s;()]{0,300}[^\s;(),.:])`;
 const FLAG = String.raw`--?[A-Za-z][\w-]*(?:=${VALUE})?`;
 /** What may follow a flag, and is no word of the sentence. */
-const SETTING = String.raw`(?:\d+(?:\.\d+)?[A-Za-z]{0,3}|none|off|on(?! (?:the|an?|each|every|GPUs?)\b)|[a-z]+(?:\d|[._,]\w)\w*(?:[.,]\w+)*|[A-Z_]{3,}(?:,[A-Z_]+)*)(?![\w-])`;
+const SETTING = String.raw`(?:'[^']{1,200}'|"[^"]{1,200}"|\d+(?:\.\d+)?[A-Za-z]{0,3}|none|off|on(?! (?:the|an?|each|every|GPUs?)\b)|[a-z]+(?:\d|[._,]\w)\w*(?:[.,]\w+)*|[A-Z_]{3,}(?:,[A-Z_]+)*)(?![\w-])`;
 const FLAGS = String.raw`(?: ${FLAG}(?: ${SETTING})?)`;
 const PATH = String.raw`[^\s;,()'"]{0,1000}[\w*/\\]`;
 

@@ -33,7 +33,7 @@ function stallsOf(
 /** Where a finding is on the charts, and what is drawn for it. */
 export function findingData(
   finding: Finding,
-  { startMs, durationMs }: Report,
+  { startMs, durationMs, oom }: Report,
   chart: ChartBuckets,
   drawn: Drawn,
 ): PageFinding {
@@ -55,11 +55,13 @@ export function findingData(
   // A user's own leak detector need not give a fit.
   if (!Number.isFinite(onsetBytes + bytesPerSecond + latestMs)) return placed;
   const devices = placed.devices.length > 0 ? placed.devices : [null];
+  // Once the card has filled, there is nothing to forecast.
+  const hasFilled = secondsToOom === 0 || (oom !== null && devices.includes(oom.device));
   const leak = {
     onsetMib: onsetBytes / MIB,
     mibPerMs: bytesPerSecond / MIB / 1000,
     latestMs: latestMs - startMs,
-    fullMs: secondsToOom === null ? null : latestMs - startMs + secondsToOom * 1000,
+    fullMs: secondsToOom === null || hasFilled ? null : latestMs - startMs + secondsToOom * 1000,
     isLive: basis === 'counter' && chart.ledgers.has(devices[0] ?? null),
   };
   return leak.isLive ? { ...placed, devices, metric: 'ledger', leak } : { ...placed, leak };

@@ -46,13 +46,15 @@ export interface PageCard {
   bands: NamedSeries[];
   /** The ledger's parts, with live memory first; empty where no allocator was seen. */
   ledger: NamedSeries[];
+  /** By the allocator's own count, which sees between the ledger's readings. */
+  peakLiveMib: number;
 }
 
 export interface PageLeak {
   onsetMib: number;
   mibPerMs: number;
   latestMs: number;
-  /** When the card fills; null when the headroom is unknown. */
+  /** When the card fills; null when the headroom is unknown, or it has filled. */
   fullMs: Maybe;
   /** Whether the fit is to an allocator's live bytes, and so belongs on the ledger. */
   isLive: boolean;
@@ -108,6 +110,8 @@ export interface PageData {
   /** The stretch that one point may stand for; null when every reading is a point. */
   thinnedToMs: Maybe;
   cards: PageCard[];
+  /** The card that ran out of memory. */
+  oomDevice: Maybe;
   counters: (NamedSeries & { inMib: boolean })[];
   omittedCounters: number;
   phases: { name: string; start: number; end: number; row: number }[];

@@ -2,9 +2,9 @@ import { codeSpans, type TextSpan } from './code-spans.js';
 import { breakablePieces, LONGEST_PIECE } from './line-breaks.js';
 import { type Markup, markup } from './markup.js';
 
-/** What reads badly across two lines: a figure and its unit, and a card or process and its number. */
+/** What reads badly across two lines: a figure and its unit, a time, a date, and a card or process and its number. */
 const PAIR =
-  /((?<![\d.])[\d.]+ (?:[KMGT]i?B(?:\/\w+)?|ms|s|min|h|W|MHz|°C)\b|\d\d:\d\d:\d\d UTC|\b(?:GPU|PID)s? \d+(?:-\d+)?)/;
+  /((?<![\d.])(?:\d+ (?:d|h|min) (?=[\d.]+ (?:h|min|s)\b))?[\d.]+ (?:[KMGT]i?B(?:\/\w+)?|ms|s|min|h|d|W|MHz|°C)\b|\d{4}-\d\d-\d\d|\d\d:\d\d:\d\d UTC|\b(?:GPU|PID)s? \d+(?:-\d+)?)/;
 
 /** Text whose figures stay with their units. */
 export function plain(text: string): Markup[] {

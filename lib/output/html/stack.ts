@@ -113,11 +113,13 @@ function groupsOf(lives: readonly Life[], leakingPids: ReadonlySet<number>): Lif
   return [...first, ...growing.map(alone), ...largestFirst([...large.map(alone), ...crowd])];
 }
 
-function labelOf(group: readonly Life[]): string {
+function labelOf(group: readonly Life[], leakingPids: ReadonlySet<number>): string {
   // A path's end says more than its start, and only so much fits in a legend.
   const program = group[0]?.name?.replace(/^\S*[/\\](?=[^\s/\\]+$)/, '');
   const pids = new Set(group.map(({ pid }) => pid));
-  const who = pids.size === 1 ? `PID ${[...pids].join()}` : counted(pids.size, 'process', 'processes');
+  // Others of the same name may have a band too.
+  const noun = group.every(({ pid }) => leakingPids.has(pid)) ? 'leaking process' : 'process';
+  const who = pids.size === 1 ? `PID ${[...pids].join()}` : counted(pids.size, noun, `${noun}es`);
   return program ? `${program} (${who})` : who;
 }
 
@@ -129,13 +131,14 @@ export function bandsOf(
   stacks: readonly (Stack | undefined)[],
   leakingPids: readonly number[],
 ): { label: string; bytes: Maybe[] }[] {
-  const groups = groupsOf(livesOf(stacks), new Set(leakingPids));
+  const leaking = new Set(leakingPids);
+  const groups = groupsOf(livesOf(stacks), leaking);
   const shown = groups.length > MOST_BANDS ? groups.slice(0, MOST_BANDS - 1) : groups;
   const bands = shown.map((group) => {
     const members = new Set(group.flatMap(({ listings }) => [...listings]));
     const bytesOf = ({ holders, bytes }: Stack) =>
       holders.reduce((sum, holder, at) => sum + (members.has(holder) ? (bytes[at] ?? 0) : 0), 0);
-    return { label: labelOf(group), bytes: stacks.map((stack) => (stack ? bytesOf(stack) : null)) };
+    return { label: labelOf(group, leaking), bytes: stacks.map((stack) => (stack ? bytesOf(stack) : null)) };
   });
   const rest = stacks.map((stack, at) =>
     stack ? bands.reduce((left, { bytes }) => left - (bytes[at] ?? 0), stack.totalBytes) : null,

@@ -7,12 +7,15 @@ const SETTLE_MS = 150;
 /** A wheel has no press, so a turn of it ends with a pause this long. */
 const WHEEL_PAUSE_MS = 1000;
 
+/** The most that a time is changed by being written in the address. */
+const ROUNDING_MS = 0.001;
+
 const seconds = (ms: number) => String(Number((ms / 1000).toFixed(6)));
 
 function fieldsOf(view: View): URLSearchParams {
   const { card, finding, fromMs, toMs, cursorMs, data } = view;
   const fields = new URLSearchParams({ gpu: String(card.index ?? 'none') });
-  if (fromMs !== 0 || toMs !== view.runEndMs) {
+  if (finding || fromMs !== 0 || toMs !== view.runEndMs) {
     fields.set('from', seconds(fromMs));
     fields.set('to', seconds(toMs));
   }
@@ -29,17 +32,24 @@ function restore(view: View): void {
   const fields = new URLSearchParams(location.hash.slice(1));
   const numberOf = (name: string) => {
     const text = fields.get(name) ?? '';
-    return /^\d{1,12}(\.\d+)?$/.test(text) ? Number(text) : NaN;
+    return /^\d{0,12}\.?\d+$/.test(text) ? Number(text) : undefined;
   };
   const { cards, findings, timeMs } = view.data;
   const card = cards.find(({ index }) => String(index ?? 'none') === fields.get('gpu'));
-  const [fromMs, toMs, pinMs] = [1000 * numberOf('from'), 1000 * numberOf('to'), 1000 * numberOf('pin')];
-  view.finding = findings[numberOf('finding') - 1] ?? null;
+  const [fromMs, toMs, pinMs] = ['from', 'to', 'pin'].map((name) => {
+    const second = numberOf(name);
+    return second && 1000 * second;
+  });
+  const finding = findings[(numberOf('finding') ?? 0) - 1];
   view.magnifiesMemory = fields.get('magnify') === '1';
-  view.chooseCard(card ?? view.firstCard);
-  view.pin(Number.isNaN(pinMs) ? null : nearestPoint(timeMs, pinMs));
-  if (fromMs < toMs) view.show(fromMs, toMs);
-  else view.show(0, view.runEndMs);
+  view.pin(null);
+  if (finding) view.chooseFinding(finding);
+  else view.reset();
+  view.chooseCard(card ?? (finding ? view.card : view.firstCard));
+  const [firstMs, lastMs] = [fromMs ?? 0, toMs ?? view.runEndMs];
+  if ((fromMs ?? toMs) !== undefined && firstMs < lastMs) view.show(firstMs, lastMs);
+  if (pinMs === undefined || pinMs < view.fromMs - ROUNDING_MS || pinMs > view.toMs + ROUNDING_MS) return;
+  view.pin(nearestPoint(timeMs, pinMs));
 }
 
 /** Shows the view that the address names, and keeps the two in step. Back undoes what one press, or one turn of the wheel, did. */

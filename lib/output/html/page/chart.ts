@@ -102,6 +102,8 @@ export function mountChart(host: HTMLElement, spec: ChartSpec, view: View, signa
     },
   };
   const plot = new uPlot(options, dataFor(host.clientWidth), host);
+  // uPlot draws in a microtask, and Firefox has copied the page for printing by then. A batch draws at once.
+  if (isPrinting()) plot.batch(() => undefined);
 
   const placeCursor = () => {
     const share = view.isPinned ? NaN : ((view.cursorMs ?? NaN) - view.fromMs) / view.spanMs;
@@ -112,11 +114,16 @@ export function mountChart(host: HTMLElement, spec: ChartSpec, view: View, signa
     placeCursor();
   };
   const peaks = lines[0] ? (lines[0].follows === 'high' ? lines[0].series.high : []) : bands[0]?.high;
-  bindGestures(plot, view, {
-    pointAt: (atMs) =>
-      pointNear(view.data.timeMs, atMs, (REACH_PX * view.spanMs) / plot.over.clientWidth, peaks),
-    onClick: spec.onClick ?? ((point) => view.togglePin(point)),
-  });
+  bindGestures(
+    plot,
+    view,
+    {
+      pointAt: (atMs) =>
+        pointNear(view.data.timeMs, atMs, (REACH_PX * view.spanMs) / plot.over.clientWidth, peaks),
+      onClick: spec.onClick ?? ((point) => view.togglePin(point)),
+    },
+    signal,
+  );
   view.on('cursor', placeCursor, signal);
   view.on('pin', () => plot.redraw(false), signal);
   view.on('range', redraw, signal);

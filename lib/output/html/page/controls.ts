@@ -125,7 +125,7 @@ export function bindVerdicts(view: View, charts: HTMLElement): void {
       if (!(target instanceof Element) || target.closest('[data-finding]') !== verdict) return;
       // Opening the evidence, or selecting advice to copy it, is no request to zoom.
       const isReading = verdict.contains(target.closest('details, code')) || getSelection()?.type === 'Range';
-      if (isReading && target !== toggle) return;
+      if (isReading && !toggle?.contains(target)) return;
       if (view.finding === finding) {
         view.reset();
         return;

@@ -1,7 +1,7 @@
 import type { Maybe } from '../../../model/metrics.js';
 import { counted } from '../../../wording/phrasing.js';
 import { type Format, rounded } from '../../text/figures.js';
-import type { PageFinding, PageStalls, Series } from '../page-data.js';
+import type { PageCard, PageFinding, PageStalls, Series } from '../page-data.js';
 import { mebibytes } from './axes.js';
 import { type ChartSpec, mountChart } from './chart.js';
 import { element } from './dom.js';
@@ -28,6 +28,8 @@ const LEADING_HEIGHT_PX = 230;
 const LEAST_MARGIN_MIB = 4;
 // Below this share of the card, an axis that reached its capacity would flatten the curve.
 const LEAST_SHARE_FOR_CAPACITY = 0.3;
+// A peak that is nearer than this to the highest reading would not change the picture.
+const LEAST_UNSEEN_RATIO = 1.02;
 
 interface Panel extends Omit<ChartSpec, 'frame'> {
   title: string;
@@ -38,6 +40,7 @@ interface Panel extends Omit<ChartSpec, 'frame'> {
   metric?: PageFinding['metric'];
   /** Legend entries beyond those of the lines and bands. */
   extras?: HTMLElement[];
+  caption?: string;
 }
 
 function quantityPanel(view: View, quantity: Quantity): Panel {
@@ -77,8 +80,8 @@ function utilisationPanel(view: View): Panel {
   const peakInView = () => summarise(line.series, data.timeMs, readSlice(view))?.high ?? 0;
   return {
     ...panel,
-    // A starved card may never pass a few percent, so the axis fits what is in view.
-    range: () => [0, Math.min(104, 1.25 * Math.max(highest(stalls.percent), peakInView()))],
+    // A starved card may never pass a few percent, so the axis fits what is in view, with room above for labels.
+    range: () => [0, Math.min(114, 1.25 * Math.max(highest(stalls.percent), peakInView()))],
     closeUp: data.thinnedToMs === null ? undefined : closeUpOf(line, data.timeMs, stalls),
     overlays: [...(panel.overlays ?? []), overlays.stallOverlay(stalls)],
     extras: [element('li', '', swatch(overlays.STALL_PEN), counted(stalls.spans.length, 'typical stall'))],
@@ -91,6 +94,12 @@ function magnifiedRange(view: View, series: Series | undefined): [number, number
   if (!summary) return null;
   const marginMib = Math.max(LEAST_MARGIN_MIB, (summary.high - summary.low) / 10);
   return [Math.max(0, summary.low - marginMib), summary.high + marginMib];
+}
+
+/** Agents read between steps, when little is live, so what looks cached may be in use at every step. */
+function ledgerCaption({ ledger, peakLiveMib }: PageCard): string | undefined {
+  if (peakLiveMib <= highest(ledger[0]?.high) * LEAST_UNSEEN_RATIO) return undefined;
+  return `Between these readings, live memory reached ${mebibytes(peakLiveMib) ?? ''}.`;
 }
 
 /** The card's memory by process, or its ledger. */
@@ -111,7 +120,7 @@ function memoryPanel(view: View, isLedger: boolean): Panel {
     ...quantityPanel(view, MEMORY),
     heightPx: 164,
     ...(isLedger
-      ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger }
+      ? { title: 'Ledger', metric: 'ledger', lines: [], bands: card.ledger, caption: ledgerCaption(card) }
       : { bands: card.bands }),
     range: () =>
       magnifiedRange(view, magnified) ?? [
@@ -228,6 +237,7 @@ export function mountDetail(host: HTMLElement, view: View, signal: AbortSignal):
         panel === known[0] ? 'leading' : '',
         element('figcaption', '', element('h3', '', panel.title), legendOf(panel, view, signal)),
         plot,
+        panel.caption ? element('p', 'caption', panel.caption) : '',
       ),
     ),
     missing.length > 0 && wasRead ? element('p', 'caption', `No readings of ${missing.join(', ')}.`) : '',

@@ -6,6 +6,8 @@ import { boxesOf, type FlameBox, type FlameNode, treeOf } from './flame-tree.js'
 
 const ROW_PX = 24;
 const HELP_ID = 'flame-help';
+/** Stacks often come on only once a leak is seen, so this is less than the verdict's growth. */
+const GROWN_SCOPE = ' while stacks were recorded';
 
 function holderOf({ holders }: FlameNode): string | null {
   return holders.size === 1 ? ([...holders][0] ?? null) : null;
@@ -30,7 +32,7 @@ class FlameGraph {
       'h3',
       '',
       `${flame.title} `,
-      element('span', 'caption', bytes(this.#root.bytes) ?? ''),
+      element('span', 'caption', bytes(this.#root.bytes) ?? '', flame.id === 'grown' ? GROWN_SCOPE : ''),
     );
     this.figure = element('figure', flame.id, element('figcaption', '', title), this.#graph, this.#details);
     this.#graph.setAttribute('role', 'application');

@@ -31,7 +31,12 @@ function middleAndGap({ pointers }: Press): [middle: number, gap: number] {
  * A drag selects a stretch to zoom to. It pans instead with Shift, or with a finger once zoomed in, and two fingers
  * pinch and pan. The style sheet leaves a finger that moves up or down to the browser, which scrolls the page.
  */
-export function bindGestures(plot: uPlot, view: View, { pointAt, onClick }: Pointing): void {
+export function bindGestures(
+  plot: uPlot,
+  view: View,
+  { pointAt, onClick }: Pointing,
+  signal: AbortSignal,
+): void {
   const { over } = plot;
   let press: Press | undefined;
   const xOf = ({ clientX }: MouseEvent) => clientX - over.getBoundingClientRect().left;
@@ -45,11 +50,20 @@ export function bindGestures(plot: uPlot, view: View, { pointAt, onClick }: Poin
   over.addEventListener('pointerdown', (event) => {
     if (event.button !== 0) return;
     over.setPointerCapture(event.pointerId);
-    if (press && !event.isPrimary) press.kind = 'move';
-    else press = { kind: 'click', startX: xOf(event), pointers: new Map() };
-    press.pointers.set(event.pointerId, xOf(event));
+    press = { kind: 'click', startX: xOf(event), pointers: new Map([[event.pointerId, xOf(event)]]) };
     select(0, 0);
   });
+  // A chart is hardly taller than two fingers, so the other finger of a pinch counts wherever it is.
+  const addFinger = (event: PointerEvent) => {
+    if (!press || event.pointerType !== 'touch' || press.pointers.has(event.pointerId)) return;
+    event.stopPropagation();
+    over.setPointerCapture(event.pointerId);
+    press.kind = 'move';
+    press.pointers.set(event.pointerId, xOf(event));
+    select(0, 0);
+  };
+  for (const type of ['pointerdown', 'pointermove'] as const)
+    addEventListener(type, addFinger, { capture: true, signal });
   over.addEventListener('pointermove', (event) => {
     const x = xOf(event);
     const isTouch = event.pointerType === 'touch';
@@ -92,7 +106,7 @@ export function bindGestures(plot: uPlot, view: View, { pointAt, onClick }: Poin
   over.addEventListener(
     'touchmove',
     (event) => {
-      if (event.targetTouches.length > 1 && event.cancelable) event.preventDefault();
+      if (event.touches.length > 1 && event.cancelable) event.preventDefault();
     },
     { passive: false },
   );

@@ -6,7 +6,7 @@ import { mountDetail } from './detail.js';
 import { element } from './dom.js';
 import { mountFlames } from './flame.js';
 import { mountOverview } from './overview.js';
-import { bindPrinting } from './print.js';
+import { atMediumWidth, bindPrinting } from './print.js';
 import { toolbar } from './toolbar.js';
 import { View } from './view.js';
 import 'uplot/dist/uPlot.min.css';
@@ -31,6 +31,7 @@ function remountable(mount: (signal: AbortSignal) => void): () => void {
 /** Gives a function that draws them anew. */
 function showCharts(host: HTMLElement, data: PageData): (() => void) | undefined {
   const card =
+    data.cards.find(({ index }) => index !== null && index === data.oomDevice) ??
     data.cards.find(({ index }) => index === data.findings[0]?.devices[0]) ??
     data.cards.find(({ ledger }) => ledger.length > 0) ??
     data.cards[0];
@@ -57,11 +58,12 @@ function showCharts(host: HTMLElement, data: PageData): (() => void) | undefined
   bindKeys(detail, view);
   keepFocusInView(overview, detail, view);
   bindVerdicts(view, detail);
-  return () => {
-    view.pointAt(null);
-    remountOverview();
-    remountDetail();
-  };
+  return () =>
+    atMediumWidth(() => {
+      view.pointAt(null);
+      remountOverview();
+      remountDetail();
+    });
 }
 
 const [charts, flames] = ['charts', 'flames'].map((id) => document.getElementById(id));

@@ -58,7 +58,8 @@ export function findingOverlay(view: View, card: PageCard): Overlay {
     const { left, top, width, height } = plot.bbox;
     const [start, end] = [xOf(plot, finding.startMs), xOf(plot, finding.endMs)];
     plot.ctx.globalCompositeOperation = 'destination-out';
-    plot.ctx.fillStyle = tint('panel', 0.55);
+    // Around a single moment, all of the chart would fade.
+    plot.ctx.fillStyle = tint('panel', finding.endMs > finding.startMs ? 0.55 : 0);
     plot.ctx.fillRect(left, top, Math.max(0, start - left), height);
     plot.ctx.fillRect(end, top, Math.max(0, left + width - end), height);
     plot.ctx.globalCompositeOperation = 'source-over';
@@ -71,6 +72,9 @@ export function findingOverlay(view: View, card: PageCard): Overlay {
 export function stallOverlay({ spans }: PageStalls): Overlay {
   return (plot) => {
     const { ctx, bbox } = plot;
+    // A label may be wider than its stall, so long as it clears the next one's.
+    const middles = spans.map(([startMs, endMs]) => xOf(plot, (startMs + endMs) / 2));
+    const roomPx = Math.min(bbox.width, ...middles.map((x, at) => x - (middles[at - 1] ?? -Infinity)));
     for (const [startMs, endMs] of spans) {
       const [left, right] = [xOf(plot, startMs), xOf(plot, endMs)];
       if (right < bbox.left || left > bbox.left + bbox.width) continue;
@@ -80,9 +84,8 @@ export function stallOverlay({ spans }: PageStalls): Overlay {
       ctx.fillRect(left, bbox.top, Math.max(px(1), right - left), px(3));
       ctx.font = font(px(11.5), 600);
       const length = duration(endMs - startMs) ?? '';
-      const words = [`stall, ${length}`, length].find(
-        (each) => ctx.measureText(each).width + px(4) < right - left,
-      );
+      const fits = (text: string, withinPx: number) => ctx.measureText(text).width + px(4) < withinPx && text;
+      const words = fits(`stall, ${length}`, right - left) || fits(length, roomPx);
       if (words)
         annotate(
           plot,

@@ -2,12 +2,20 @@ import type uPlot from 'uplot';
 import { colour } from './canvas.js';
 
 const PRINTING = 'printing';
+const DRAWING = 'drawing-for-paper';
 /** Paper has finer dots than a screen. */
 const PRINT_DENSITY = 3;
 const printMedium = matchMedia('print');
 
 export function isPrinting(): boolean {
   return document.documentElement.classList.contains(PRINTING);
+}
+
+/** While printing, gives `draw` the paper's width. Firefox has changed the medium by then, but still lays out for the window. */
+export function atMediumWidth(draw: () => void): void {
+  document.body.classList.toggle(DRAWING, isPrinting());
+  draw();
+  document.body.classList.remove(DRAWING);
 }
 
 /** Gives a cleared canvas more dots, for the same drawing. */

@@ -11,7 +11,8 @@ function stepWithin(ms: number): number {
   return Math.max(FINEST_STEP_MS, Math.min(1000, 10 ** Math.floor(Math.log10(ms))));
 }
 
-function rangeText({ fromMs, toMs, spanMs }: View): string {
+function rangeText({ fromMs, toMs, spanMs, data }: View): string {
+  if (data.durationMs === 0 && data.timeMs.length === 1) return 'One reading';
   const stepMs = spanMs > 6 * 3_600_000 ? 60_000 : stepWithin(spanMs / 100);
   return `${elapsed(fromMs, stepMs)} to ${elapsed(toMs, stepMs)}`;
 }
@@ -20,8 +21,9 @@ function rangeText({ fromMs, toMs, spanMs }: View): string {
 function pointText({ data: { timeMs, lengthMs }, isPinned }: View, point: number): string {
   const atMs = timeMs[point] ?? 0;
   const gapMs = Math.min(atMs - (timeMs[point - 1] ?? -Infinity), (timeMs[point + 1] ?? Infinity) - atMs);
-  const stepMs = stepWithin(isPinned ? Math.min(1, gapMs) : gapMs);
   const halfMs = (lengthMs?.[point] ?? 0) / 2;
+  // Only a single reading has an exact time.
+  const stepMs = stepWithin(isPinned && halfMs === 0 ? Math.min(1, gapMs) : gapMs);
   const [first, last] = [elapsed(atMs - halfMs, stepMs), elapsed(atMs + halfMs, stepMs)];
   return first === last ? first : `${first} to ${last}`;
 }

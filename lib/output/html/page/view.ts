@@ -118,13 +118,14 @@ export class View {
 
   chooseFinding(finding: PageFinding): void {
     this.finding = finding;
-    const { devices, startMs, leak, stalls } = finding;
+    const { devices, leak, stalls } = finding;
     this.chooseCard(this.data.cards.find((card) => card.index === devices[0]));
     if (stalls) {
       this.show(...stalls.range);
       return;
     }
-    const lengthMs = Math.max(finding.endMs - startMs, this.runEndMs / 100);
+    const lengthMs = Math.max(finding.endMs - finding.startMs, this.runEndMs / 100);
+    const startMs = (finding.startMs + finding.endMs - lengthMs) / 2;
     let endMs = startMs + lengthMs;
     if (leak?.fullMs != null) {
       const isNear = leak.fullMs - endMs <= MOST_PROJECTION * lengthMs;
