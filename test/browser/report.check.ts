@@ -58,6 +58,11 @@ it('brings the card and the chart that a finding is about into view', async () =
   expect(y > 0 && y + height <= 600).toBe(true);
 });
 
+it('leads with the clocks where a card is slowed short of its power cap', async () => {
+  const findings = [leakFinding({ code: 'power-limit', evidence: { cause: 'brake', smClockMhz: 705 } })];
+  expect(await (await open(leakingRun(), { findings })).locator('.leading h3').innerText()).toBe('Clocks');
+});
+
 it('folds repeats that are for information, which still zoom', async () => {
   const findings = [0, 1].map((index) =>
     leakFinding({

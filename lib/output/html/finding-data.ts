@@ -12,6 +12,13 @@ const METRIC_BY_CODE = new Map<FindingCode, PlottedMetric>([
   ['thermal-limit', 'temperatureCelsius'],
 ]);
 
+function metricOf(finding: Finding): PlottedMetric {
+  // Short of its cap, a slowed card's power looks healthy, and only its clock shows the trouble.
+  if (finding.code === 'power-limit' && finding.evidence.cause !== 'cap' && finding.evidence.smClockMhz)
+    return 'smClockMhz';
+  return METRIC_BY_CODE.get(finding.code) ?? 'memoryUsedBytes';
+}
+
 type Drawn = Pick<PageData, 'timeMs' | 'thinnedToMs' | 'cards'>;
 
 /** Where the run was thinned, only its excerpts are sure to show stalls as they were. */
@@ -41,7 +48,7 @@ export function findingData(
   const chief = device ?? straggler ?? heaviestDevice;
   const placed: PageFinding = {
     devices: finding.devices.toSorted((a, b) => Number(b === chief) - Number(a === chief)),
-    metric: METRIC_BY_CODE.get(finding.code) ?? 'memoryUsedBytes',
+    metric: metricOf(finding),
     startMs: finding.startMs - startMs,
     endMs: finding.endMs === null ? durationMs : finding.endMs - startMs,
     isAlarm: isAlarm(finding),
