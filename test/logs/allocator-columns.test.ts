@@ -89,6 +89,10 @@ test('the runs of a panel are kept apart', async () => {
   expect([log.usedMiB, log.codes[0]]).toEqual([[[1], [2]], 'hosts-merged']);
 });
 
+test('a dash in a name need not follow a run', async () => {
+  expect((await read(['step,CPU - memory_mb,GPU - memory_mb', '0,9000,2'])).usedMiB).toEqual([[2]]);
+});
+
 describe('JSON', () => {
   test('may nest its fields, hold braces in its strings, and gain a key late', async () => {
     const record = (at) => ({

@@ -66,6 +66,10 @@ const WRITERS = [
   ...Object.values(OTHER_FORMATS),
   gpuZLines,
   withoutIndex,
+  (run) =>
+    queryLines(run).map((line) =>
+      line.replace('memory.used', 'allocated').replace('memory.total', 'reserved'),
+    ),
   (run) => tableLines(run).filter((line) => /MiB|2031/.test(line)),
   (run) => withoutIndex(run).map((line) => line.replace(/^.*?, /, '')),
 ];

@@ -172,6 +172,7 @@ test('an out-of-memory error counts in any kind of log, and advice on avoiding o
   const ranOut = async (text, options) => (await read(text, options)).codes.includes('log-out-of-memory');
   expect(await ranOut(['holds 5 MB', 'CUDA_ERROR_OUT_OF_MEMORY'], { pattern: '(?<used>\\d MB)' })).toBe(true);
   expect(await ranOut([...queryLines(makeRun()), 'RuntimeError: CUDA out of memory.'])).toBe(true);
+  expect(await ranOut(['VRAM used: 5 MB', 'skip_out_of_memory_batches=False'])).toBe(false);
   expect(await ranOut(['VRAM used: 5 MB', '|  CUDA OOMs: 3  |'])).toBe(true);
   expect(await ranOut(['VRAM used: 5 MB', 'If you are running out of memory, lower the batch.'])).toBe(false);
 });

@@ -11,6 +11,7 @@ import { FORMATS } from './formats/index.js';
 import { PatternReader } from './formats/pattern.js';
 import { smiTable, startsTable } from './formats/smi-table.js';
 import { countLabelled, saysOutOfMemory } from './formats/training-log.js';
+import { UNREAD_TOOLS } from './formats/unread-tools.js';
 import { FILLER_LINE, Lookahead, type HeldLine } from './lines/lookahead.js';
 import { NoReadings } from './no-readings.js';
 import type { LogOptions } from './options.js';
@@ -106,13 +107,9 @@ export class LogReader {
       );
     // Whoever names the columns or gives a pattern knows what the file is.
     if (lineNumber > SIGN_LINES || options.columns || options.pattern) return;
-    for (const format of FORMATS) {
-      if (format.kind === 'unread' && format.sign.test(text))
-        throw new GpuscopeError(
-          'BAD_INPUT',
-          `Line ${lineNumber} is from ${format.reason}. Log with: ${LOG_COMMAND}`,
-        );
-    }
+    const { explanation } = UNREAD_TOOLS.find(({ sign }) => sign.test(text)) ?? {};
+    if (explanation)
+      throw new GpuscopeError('BAD_INPUT', `Line ${lineNumber} is ${explanation}. Log with: ${LOG_COMMAND}`);
   }
 
   #drain(): void {

@@ -1,6 +1,6 @@
 import { GpuscopeError } from '../../model/errors.js';
 import { findGrid } from './columns/grid.js';
-import { listedNames, parseHeader, type Header } from './columns/header.js';
+import { listedNames, parseHeader, splitNames, type Header } from './columns/header.js';
 import type { LogContext } from './context.js';
 import { FORMATS } from './formats/index.js';
 import { MAX_PREAMBLE_BYTES, MAX_PREAMBLE_LINES } from './limits.js';
@@ -98,7 +98,10 @@ export class NoReadings {
       return `The pattern gave no reading, from ${from} on. It is tried on each line by itself.${withPattern}`;
     if (headerLine)
       return `The header on line ${headerLine} has no whole row under it. Let the logger run for longer.`;
-    if (this.#header?.separator === ',' && /^"?\d/.test(this.#texts[1] ?? ''))
+    if (
+      this.#header?.separator === ',' &&
+      splitNames(this.#texts[1] ?? '', ',').length > this.#header.names.length
+    )
       return `The rows do not fit the header on ${from}. If commas are also their decimal marks, log with semicolons between the cells.`;
     if (this.#part) return this.#part;
     if (/^[{[]\s*(?:"|\{|$)/.test(this.#texts[0] ?? ''))

@@ -4,14 +4,13 @@ import { DAY_MS } from '../time/date-text.js';
 import { parseStampCell } from '../time/stamp-text.js';
 import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { numbersOf, type Assume, type Column } from './column.js';
+import type { Assume, Column } from './column.js';
 import type { ClockColumn } from './stamp-reader.js';
 
 const SPREADSHEET_ORIGIN_MS = -25_569 * DAY_MS;
 
 function numericClock(column: Column, mark: DecimalMark, assume: Assume): ClockColumn | null {
-  const { at, name, known } = column;
-  const values = numbersOf(column, mark);
+  const { at, name, known, numbers: values } = column;
   const steps = values.slice(1).map((value, row) => value - (values[row] ?? 0));
   const rises = steps.filter((step) => step > 0);
   const falls = steps.filter((step) => step < 0);

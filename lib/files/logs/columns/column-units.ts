@@ -6,14 +6,18 @@ import { dimensionOf, likelyUnit, unitNamed } from '../vocabulary/units.js';
 import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
 import type { Separator } from './cells.js';
-import { numbersOf, type Assume, type Column } from './column.js';
+import type { Assume, Column, UnparsedColumn } from './column.js';
 
 const WITH_MARK = /^\d[\d ]{0,30}[.,][\d.,]{1,30}(?:e[+-]?\d+)? ?[^\d:]{0,10}$/i;
 /** `1,234` or `1.234`, which could be either a thousand or one. */
 const MAYBE_GROUPED = /^[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*(?![\d.,e])/i;
 
-export function findDecimalMark(columns: Column[], separator: Separator, assume: Assume): DecimalMark {
-  const markedIn = (some: Column[]): string[] =>
+export function findDecimalMark(
+  columns: UnparsedColumn[],
+  separator: Separator,
+  assume: Assume,
+): DecimalMark {
+  const markedIn = (some: UnparsedColumn[]): string[] =>
     some.flatMap(({ known }) => known.filter((cell) => WITH_MARK.test(cell)));
   const readings = markedIn(columns.filter(({ role }) => isQuantity(role) || role === 'gpu'));
   // A spreadsheet leaves a time that it takes for text as it was, so times count only if no reading has a mark.
@@ -36,22 +40,19 @@ export function findDecimalMark(columns: Column[], separator: Separator, assume:
 }
 
 /** Gives a unit to each column that lacks one, and says what was guessed about any column. */
-export function resolveUnits(columns: Column[], mark: DecimalMark, assume: Assume): Column[] {
+export function resolveUnits(columns: Column[], assume: Assume): Column[] {
   // Sizes without a unit are all in the same one.
   const sizes = columns.filter(
     ({ role, unit }) => !unit && isQuantity(role) && dimensionOf(role) === 'bytes',
   );
   const hasTotal = sizes.some(({ role }) => role === 'memoryTotalBytes');
-  const sizeUnit = likelyUnit(
-    'bytes',
-    sizes.flatMap((column) => numbersOf(column, mark)),
-    hasTotal,
-  );
+  const allSizes = sizes.flatMap(({ numbers }) => numbers);
+  const sizeUnit = likelyUnit('bytes', allSizes, hasTotal);
   return columns.map((column) => {
     const { name, role, vague, usualUnit } = column;
     if (!isQuantity(role)) return column;
     const dimension = dimensionOf(role);
-    const likely = dimension === 'bytes' ? sizeUnit : likelyUnit(dimension, numbersOf(column, mark), false);
+    const likely = dimension === 'bytes' ? sizeUnit : likelyUnit(dimension, column.numbers, false);
     const unit = column.unit ?? unitNamed(likely ?? '') ?? usualUnit;
     const isGuess = !column.unit && unit !== usualUnit;
     if (vague || isGuess) {

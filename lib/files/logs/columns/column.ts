@@ -1,6 +1,6 @@
 import type { Meaning } from '../vocabulary/meaning.js';
 import type { Role } from '../vocabulary/names.js';
-import { parseNumber, type DecimalMark } from '../vocabulary/values.js';
+import type { DecimalMark } from '../vocabulary/values.js';
 import type { Separator } from './cells.js';
 import type { ClockColumn } from './stamp-reader.js';
 
@@ -9,7 +9,12 @@ export interface Column extends Meaning {
   name: string;
   /** Its cells in the rows that were sniffed, without the unknown ones. */
   known: string[];
+  /** The numbers among them, without their units. */
+  numbers: number[];
 }
+
+/** A column before its decimal mark is known. */
+export type UnparsedColumn = Omit<Column, 'numbers'>;
 
 /** Records something that had to be assumed, which becomes a warning if the layout is used. */
 export type Assume = (code: string, message: string) => void;
@@ -32,8 +37,4 @@ export interface Layout {
 
 export function hasRole(columns: readonly Meaning[], role: Role): boolean {
   return columns.some((column) => column.role === role);
-}
-
-export function numbersOf({ known }: Column, mark: DecimalMark): number[] {
-  return known.flatMap((cell) => parseNumber(cell, mark)?.value ?? []);
 }

@@ -1,5 +1,4 @@
 import { median } from '../../../model/median.js';
-import type { LogContext } from '../context.js';
 import type { Row } from '../samples/row.js';
 import { countByLevels, hasOneLongStep, MOST_TURNS, stepsAt } from '../samples/turns.js';
 
@@ -139,14 +138,4 @@ export function inferGrouping(rows: SniffedRow[], named: boolean, givenCards: nu
   if (block === cards && givenCards !== 1) return { ...grouping, starts: 'block' };
   if (cards === 1) return { ...grouping, starts: 'row' };
   return { ...grouping, starts: pauseMs < Infinity ? 'pause' : 'count' };
-}
-
-/** Says what the count of cards rests on, where it is open to doubt. */
-export function warnOfGrouping({ cards, basis }: Grouping, { samples, warnings }: LogContext): void {
-  if (!basis || (cards === 1 && samples.cards.length === 1)) return;
-  const reading = cards === 1 ? 'one card' : `${cards} cards in turn`;
-  warnings.once(
-    'cards-assumed',
-    `The rows do not name their card. Judging by ${basis}, they are read as ${reading}. Give the number of cards with --cards.`,
-  );
 }

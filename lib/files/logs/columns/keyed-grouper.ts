@@ -8,26 +8,20 @@ import type { RowGrouper } from './grouping.js';
 /** A clock that counts whole seconds can move on in the middle of a sample. */
 const COARSE_STEP_MS = 1000;
 
+/** A card's figure, the process's that add up to it, and the columns that give those. */
 const SUMS = [
-  { role: 'processMemoryBytes', metric: 'memoryUsedBytes', field: 'memoryBytes', most: Infinity },
-  { role: 'processUtilizationPercent', metric: 'utilizationPercent', field: 'utilizationPercent', most: 100 },
+  ['memoryUsedBytes', 'memoryBytes', ['processMemoryBytes', 'reservedBytes']],
+  ['utilizationPercent', 'utilizationPercent', ['processUtilizationPercent']],
 ] as const;
 
-/** The label that tells cards apart where there is no index. */
-function identityOf({ columns }: Layout): Label | undefined {
-  if (columns.some(({ role, card }) => role === 'index' || card !== undefined)) return undefined;
+/** What tells a layout's rows apart: the card's index, else one of its labels, else the process. */
+export function rowKeyOf({ columns }: Layout): 'index' | Label | 'pid' | undefined {
+  if (columns.some(({ role, card }) => role === 'index' || card !== undefined)) return 'index';
   const manyHosts = new Set(columns.find(({ role }) => role === 'host')?.known).size > 1;
   const filled = columns.filter(({ known }) => known.length > 0);
   const choices: Label[] = manyHosts ? ['uuid', 'host'] : ['uuid', 'pciBusId', 'serial'];
-  return choices.find((choice) => hasRole(filled.length > 0 ? filled : columns, choice));
-}
-
-/** Whether rows say which card or process they are about. */
-export function hasRowKeys(layout: Layout): boolean {
-  const names = layout.columns.some(
-    ({ role, card }) => role === 'index' || role === 'pid' || card !== undefined,
-  );
-  return names || identityOf(layout) !== undefined;
+  const label = choices.find((choice) => hasRole(filled.length > 0 ? filled : columns, choice));
+  return label ?? (hasRole(columns, 'pid') ? 'pid' : undefined);
 }
 
 /** Groups rows that name their card or their process. A sample ends when one of them comes again. */
@@ -63,12 +57,11 @@ export class KeyedGrouper implements RowGrouper {
     this.#spanMs = spanMs;
     this.#hasClock = layout.clock !== null;
     this.#omitsIdleCards = !hasRole(columns, 'index');
-    this.#identity = identityOf(layout);
+    const key = rowKeyOf(layout);
+    this.#identity = key === 'index' || key === 'pid' ? undefined : key;
     this.#listsProcesses = hasRole(columns, 'pid');
-    const standsIn = this.#listsProcesses && hasRole(columns, 'reservedBytes');
     this.#sums = SUMS.filter(
-      ({ role, metric }) =>
-        (hasRole(columns, role) || (standsIn && role === 'processMemoryBytes')) && !hasRole(columns, metric),
+      ([metric, , roles]) => !hasRole(columns, metric) && roles.some((role) => hasRole(columns, role)),
     );
   }
 
@@ -201,11 +194,11 @@ export class KeyedGrouper implements RowGrouper {
   /** A log of processes alone has no other figures for the card. */
   #sumProcesses(card: CardSeries): void {
     const { samples, warnings } = this.#context;
-    for (const { metric, field, most } of this.#sums) {
+    for (const [metric, field] of this.#sums) {
       const known = [...card.processes.values()].flatMap((process) => process[field] ?? []);
       if (known.length === 0 && card.processes.size > 0) continue;
       const sum = known.reduce((total, value) => total + value, 0);
-      samples.set(card, SLOT[metric], Math.min(most, sum));
+      samples.set(card, SLOT[metric], metric === 'utilizationPercent' ? Math.min(100, sum) : sum);
       warnings.once(
         'processes-summed',
         "The log lists only processes, so a card's figures are the sum of theirs, without what the driver and unlisted processes use.",

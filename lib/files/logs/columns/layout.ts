@@ -1,6 +1,7 @@
 import { isCounter } from '../samples/row.js';
 import { isReading, meaningOf, mentionsHost, wordsOf } from '../vocabulary/meaning.js';
 import { unitNamed } from '../vocabulary/units.js';
+import { parseNumber } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
 import { chooseClock } from './clock-column.js';
 import { findDecimalMark, refuseAbsurdSizes, resolveUnits } from './column-units.js';
@@ -37,8 +38,12 @@ export function planLayout(header: Header, rows: string[][]): Layout | null {
   const { names, separator } = header;
   const assumptions = [...header.assumptions];
   const assume: Assume = (code, message) => void assumptions.push([code, message]);
-  const found = findColumns(names, rows);
-  const mark = findDecimalMark(found, separator, assume);
+  const unparsed = findColumns(names, rows);
+  const mark = findDecimalMark(unparsed, separator, assume);
+  const found = unparsed.map((column) => ({
+    ...column,
+    numbers: column.known.flatMap((cell) => parseNumber(cell, mark)?.value ?? []),
+  }));
   const ranked = resolveRoles(found, names, mark, assume);
   const clock = chooseClock(ranked, mark, assume);
   const taken = new Set<string>();
@@ -53,11 +58,8 @@ export function planLayout(header: Header, rows: string[][]): Layout | null {
     new Set(numbered.map(({ role }) => role)).size > 1 ||
     numbered.some(({ aboutGpu }) => aboutGpu) ||
     (numbered.length > 0 && !best.some((column) => column.aboutGpu && isReading(column)));
-  const columns = resolveUnits(
-    best.filter(({ card, role }) => role === 'phase' || (card !== undefined) === isWide),
-    mark,
-    assume,
-  );
+  const chosen = best.filter(({ card, role }) => role === 'phase' || (card !== undefined) === isWide);
+  const columns = resolveUnits(chosen, assume);
   if (!columns.some(isReading)) return null;
   refuseAbsurdSizes(columns, mark);
   const isPrinted = columns.some(({ role }) => isCounter(role)) && !hasRole(columns, 'memoryUsedBytes');

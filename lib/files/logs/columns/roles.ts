@@ -6,12 +6,12 @@ import type { Role } from '../vocabulary/names.js';
 import { dimensionOf } from '../vocabulary/units.js';
 import { isUnknown, parseIndex, parseNumber, type DecimalMark } from '../vocabulary/values.js';
 import { quote } from '../warnings.js';
-import { hasRole, numbersOf, type Assume, type Column } from './column.js';
+import { hasRole, type Assume, type Column, type UnparsedColumn } from './column.js';
 
 const MOST_USUAL_CARDS = 64;
 
 /** The columns whose name, or whose dates, mean something. */
-export function findColumns(names: string[], rows: string[][]): Column[] {
+export function findColumns(names: string[], rows: string[][]): UnparsedColumn[] {
   const seen = new Map<string, number>();
   const columns = names.flatMap((name, at) => {
     const known = rows.map((row) => row[at] ?? '').filter((cell) => !isUnknown(cell));
@@ -31,7 +31,8 @@ export function findColumns(names: string[], rows: string[][]): Column[] {
     return { ...meaning, at, name, known, turn };
   });
   // Where every reading's name comes again, each round is another card.
-  const comesAgain = ({ name, card }: Column): boolean => card === undefined && (seen.get(name) ?? 0) > 1;
+  const comesAgain = ({ name, card }: UnparsedColumn): boolean =>
+    card === undefined && (seen.get(name) ?? 0) > 1;
   const sideBySide = columns.filter(isReading).every(comesAgain);
   return columns.map(({ turn, ...column }) =>
     sideBySide && comesAgain(column) ? { ...column, card: turn } : column,
@@ -51,12 +52,11 @@ function areCardIndices(indices: number[]): boolean {
 }
 
 /** What a column called `index` or `gpu` says about the card, if anything. Undefined if it is a reading. */
-function identifyingRole(column: Column, all: Column[], mark: DecimalMark): Role | null | undefined {
-  const { known } = column;
+function identifyingRole(column: Column, all: Column[]): Role | null | undefined {
+  const { known, numbers } = column;
   const indices = known.map(parseIndex);
   if (known.some((cell) => /^(GPU|MIG)-[\da-f]{8}/i.test(cell))) return 'uuid';
-  if (known.length > 0 && numbersOf(column, mark).length === 0 && indices.every((index) => index < 0))
-    return 'name';
+  if (known.length > 0 && numbers.length === 0 && indices.every((index) => index < 0)) return 'name';
   if (column.role === 'index') {
     // A data frame's own index counts the rows, and goes on rising as time passes.
     const times = new Set(
@@ -81,7 +81,7 @@ function meaningByCells(column: Column, all: Column[], mark: DecimalMark): Meani
   const numbers = known.flatMap((cell) => parseNumber(cell, mark) ?? []);
   const unit = numbers[numbers.length >> 1]?.unit;
   if (role === 'index' || (role === 'gpu' && card === undefined && !unit)) {
-    const found = identifyingRole(column, all, mark);
+    const found = identifyingRole(column, all);
     if (found !== undefined)
       return (
         found && (found === role ? column : { role: found, rank: found === 'index' ? RANK.gpu : RANK.guess })
@@ -139,39 +139,34 @@ function isRunningTotal(values: number[]): boolean {
 const MOST_IDLE_MIB = 10;
 
 /** "Usage" is said of shares as often as of sizes, and only values over 100 or a total beside them tell which. */
-function mayBeShare(column: Column, all: Column[], mark: DecimalMark): boolean {
-  if (!/usage/i.test(column.name) || hasRole(all, 'memoryTotalBytes')) return false;
-  const values = numbersOf(column, mark);
-  const isIdle = values.every((value) => Number.isInteger(value) && value <= MOST_IDLE_MIB);
-  return !isIdle && values.every((value) => value <= 100);
+function mayBeShare({ name, numbers }: Column, all: Column[]): boolean {
+  if (!/usage/i.test(name) || hasRole(all, 'memoryTotalBytes')) return false;
+  const isIdle = numbers.every((value) => Number.isInteger(value) && value <= MOST_IDLE_MIB);
+  return !isIdle && numbers.every((value) => value <= 100);
+}
+
+/** Why a column's cells cannot be what its name says, if so. */
+function misfitOf(column: Column, all: Column[]): string | null {
+  const { role, rank, unit, name, known, numbers } = column;
+  if (role === 'energyJoules' && rank >= RANK.gpu && !isRunningTotal(numbers))
+    return 'is not a running total of energy, and is left out.';
+  if (role === 'memoryUsedBytes' && !unit && mayBeShare(column, all))
+    return `may be a percentage, and is left out. If it is a size, give its unit, as in --columns ${quote(`${name}=memory.used [GiB]`)}.`;
+  return isQuantity(role) && numbers.length < known.length / 2
+    ? 'does not hold numbers, and is left out.'
+    : null;
 }
 
 /** Gives each column its final role, and sorts the best for each role first. */
 export function resolveRoles(found: Column[], names: string[], mark: DecimalMark, assume: Assume): Column[] {
   const columns = amongCounters(found).flatMap((column): Column[] => {
-    const { at, name, known } = column;
+    const { at, name, known, numbers } = column;
     const meaning = meaningByCells(column, found, mark);
     if (!meaning) return [];
-    if (
-      meaning.role === 'energyJoules' &&
-      meaning.rank >= RANK.gpu &&
-      !isRunningTotal(numbersOf(column, mark))
-    ) {
-      assume('column-ignored', `Column ${quote(name)} is not a running total of energy, and is left out.`);
-      return [];
-    }
-    if (meaning.role === 'memoryUsedBytes' && !meaning.unit && mayBeShare(column, found, mark)) {
-      assume(
-        'column-ignored',
-        `Column ${quote(name)} may be a percentage, and is left out. If it is a size, give its unit, as in --columns ${quote(`${name}=memory.used [GiB]`)}.`,
-      );
-      return [];
-    }
-    if (!isQuantity(meaning.role) || numbersOf(column, mark).length >= known.length / 2) {
-      return [{ ...meaning, at, name, known }];
-    }
-    assume('column-ignored', `Column ${quote(name)} does not hold numbers, and is left out.`);
-    return [];
+    const resolved = { ...meaning, at, name, known, numbers };
+    const misfit = misfitOf(resolved, found);
+    if (misfit) assume('column-ignored', `Column ${quote(name)} ${misfit}`);
+    return misfit ? [] : [resolved];
   });
   const isSize = ({ role }: Column): boolean => isQuantity(role) && dimensionOf(role) === 'bytes';
   const besideHost = mentionsHost(names);

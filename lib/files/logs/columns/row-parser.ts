@@ -3,9 +3,9 @@ import { programName } from '../samples/program-name.js';
 import { isQuantity, Row, SLOT, type Label } from '../samples/row.js';
 import type { Calendar } from '../time/calendar.js';
 import { dimensionOf, HIGHEST } from '../vocabulary/units.js';
-import { labelOf, parseIndex, parseNumber } from '../vocabulary/values.js';
+import { isUnknown, labelOf, parseIndex, parseNumber } from '../vocabulary/values.js';
 import { CARD_LOST, CellMemo, NumberReader, UNREADABLE } from './cell-readers.js';
-import { Cells, isDigit } from './cells.js';
+import { Cells, isDigit, splitText } from './cells.js';
 import type { Column, Layout } from './column.js';
 import { StampReader } from './stamp-reader.js';
 
@@ -21,8 +21,6 @@ export class RowParser {
   readonly rows: Row[];
   /** The time of the last line read; NaN if it has none. */
   stamp = NaN;
-  /** How many bytes it took to write. */
-  stampLength = 0;
   /** Whether some cell of that line could not be used. */
   flawed = false;
   simulated = false;
@@ -31,6 +29,7 @@ export class RowParser {
   /** The columns whose values have a unit after them, if the last column is one. */
   readonly #unitColumns: number[];
   #lastHadUnit = false;
+  #stampLength = 0;
   readonly #width: number;
   readonly #commandAt: number;
   readonly #stamps: StampReader | null;
@@ -107,10 +106,28 @@ export class RowParser {
     this.stamp = this.#stamps && !unstamped ? this.#stamps.read(bytes, starts, ends) : NaN;
     if (this.#stamps && !unstamped && Number.isNaN(this.stamp)) return false;
     const clockAt = this.#layout.clock?.at ?? 0;
-    this.stampLength = (ends[clockAt] ?? 0) - (starts[clockAt] ?? 0);
+    this.#stampLength = (ends[clockAt] ?? 0) - (starts[clockAt] ?? 0);
     if (this.#hasFlags) for (const { values } of this.rows) values[SLOT.clockReasons] = NaN;
     for (const { at, read } of this.#texts) read(bytes, starts[at] ?? 0, ends[at] ?? 0);
     return true;
+  }
+
+  /** Judges a last line that has no line end: its writer may have been killed inside the last value. */
+  judgeLastLine(text: string): 'whole' | 'doubtful' | 'cut' {
+    const { columns, separator, width, mark, clock } = this.#layout;
+    const cell = splitText(text, separator)[width - 1];
+    if (cell === undefined) return 'whole';
+    if (clock?.at === width - 1) return cell.length < this.#stampLength - 1 ? 'cut' : 'whole';
+    const column = columns.find(({ at }) => at === width - 1);
+    if (!column || !isQuantity(column.role) || isUnknown(cell)) return 'whole';
+    const number = parseNumber(cell, mark);
+    if (!number) return 'cut';
+    if (number.unit) return 'whole';
+    const previous = (this.rows.at(-1)?.get(column.role) ?? NaN) / (column.unit?.scale ?? 1);
+    const digits = String(Math.floor(previous));
+    if (Number.isNaN(previous) || cell.length >= digits.length) return 'whole';
+    if (digits.startsWith(cell) && !column.known.slice(0, -1).includes(cell)) return 'cut';
+    return column.role.endsWith('Bytes') && cell !== '0' ? 'doubtful' : 'whole';
   }
 
   /** Allows empty cells after the last column, and a command that holds the separator. */

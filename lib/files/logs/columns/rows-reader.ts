@@ -122,7 +122,7 @@ export class RowsReader {
 
   #readRow({ text, lineNumber, isUnterminated }: HeldLine): boolean {
     if (!this.#reader) return false;
-    const verdict = isUnterminated ? this.#reader.judgeLastLine(text) : 'whole';
+    const verdict = isUnterminated ? this.#reader.parser.judgeLastLine(text) : 'whole';
     const bytes = Buffer.from(text);
     if (verdict === 'cut' || !this.#reader.read(bytes, 0, bytes.length)) return false;
     if (verdict === 'doubtful') {

@@ -16,7 +16,7 @@ import type { Layout } from './column.js';
 import { findGrid, type Grid } from './grid.js';
 import { inferGrouping, type SniffedRow } from './grouping.js';
 import { listedHeader, listedNames, parseHeader, parseUnitsLine, type Header } from './header.js';
-import { hasRowKeys } from './keyed-grouper.js';
+import { rowKeyOf } from './keyed-grouper.js';
 import { planLayout } from './layout.js';
 import { RowParser } from './row-parser.js';
 
@@ -93,7 +93,7 @@ function startReader(
   layout.isPrinted ||= context.hasObjects && !clock;
   // A script logs several times in a step, which is no sign of several cards.
   const cards = context.options.cards ?? (layout.isPrinted || context.hasObjects ? 1 : undefined);
-  return new ColumnReader(layout, inferGrouping(sniffed, hasRowKeys(layout), cards), context);
+  return new ColumnReader(layout, inferGrouping(sniffed, rowKeyOf(layout) !== undefined, cards), context);
 }
 
 /** The lines under each appearance of a header, which is the first of them, and the dates in between. */
@@ -111,7 +111,7 @@ function linesUnder(header: Header, lines: Iterable<string>, columns?: readonly 
       header.format === ownTable &&
       header.separator === ' ' &&
       own.length > 0 &&
-      /\d.* \d/.test(line) &&
+      /\d\D{0,40} \d/.test(line) &&
       !parseDateLine(line) &&
       line !== own[0];
     if (!hasRow && !header.format.isCertain && (!isUnder || isAstray || own.length > HEADER_REACH)) return [];

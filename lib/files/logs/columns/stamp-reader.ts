@@ -1,22 +1,20 @@
 import type { Calendar } from '../time/calendar.js';
-import { DAY_MS, midnightMs } from '../time/date-text.js';
+import { DAY_MS } from '../time/date-text.js';
 import { parseStampCell } from '../time/stamp-text.js';
 import { HIGHEST } from '../vocabulary/units.js';
 import type { DecimalMark } from '../vocabulary/values.js';
 import { CellMemo, NumberReader } from './cell-readers.js';
-import { cellText } from './cells.js';
+import { cellText, isDigit } from './cells.js';
 
 /** How a column gives the time. A number is multiplied by `scale`, and `originMs` is added. */
 export type ClockColumn =
   | { kind: 'text'; at: number; dateAt: number | null }
   | { kind: 'number'; at: number; scale: number; originMs: number };
 
-/** The value of two digits, or a negative number if they are not. */
-function pair(bytes: Buffer, at: number): number {
-  const tens = (bytes[at] ?? 0) - 48;
-  const ones = (bytes[at + 1] ?? 0) - 48;
-  return tens >>> 0 > 9 || ones >>> 0 > 9 ? -1e6 : tens * 10 + ones;
-}
+/** nvidia-smi's stamp, or its ISO twin, up to the seconds. */
+const MINUTE = /^\d{4}\D\d\d\D\d\d\D\d\d:\d\d:$/;
+const MINUTE_BYTES = 17;
+const LETTER_Z = 90;
 
 /** Reads each row's time. */
 export class StampReader {
@@ -25,8 +23,11 @@ export class StampReader {
   readonly #numbers: NumberReader;
   readonly #texts = new CellMemo(parseStampCell);
   readonly #dates = new CellMemo(parseStampCell);
-  #dayKey = -1;
-  #dayMs = NaN;
+  readonly #minutes = new CellMemo((text) => {
+    const stamp = MINUTE.test(text) ? parseStampCell(`${text}00`) : null;
+    return stamp?.date ? this.#calendar.stampOf(stamp) : NaN;
+  });
+  readonly #seconds = new NumberReader('time', 1e6, '.');
 
   constructor(column: ClockColumn, calendar: Calendar, mark: DecimalMark) {
     this.#column = column;
@@ -57,31 +58,13 @@ export class StampReader {
     return date ? this.#calendar.stampOf({ ...text, date }) : NaN;
   }
 
-  /** `2025/01/31 12:00:00.123` and its ISO twin, straight from the bytes. NaN for anything else. */
+  /** Rows share their minute, so only the seconds of `2025/01/31 12:00:00.123` are read anew. NaN for other stamps. */
   #readYearFirst(bytes: Buffer, start: number, end: number): number {
-    if (bytes[end - 1] === 90) end--;
-    const length = end - start;
-    if (length < 19 || length > 26 || bytes[start + 13] !== 58 || bytes[start + 16] !== 58) return NaN;
-    const year = pair(bytes, start) * 100 + pair(bytes, start + 2);
-    const month = pair(bytes, start + 5);
-    const day = pair(bytes, start + 8);
-    const hours = pair(bytes, start + 11);
-    const minutes = pair(bytes, start + 14);
-    const seconds = pair(bytes, start + 17);
-    if ((year | month | day | hours | minutes | seconds) < 0 || hours > 23 || minutes > 59 || seconds > 59)
-      return NaN;
-    if (length > 19 && bytes[start + 19] !== 46) return NaN;
-    let microseconds = 0;
-    for (let at = start + 20; at < start + 26; at++) {
-      const digit = at < end ? (bytes[at] ?? 0) - 48 : 0;
-      if (digit >>> 0 > 9) return NaN;
-      microseconds = microseconds * 10 + digit;
-    }
-    const dayKey = (year * 100 + month) * 100 + day;
-    if (dayKey !== this.#dayKey) {
-      this.#dayKey = dayKey;
-      this.#dayMs = midnightMs(year, month, day);
-    }
-    return this.#dayMs + (((hours * 60 + minutes) * 60 + seconds) * 1000 + microseconds / 1000);
+    if (bytes[end - 1] === LETTER_Z) end--;
+    const secondsAt = start + MINUTE_BYTES;
+    if (end - secondsAt < 2 || !isDigit(bytes[end - 1])) return NaN;
+    const minuteMs = this.#minutes.get(bytes, start, secondsAt);
+    const microseconds = minuteMs >= 0 ? this.#seconds.read(bytes, secondsAt, end) : NaN;
+    return microseconds >= 0 && microseconds < 60e6 ? minuteMs + Math.round(microseconds) / 1000 : NaN;
   }
 }

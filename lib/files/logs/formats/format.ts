@@ -18,7 +18,8 @@ export interface RowFormat {
   isCertain?: boolean;
   /** Whether it reads each card once an interval, whereas a script may well read one twice in a row. */
   keepsPace?: boolean;
-  part?: Part;
+  /** For a file that is plainly this tool's, but gave no reading. */
+  part?: Sign;
 }
 
 /** A tool that writes any other kind of text, and has a reader of its own. */
@@ -28,7 +29,8 @@ export interface TextFormat {
   recognises(lines: string[]): boolean;
   /** `preview` is the same lines, which are then read too. */
   open(context: LogContext, preview: string[]): TextReader | Promise<TextReader>;
-  part?: Part;
+  /** For a file that is plainly this tool's, but gave no reading. */
+  part?: Sign;
 }
 
 /** A tool whose lines hold the same fields each time. They are rewritten as rows, which `../columns` reads. */
@@ -38,19 +40,10 @@ export interface RecordFormat {
   rewriter(preview: string[], context: LogContext): Rewrite | null;
 }
 
-/** A tool whose files look like a log that we read, and are not. */
-export interface UnreadFormat {
-  kind: 'unread';
-  /** Fits one of the first lines, with its terminal codes. */
-  sign: RegExp;
-  /** The tool, and why it is refused. */
-  reason: string;
-}
+export type LogFormat = RowFormat | RecordFormat | TextFormat;
 
-export type LogFormat = RowFormat | RecordFormat | TextFormat | UnreadFormat;
-
-/** What to say of a line that is plainly a format's, in a file that gave no reading. */
-export interface Part {
+/** A line that gives a tool away, and what to say of it. */
+export interface Sign {
   sign: RegExp;
   /** Follows "Line 5 is". */
   explanation: string;

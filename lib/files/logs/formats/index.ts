@@ -4,18 +4,15 @@ import { jsonRecords } from './json.js';
 import { dcgmi, dmon, pmon } from './monitors.js';
 import { ownTable } from './own-table.js';
 import { smiCsv } from './smi-csv.js';
-import { smiQueryText } from './smi-query.js';
+import { smiQueryText, smiQueryXml } from './smi-query.js';
 import { smiTableRows } from './smi-table-rows.js';
 import { smiTable } from './smi-table.js';
-import { smiQueryXml } from './smi-xml.js';
 import { trainingLog } from './training-log.js';
-import { UNREAD_TOOLS } from './unread-tools.js';
-import { wandbPanel, wandbSystem } from './wandb.js';
+import { wandb } from './wandb.js';
 import { gpuZ, hwinfo } from './windows-sensors.js';
 
-/** Every format that is known. Of those that fit a file, the first counts. */
+/** Every format that is read. Of those that fit a file, the first counts. */
 export const FORMATS: readonly LogFormat[] = [
-  ...UNREAD_TOOLS,
   smiTable,
   smiQueryXml,
   smiQueryText,
@@ -25,8 +22,7 @@ export const FORMATS: readonly LogFormat[] = [
   smiTableRows,
   hwinfo,
   gpuZ,
-  wandbSystem,
-  wandbPanel,
+  wandb,
   dcgmi,
   pmon,
   dmon,

@@ -22,8 +22,8 @@ interface OpenObject {
   /** An object under a key adds to its parent's, with that key as `path`. */
   fields: Fields;
   path: string;
-  /** The key of its time, which the objects in its arrays share. */
-  timeKey?: string;
+  /** The field with its time, which the objects in its arrays share. */
+  time?: [string, string];
   holdsRecords?: boolean;
 }
 
@@ -40,25 +40,20 @@ function holdsReading([key, value]: [string, string]): boolean {
 class Records {
   readonly #open: OpenObject[] = [];
 
-  get isInside(): boolean {
-    return this.#open.length > 0;
-  }
-
   *in(line: string): Generator<Fields> {
     const open = this.#open;
     if (line.startsWith('{"')) open.length = 0;
     for (const [token, name, value] of JSON_LINE.test(line) ? line.matchAll(TOKEN) : []) {
       if (open.length > MOST_DEPTH) open.length = 0;
       const top = open.at(-1);
-      if (token === '{') {
-        const { timeKey = '', fields } = top ?? {};
-        open.push({ fields: new Map(timeKey ? [[timeKey, fields?.get(timeKey) ?? '']] : []), path: '' });
-      } else if (token === '}') yield* this.#close();
+      if (token === '{') open.push({ fields: new Map(top?.time && [top.time]), path: '' });
+      else if (token === '}') yield* this.#close();
       else if (top && value && top.fields.size <= MAX_COLUMNS) {
         const key = `${top.path}${name ?? ''}`.slice(0, LONGEST_TEXT);
+        const cell = value.slice(0, LONGEST_TEXT).replace(/["\t]/g, '');
         if (value === '{') open.push({ fields: top.fields, path: `${key}/` });
-        else top.fields.set(key, value.slice(0, LONGEST_TEXT).replace(/["\t]/g, ''));
-        if (/time|date/i.test(key) && value !== '{') top.timeKey ??= key;
+        else top.fields.set(key, cell);
+        if (/time|date/i.test(key)) top.time ??= [key, cell];
       }
     }
   }
@@ -66,7 +61,7 @@ class Records {
   *#close(): Generator<Fields> {
     const { fields, path, holdsRecords } = this.#open.pop() ?? {};
     // A card's list of processes is no list of cards.
-    if (!fields || path || holdsRecords || (fields.has('pid') && this.isInside)) return;
+    if (!fields || path || holdsRecords || (fields.has('pid') && this.#open.length > 0)) return;
     if (![...fields].some(holdsReading)) return;
     for (const parent of this.#open) parent.holdsRecords = true;
     yield fields;
@@ -88,10 +83,10 @@ export const jsonRecords: RecordFormat = {
     );
     const isAside = countLabelled(prose) > seen.length || (seen.length === 1 && prose.length > 2);
     if (isAside || !parseHeader([...names].join('\t'))) return null;
-    context.hasObjects = true;
     const records = new Records();
     let header = '';
     return (line) => {
+      context.hasObjects = true;
       const rows = [...records.in(line)].flatMap((fields) => {
         if (fields.size < names.size * LEAST_FILLED) names.clear();
         for (const key of fields.keys()) names.add(key);

@@ -9,5 +9,5 @@ export const ownTable: RowFormat = {
     names.some((name) => meaningOf(name)?.aboutGpu) ||
     COUNTERS.every((counter) => names.some((name) => meaningOf(name)?.role === counter)) ||
     (!mentionsHost(names) &&
-      names.some((name) => /mem|util|mib|alloc.*[mg]b/i.test(name) && isReading(meaningOf(name)))),
+      names.some((name) => /mem|util|mib|alloc.{0,40}[mg]b/i.test(name) && isReading(meaningOf(name)))),
 };

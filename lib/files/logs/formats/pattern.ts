@@ -5,7 +5,7 @@ import { PrintedReadings } from '../printed/readings.js';
 import { TimedPattern } from '../printed/timed-pattern.js';
 import { isCounter, isQuantity, type Quantity } from '../samples/row.js';
 import { parseDateText } from '../time/date-text.js';
-import { UNIX_TIME, unixTimeMs } from '../time/stamp-text.js';
+import { parseDateLine, UNIX_TIME } from '../time/stamp-text.js';
 import { isReading, meaningOf, sizeNamed, wordsOf } from '../vocabulary/meaning.js';
 import { dimensionOf, printedUnit, unitNamed, type Unit } from '../vocabulary/units.js';
 import { parseIndex, parseNumber } from '../vocabulary/values.js';
@@ -48,8 +48,8 @@ export class PatternReader implements TextReader {
   readonly #groups: Group[];
   readonly #hasTimeGroup: boolean;
   readonly #readings: PrintedReadings;
-  #lines: string[] = [];
-  #lineNumbers: number[] = [];
+  readonly #lines: string[] = [];
+  readonly #lineNumbers: number[] = [];
   #characters = 0;
 
   constructor(pattern: string | RegExp, context: LogContext) {
@@ -77,8 +77,8 @@ export class PatternReader implements TextReader {
   }
 
   pause(): void {
-    const [lines, lineNumbers] = [this.#lines, this.#lineNumbers];
-    [this.#lines, this.#lineNumbers, this.#characters] = [[], [], 0];
+    const [lines, lineNumbers] = [this.#lines.splice(0), this.#lineNumbers.splice(0)];
+    this.#characters = 0;
     if (lines.length === 0) return;
     this.#pattern.matchAll(lines, lineNumbers[0] ?? 0).forEach((matches, at) => {
       this.#context.samples.lineNumber = lineNumbers[at] ?? 0;
@@ -123,13 +123,11 @@ export class PatternReader implements TextReader {
   }
 
   #readTime(text: string, namedUnit: Unit | undefined): void {
-    const number = text.includes(':') ? null : parseNumber(text, '.');
-    if (!number) this.#readings.setTime(parseDateText(text));
-    else if (UNIX_TIME.test(text)) this.#readings.setTime(unixTimeMs(number.value));
-    else
-      this.#readings.setTime(
-        number.value * ((number.unit ?? namedUnit)?.scale ?? this.#assumeUnit('time', 's')),
-      );
+    const number = text.includes(':') || UNIX_TIME.test(text) ? null : parseNumber(text, '.');
+    const scale = number && ((number.unit ?? namedUnit)?.scale ?? this.#assumeUnit('time', 's'));
+    this.#readings.setTime(
+      number && scale ? number.value * scale : (parseDateLine(text) ?? parseDateText(text)),
+    );
   }
 
   #assumeUnit(group: string, unit: string): number {

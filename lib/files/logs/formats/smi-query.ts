@@ -133,3 +133,13 @@ export const smiQueryText: TextFormat = {
     };
   },
 };
+
+export const smiQueryXml: TextFormat = {
+  kind: 'text',
+  recognises: (lines) => lines.some((line) => line.includes('<nvidia_smi_log>')),
+  // No other file needs the parser, so it is loaded only now.
+  async open(context) {
+    const { XmlReader } = await import('./smi-xml-reader.js');
+    return new XmlReader(new QueryFields(context));
+  },
+};

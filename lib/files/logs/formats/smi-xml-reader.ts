@@ -1,7 +1,6 @@
 import sax from 'sax';
-import type { LogContext } from '../context.js';
 import type { TextReader } from './format.js';
-import { QueryFields } from './smi-query.js';
+import type { QueryFields } from './smi-query.js';
 
 const ROOT = /<nvidia_smi_log>/;
 const DOCUMENT_START = /<\?xml|<nvidia_smi_log>/;
@@ -16,8 +15,8 @@ export class XmlReader implements TextReader {
   readonly #fields: QueryFields;
   #parser: sax.SAXParser | null = null;
 
-  constructor(context: LogContext) {
-    this.#fields = new QueryFields(context);
+  constructor(fields: QueryFields) {
+    this.#fields = fields;
   }
 
   read(line: string): boolean {

@@ -13,9 +13,9 @@ import type { TextFormat, TextReader } from './format.js';
 import { countTables, startsTable } from './smi-table.js';
 
 const OUT_OF_MEMORY =
-  /out.of.memory|OutOfMemoryError|tried to allocate|OOM when allocating|CUDA OOMs: [1-9]/i;
+  /out of memory|ERROR_OUT_OF_MEMORY|OutOfMemoryError|tried to allocate|OOM when allocating|CUDA OOMs: [1-9]/i;
 /** As in vLLM's "If you are running out of memory", which it prints at every start. */
-const ADVICE = /\b(?:if|avoid\w*|prevent\w*|may|might|could|risk)\b[\w ']{1,40}out.of.memory/gi;
+const ADVICE = /\b(?:if|avoid\w*|prevent\w*|may|might|could|risk)\b[\w ']{1,40}out of memory/gi;
 /** Each line of `torch.cuda.memory_summary()` is about the card in its title. */
 const SUMMARY_TITLE = /PyTorch CUDA memory summary/;
 const TABLE_ROW = /^\|.*\dMiB \/ +\d+MiB +\|/;

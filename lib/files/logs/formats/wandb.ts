@@ -19,26 +19,32 @@ const READINGS = new Map<string, Quantity>([
 
 /** The `process` twins repeat the card's figures, for the cards that the run uses. */
 export const WANDB_METRIC = /system[./]gpu\.(?:process\.)?(\d{1,9})\.(\w+)/i;
-const SEVERAL_RUNS = [
-  'hosts-merged',
-  'The export covers several runs. Their cards are numbered in the order of the columns.',
-] as const;
+const TIMES: [RegExp, string][] = [
+  [/^(?:relative time.*|_runtime)$/i, 'elapsed [s]'],
+  [/^(?:wall time|_timestamp)$/i, 'timestamp'],
+];
 
-function timeNamed(name = ''): string {
-  if (/^(?:relative time.*|_runtime)$/i.test(name)) return 'elapsed [s]';
-  return /^(?:wall time|_timestamp)$/i.test(name) ? 'timestamp' : '-';
+/** A column is named as in `fine-sun-3 - gpu_mem_mb`, and has twins for the least and the most. */
+function seriesOf(column: string) {
+  const [, run = '', name = ''] = /^(?:(.*) - )?(.*)$/s.exec(column.replace(/^.*__M(?:IN|AX)$/, '-')) ?? [];
+  const [, index, metric = ''] = WANDB_METRIC.exec(name) ?? [];
+  return { run, name, index: Number(index), metric: metric.toLowerCase() };
+}
+
+const AXIS = /^(?:\S*step|relative time.*|wall time)$/i;
+/** What stands before the dash in `GPU 1 - memory` is no run. */
+const DEVICE = /^(?:cpu|gpu|cuda|host|system)\W?\d* - /i;
+
+/** A panel of the metrics that the script itself logged. */
+function isOwnPanel(header: string[]): boolean {
+  const hasRuns = hasName(header, AXIS) && hasName(header, / - /) && !hasName(header, DEVICE);
+  return hasRuns && ownTable.recognises(header.map((column) => seriesOf(column).name));
 }
 
 function translate(header: string[], assume: Assume): string[] {
-  const series = header.map((name) => {
-    const [, index, metric = ''] = WANDB_METRIC.exec(name) ?? [];
-    return {
-      run: name.slice(0, name.search(WANDB_METRIC)),
-      index: Number(index),
-      metric: metric.toLowerCase(),
-    };
-  });
-  const read = series.filter(({ metric }) => READINGS.has(metric));
+  const series = header.map(seriesOf);
+  const isOwn = !hasName(header, WANDB_METRIC);
+  const read = series.filter(({ run, metric }) => (isOwn ? run : READINGS.has(metric)));
   const hasRuns = new Set(read.map(({ run }) => run)).size > 1;
   const cards = [...new Set(read.map(({ run, index }) => `${run}${index}`))];
   const has = (wanted: string): boolean => series.some(({ metric }) => metric === wanted);
@@ -47,41 +53,25 @@ function translate(header: string[], assume: Assume): string[] {
       'column-ignored',
       'Weights & Biases gives memory here only as a percentage of an unknown size, so it is left out. Export "GPU Memory Allocated (Bytes)".',
     );
-  if (hasRuns) assume(...SEVERAL_RUNS);
-  return series.map(({ run, index, metric }, at) => {
+  if (hasRuns)
+    assume(
+      'hosts-merged',
+      'The export covers several runs. Their cards are numbered in the order of the columns.',
+    );
+  return series.map(({ run, name, index, metric }) => {
     const quantity = READINGS.get(metric);
-    return quantity
-      ? `gpu${hasRuns ? cards.indexOf(`${run}${index}`) : index} ${quantity}`
-      : timeNamed(header[at]);
+    if (quantity) return `gpu${hasRuns ? cards.indexOf(`${run}${index}`) : index} ${quantity}`;
+    return TIMES.find(([time]) => time.test(name))?.[1] ?? (isOwn ? name : '-');
   });
 }
 
-export const wandbSystem: RowFormat = {
+export const wandb: RowFormat = {
   kind: 'rows',
-  recognises: (names) => hasName(names, WANDB_METRIC),
+  recognises: (names) => hasName(names, WANDB_METRIC) || isOwnPanel(names),
   translate,
   part: {
     sign: WANDB_METRIC,
     explanation:
       'from Weights & Biases, but has no reading with a unit that gpuscope can use. Export "GPU Memory Allocated (Bytes)" or "GPU Utilization".',
-  },
-};
-
-/** A panel of the run's own metrics has columns such as `fine-sun-3 - gpu_mem_mb`. */
-function withoutRuns(names: string[]): string[] {
-  return names.map((name) => name.replace(/^.* - (?=\S)/, '').replace(/.*__M(?:IN|AX)$/, '-'));
-}
-
-export const wandbPanel: RowFormat = {
-  kind: 'rows',
-  recognises: (names) =>
-    /^(?:\S*step|.* time\b.*)$/i.test(names[0] ?? '') &&
-    names.slice(1).every((name) => name.includes(' - ')) &&
-    ownTable.recognises(withoutRuns(names)),
-  translate(header, assume) {
-    const [axis = '', ...names] = withoutRuns(header);
-    if (new Set(header.slice(1).map((name) => name.slice(0, name.lastIndexOf(' - ')))).size > 1)
-      assume(...SEVERAL_RUNS);
-    return [timeNamed(axis), ...names];
   },
 };

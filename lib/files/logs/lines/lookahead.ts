@@ -33,12 +33,14 @@ export class Lookahead {
   pauses = 0;
   readonly #prefix = new LinePrefix();
   readonly #lines: HeldLine[] = [];
+  /** Where the queue starts. One line of JSON may become too many rows to move them all at each step. */
+  #head = 0;
   #rewrite: Rewrite | null = null;
   #bytes = 0;
   #sniffBudget = (MAX_LAYOUTS + 1) * SNIFF_LINES;
 
   get length(): number {
-    return this.#lines.length;
+    return this.#lines.length - this.#head;
   }
 
   get isFull(): boolean {
@@ -56,7 +58,7 @@ export class Lookahead {
   }
 
   get first(): HeldLine | undefined {
-    return this.#lines[0];
+    return this.#lines[this.#head];
   }
 
   push(line: Buffer, lineNumber: number): void {
@@ -70,7 +72,7 @@ export class Lookahead {
   rewriteWith(rewrite: Rewrite): void {
     this.#rewrite = rewrite;
     this.#bytes = 0;
-    for (const line of this.#lines.splice(0)) this.#add(line);
+    for (const line of this.#lines.splice(this.#head)) this.#add(line);
   }
 
   #add(line: HeldLine): void {
@@ -83,12 +85,13 @@ export class Lookahead {
   }
 
   shift(): void {
-    this.#bytes -= this.#lines.shift()?.text.length ?? 0;
+    this.#bytes -= this.#lines[this.#head++]?.text.length ?? 0;
+    if (this.#head >= this.length) this.#head -= this.#lines.splice(0, this.#head).length;
   }
 
   *texts(from = 0): Generator<string> {
     for (let at = from; at < Math.min(this.length, 2 * SNIFF_LINES); at++) {
-      const text = this.#lines[at]?.text ?? '';
+      const text = this.#lines[this.#head + at]?.text ?? '';
       this.#sniffBudget -= 1 + (text.length >> 10);
       yield text;
     }

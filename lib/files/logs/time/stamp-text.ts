@@ -1,10 +1,18 @@
 import { DAY_MS, parseDateText, type DateText } from './date-text.js';
 
+/** In seconds or milliseconds. */
+export const UNIX_TIME = /^1\d{9}(?:\d{3})?(?:\.\d+)?$/;
+
 /** The time in a line between readings, as `date`, `date +%s`, `watch` or an `echo` prints it. */
 export function parseDateLine(text: string): DateText | null {
-  if (/^[12]\d{9}(?:\.\d{1,9})?$/.test(text)) {
+  if (/^[12]\d{9}(?:\d{3}|\.\d{1,9})?$/.test(text)) {
     const date = { year: 1970, first: 1, second: 1, unordered: null };
-    return { date, timeMs: Math.round(Number(text) * 1000), wrapMs: DAY_MS, rest: '' };
+    return {
+      date,
+      timeMs: Math.round(Number(text) * (Number(text) < 1e12 ? 1000 : 1)),
+      wrapMs: DAY_MS,
+      rest: '',
+    };
   }
   const parsed = parseDateText(text.replace(/^Every \d.*\s{2}(?:\S+: )?(?=\p{L}{3} \p{L}{3} )/u, ''));
   if (!parsed) return null;
@@ -12,13 +20,6 @@ export function parseDateLine(text: string): DateText | null {
   const isWhole = parsed.date !== null && !Number.isNaN(parsed.timeMs);
   const hasReadings = /\d ?(?:%|mib|w\b)|\d, ?\d|\d\s+\d+\s+\d/.test(parsed.rest);
   return (isWhole ? hasReadings : /\d/.test(parsed.rest) || parsed.rest.length > 24) ? null : parsed;
-}
-
-/** In seconds or milliseconds. */
-export const UNIX_TIME = /^1\d{9}(?:\d{3})?(?:\.\d+)?$/;
-
-export function unixTimeMs(secondsOrMs: number): number {
-  return secondsOrMs < 1e12 ? secondsOrMs * 1000 : secondsOrMs;
 }
 
 /** The date or time in a cell, provided that there is nothing else in it but a weekday or a zone. */

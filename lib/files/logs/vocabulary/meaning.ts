@@ -156,7 +156,7 @@ export function withUnit(meaning: Meaning, unit: Unit | undefined): Meaning | nu
 
 /** Experiment trackers file a metric under sections, as in `train/gpu_mem_mb`. */
 function meaningInSection(name: string): Meaning | null {
-  const at = name.lastIndexOf('/');
+  const at = name.includes(' - ') ? -1 : name.lastIndexOf('/');
   const section = wordsOf(name.slice(0, at + 1));
   const alters = (word: string): boolean => NO_READING_WORDS.has(word) || /^(?:\d|peak$)/.test(word);
   const meaning =
