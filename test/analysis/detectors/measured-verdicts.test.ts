@@ -119,6 +119,20 @@ describe('starvation', () => {
     expect(waiting(0.01, inStalls).finding.advice[0]).toMatch(/^More loader workers will not help/);
   });
 
+  it('leaves open a server that sleeps between calls, but not one whose CPU holds the card up', () => {
+    const verdictOf = (allocator, tag, cpuPercent) =>
+      verdictOn('starvation', {
+        seconds: 30,
+        allocator,
+        card: { process: (second) => ({ utilizationPercent: inStalls(second), cpuPercent }) },
+        usage: (calls) => ({ liveBytes: GIB, tags: [{ tag, calls, liveBytes: 0, peakLiveBytes: null }] }),
+      }).verdict;
+    expect(verdictOf('node-llama-cpp', 'chat', 5)).toBe('undecided');
+    expect(verdictOf('tfjs', '/embed', 5)).toBe('undecided');
+    expect(verdictOf('tfjs', 'epoch', 5)).toBe('found');
+    expect(verdictOf('node-llama-cpp', '/embed', 95)).toBe('found');
+  });
+
   it('finds waits that are too short to show as stalls, unless the card is busy meanwhile', () => {
     expect(waiting(0.4, () => 58).finding.evidence).toMatchObject({
       pattern: 'data-wait',

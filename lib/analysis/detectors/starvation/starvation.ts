@@ -2,8 +2,10 @@ import type { StarvationEvidence } from '../../../model/compute-evidence.js';
 import { GIB } from '../../../model/units.js';
 import type { OpenQuestion } from '../../../wording/cards.js';
 import { isServer } from '../../../wording/frameworks.js';
+import { allocatorKind } from '../../../wording/sites.js';
 import * as words from '../../../wording/starvation.js';
 import { rounded } from '../../series/mean.js';
+import type { Allocator } from '../../state/allocators.js';
 import type { Card } from '../../state/card.js';
 import { FULL_EFFORT_PERCENT, type Holder, LEAST_CONTEXT_BYTES } from '../../state/holder.js';
 import type { CardProcess } from '../../state/process.js';
@@ -44,6 +46,10 @@ type Cause = Pick<StarvationEvidence, 'pattern' | 'periodMs'> &
   Pick<words.StallFacts, 'cpuIsBusy' | 'reloads'>;
 
 const isTenant = ({ desktop }: Holder): boolean => !desktop;
+
+/** Its agent shows that it answers prompts, or allocates for HTTP routes, and so sleeps when nobody calls. */
+const isServing = ({ name, usage }: Allocator): boolean =>
+  allocatorKind(name) === 'node-llama-cpp' || usage?.tags.some(({ tag }) => tag.startsWith('/')) === true;
 
 /** One card's stalls, and its stretches of low utilisation. */
 class CardStarvation {
@@ -166,12 +172,14 @@ class CardStarvation {
       return;
     }
     // Some servers poll for requests, which keeps a core busy.
-    if (this.#serves || (!cpuIsBusy && !this.#looksStarved(idlePercent))) {
+    const serves =
+      this.#serves || (!cpuIsBusy && this.#run.allocators.of(this.#card.mainHolder).some(isServing));
+    if (serves || (!cpuIsBusy && !this.#looksStarved(idlePercent))) {
       // Stalls that have been reported need not be shown to be periodic again.
       this.#findings.prolong(this.#card.index, this.#card.load.timeMs);
       this.extendFigures();
       const question = stats.even ? words.UNDECIDED.even : words.UNDECIDED.irregular;
-      this.#leaveOpen(this.#serves ? words.UNDECIDED.server : question, cycle.periodMs);
+      this.#leaveOpen(serves ? words.UNDECIDED.server : question, cycle.periodMs);
       return;
     }
     const periodMs = stats.meanPeriodMs.value;
