@@ -21,7 +21,7 @@ function runIn(cwd: string, [command, ...args]: string[], options: RunOptions = 
 const agentWarnings = ({ warnings }) => warnings.filter(({ code }) => code.startsWith('agent-'));
 
 describe('with no edit', () => {
-  test('a job that never yields is told its line and its holder', async () => {
+  test('a job that never yields is told its line, and its holder as that is at the end', async () => {
     const cwd = project({
       'train.cjs': `${REQUIRE_TF}
         function train() {
@@ -32,6 +32,10 @@ describe('with no edit', () => {
             history.push(tf.zeros([2 ** 16])); // LEAK
             Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 110);
           }
+          // Once the line's last tensors have been listed, only a recount can show what follows.
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 600);
+          tf.zeros([1]).dispose();
+          history.push('done', 'saved');
           process.exit(3);
         }
         train();`,
@@ -43,6 +47,8 @@ describe('with no edit', () => {
       frame: { line: lineOf(join(cwd, 'train.cjs'), 'LEAK') },
       heldBy: expect.stringMatching(/^history, an array of \d+ items$/),
     });
+    const [site] = report.findings.find(({ code }) => code === 'leak').evidence.sites;
+    expect(site.heldBy).toBe('history, an array of 52 items');
   });
 
   test("a server's requests are tagged by route, and one that tags itself counts once", async () => {
