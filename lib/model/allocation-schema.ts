@@ -81,6 +81,7 @@ export const RECORD_BODIES = {
     parameterBytes: maybeAmount,
     gradientBytes: maybeAmount,
     optimizerBytes: maybeAmount,
+    peakInputBytes: v.nullish(amount),
     tags: firstOf(MOST_TAGS, tag),
     holders: v.optional(
       v.pipe(

@@ -85,6 +85,8 @@ export interface AllocatorUsage {
   parameterBytes: Maybe;
   gradientBytes: Maybe;
   optimizerBytes: Maybe;
+  /** The most that a step of training has given to its models, on any device. */
+  peakInputBytes?: Maybe;
   tags: TagUsage[];
   /** The `heldBy` of earlier sites, counted again. */
   holders?: string[];

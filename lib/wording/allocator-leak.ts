@@ -1,4 +1,5 @@
 // A leak as an allocator's own figures show it.
+import type { Site } from '../model/allocations.js';
 import type { FindingOf } from '../model/finding.js';
 import type { LeakEvidence } from '../model/memory-evidence.js';
 import type { Maybe } from '../model/metrics.js';
@@ -7,7 +8,7 @@ import { formatBytes, formatDuration } from '../model/units.js';
 import { cardList, cardName } from './cards.js';
 import { frameworkAdvice, FRAMEWORKS } from './frameworks.js';
 import { counted, formatByteRate, formatForecast, sentences, type Words } from './phrasing.js';
-import { adviseSite, allocatorKind, nameAllocator } from './sites.js';
+import { adviseSite, allocatorKind, describeSite, nameAllocator } from './sites.js';
 
 interface LeakFacts {
   evidence: LeakEvidence;
@@ -31,6 +32,8 @@ export interface AllocatorQuestion {
   /** 0 for objects that have no size. */
   grownBytes: number;
   addedCount: number;
+  /** The line that grew fastest. */
+  site?: Site;
 }
 
 /** `54 MiB a step, for 212 steps`. */
@@ -92,7 +95,7 @@ function where({ pid, device }: NamedAllocator): string {
 }
 
 export function undecided(allocator: NamedAllocator, question: AllocatorQuestion): string {
-  const { kind, tag, grownBytes, addedCount } = question;
+  const { kind, tag, grownBytes, addedCount, site } = question;
   const title = nameAllocator(allocator.name);
   const live = `${title}'s live memory${tag === null ? '' : ` under ${printable(tag)}`}${where(allocator)}`;
   const amounts = sentences(
@@ -101,14 +104,15 @@ export function undecided(allocator: NamedAllocator, question: AllocatorQuestion
   );
   const grew = `grew${amounts.length > 0 ? ` by ${amounts.join(' and ')}` : ''}`;
   const tooLittle = 'not steadily or long enough to tell a leak from warm-up. Measure for longer.';
-  return {
+  const reason = {
     growing: `${live} ${grew} and was not seen to stop, but ${tooLittle}`,
-    'with-peak': `${live} ${grew}, and its peak by more. Inputs that get longer do that, and so does a tensor that is concatenated to for ever. Measure until the inputs have their full size.`,
+    'with-peak': `${live} ${grew}, and so did what each step needs. Inputs that get longer do that, and so does a tensor that is concatenated to for ever. Measure until the inputs have their full size.`,
     once: `${live} was read only once. Measure for longer.`,
     outside: `The memory outside ${title}'s allocator${where(allocator)} ${grew}, but ${tooLittle}`,
     paused: `${live} ${grew}, and stopped only when the job fell idle, as both loading and a leak would. Measure it while it works.`,
     'few-objects': `${live} ${grew}, while the number of its tensors did not. A key-value cache does that during one answer, and so does a tensor that is concatenated to for ever. Measure several requests.`,
   }[kind];
+  return site ? `${reason} What grew most: ${describeSite(site)}.` : reason;
 }
 
 export function fellSilent(allocator: NamedAllocator, silentMs: number): string {

@@ -93,13 +93,18 @@ const UNHELD_ADVICE = new Map([
   ['node-llama-cpp', 'Create one context and reuse it, or call dispose() on each when it is done with.'],
 ]);
 
+/** Its line does dispose of the last one, so the usual advice would change nothing. */
+const GROWING_TENSOR_ADVICE =
+  'That line keeps making one tensor larger. Gather the pieces in an array, with dataSync(), or keep only the latest rows.';
+
 /** The next steps for a site that leaks, by what holds its memory and by its framework. */
-export function adviseSite({ allocator, heldBy, stack }: Site): string[] {
+export function adviseSite({ allocator, heldBy, stack, count }: Site): string[] {
   // Its pipelines keep their ONNX sessions to themselves.
   const isPipeline = stack.some(({ file }) => /@(huggingface|xenova)[\\/]transformers[\\/]/.test(file));
   const kind = isPipeline ? 'transformers.js' : allocatorKind(allocator);
   const freeingCall = FREEING_CALLS.get(kind);
   if (heldBy === null) {
+    if (kind === 'tfjs' && count === 1) return [GROWING_TENSOR_ADVICE];
     return [
       UNHELD_ADVICE.get(kind) ?? 'Find what keeps the result of that line, and let go of it after each step.',
     ];

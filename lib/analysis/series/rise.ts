@@ -30,7 +30,7 @@ export const LEAST_ADDED_COUNT = 2;
 /** Each window is this much of the one before, so that an onset is found to within about a part. */
 const WINDOW_SHARE = 0.8;
 /** No part may rise by this many times less than is usual, nor the first by this many times more: that is start-up. */
-const UNEVENNESS = 4;
+export const UNEVENNESS = 4;
 /** The rate leaves out the parts that are this many times faster or slower than is usual. */
 const RATE_SPREAD = 1.5;
 /** Noise climbs evenly now and then. A rise to no new height needs this many readings a part, or the few if its objects grow in number too. */

@@ -1,7 +1,7 @@
 // Growth in an exact series that is no steady rise, but keeps the series from being called level.
 import { median } from '../../model/median.js';
 import type { History, Point, Stretch } from './history.js';
-import { type Rise, riseIn, type RiseLimits } from './rise.js';
+import { type Rise, riseIn, type RiseLimits, UNEVENNESS } from './rise.js';
 
 export type Climb<P extends Point> = Pick<Rise<P>, 'from' | 'to' | 'addedCount'>;
 
@@ -19,8 +19,6 @@ const WARM_UP_SHARE = 0.1;
 export const FINE_PARTS = 20;
 /** Each window is this much of the one before, so that growth which starts late spans several parts of one. */
 const WINDOW_SHARE = 1 / 4;
-/** One jump is no growth. In a late window, whose parts are short, scatter makes one look like two, and it takes another. */
-const FEWEST_RECORDS = 2;
 /** The start, and what two releases have left. */
 const FEWEST_TROUGHS = 3;
 
@@ -36,7 +34,12 @@ function countsOf({ fromPosition, lowCount, highCount, readings }: Stretch<Point
  * The part after which the lows began to pass all earlier highs, if they did so often enough, and the last time no
  * longer ago than twice their longest pause; else -1.
  */
-function recordsOnset(parts: Range[], earlierHigh: number, nowPosition: number, fewest: number): number {
+function recordsOnset(
+  parts: Range[],
+  earlierHigh: number,
+  nowPosition: number,
+  isEnough: (records: Range[]) => boolean,
+): number {
   let high = earlierHigh;
   const records = parts.filter(({ low }, index) => {
     // The part in which it rose has readings from both sides, so the highs are those before that one.
@@ -47,7 +50,7 @@ function recordsOnset(parts: Range[], earlierHigh: number, nowPosition: number, 
   });
   const pauses = records.slice(1).map(({ position }, index) => position - (records[index]?.position ?? NaN));
   const goesOn = nowPosition - (records.at(-1)?.position ?? NaN) <= 2 * Math.max(...pauses);
-  return records[0] && goesOn && records.length >= fewest ? parts.indexOf(records[0]) - 1 : -1;
+  return records[0] && goesOn && isEnough(records) ? parts.indexOf(records[0]) - 1 : -1;
 }
 
 /** How far the troughs of a cycle have risen, if each lies above the last by more than a reading can miss of it; else 0. */
@@ -83,8 +86,14 @@ function climbFrom<P extends Point>(
   if (!to || !first || !last) return null;
   const onsetOf = (rangeOf: typeof sizesOf): Stretch<P> | undefined => {
     const before = earlier && rangeOf(earlier);
-    const fewest = FEWEST_RECORDS + (before && before.high > before.low ? 1 : 0);
-    return fine[recordsOnset(fine.map(rangeOf), before?.high ?? -Infinity, to.position, fewest)];
+    const ranges = fine.map(rangeOf);
+    const isEnough = ([one, two, three]: Range[]): boolean => {
+      if (!one || !two) return false;
+      if (three || !before || before.high === before.low) return true;
+      // Scatter makes one jump look like two. In a count, which scatters little, the second is then far the smaller.
+      return rangeOf === countsOf && two.low - one.low >= (one.low - before.high) / UNEVENNESS;
+    };
+    return fine[recordsOnset(ranges, before?.high ?? -Infinity, to.position, isEnough)];
   };
   const since = ({ low, lowCount }: Stretch<P>) => ({
     from: low,
@@ -108,13 +117,15 @@ export function findUnsettled<P extends Point>(
   limits: RiseLimits,
   sincePosition: number,
   isMany: (climb: Climb<P>) => boolean,
+  isWanted: (climb: Climb<P>) => boolean,
 ): Climb<P> | null {
   const { latest: to, stretches, startPosition } = history;
   if (!to) return null;
   const start = Math.max(sincePosition, startPosition);
-  if (start === startPosition && stretches.length < limits.parts) return lastRises(history, limits);
+  const wanted = (climb: Climb<P> | null) => (climb && isWanted(climb) ? climb : null);
+  if (start === startPosition && stretches.length < limits.parts) return wanted(lastRises(history, limits));
   const warmPosition = start + WARM_UP_SHARE * (to.position - start);
-  let climb = climbFrom(history, limits, { fromPosition: warmPosition }, isMany);
+  let climb = wanted(climbFrom(history, limits, { fromPosition: warmPosition }, isMany));
   // The last window has a part for each reading.
   const finestPosition = stretches.at(-FINE_PARTS)?.fromPosition ?? -Infinity;
   for (
@@ -124,10 +135,18 @@ export function findUnsettled<P extends Point>(
     fromPosition = Math.min(finestPosition, to.position - WINDOW_SHARE * (to.position - fromPosition));
     const earlier = history.between(warmPosition, fromPosition);
     if (earlier && !(to.size > earlier.high || to.count > earlier.highCount)) break;
-    if (earlier) climb = climbFrom(history, limits, { fromPosition, earlier }, isMany);
+    if (earlier) climb = wanted(climbFrom(history, limits, { fromPosition, earlier }, isMany));
   }
-  if (climb || Number.isNaN(to.count)) return climb;
-  const whole = history.parts(start, FINE_PARTS);
-  const left = whole[0] && { from: whole[0].low, to, addedCount: troughRise(whole.map(countsOf)) };
-  return left && isMany(left) ? left : null;
+  return climb;
+}
+
+/** The objects that a cycle's turns have left behind since a position. Their number shows it where sizes are too noisy. */
+export function findLeftObjects<P extends Point>(
+  history: History<P>,
+  sincePosition: number,
+): Climb<P> | null {
+  const to = history.latest;
+  if (!to || Number.isNaN(to.count)) return null;
+  const whole = history.parts(sincePosition, FINE_PARTS);
+  return whole[0] ? { from: whole[0].low, to, addedCount: troughRise(whole.map(countsOf)) } : null;
 }

@@ -64,6 +64,17 @@ function describeCounters(run: () => Scenarios): void {
     expect(run().scenario('inference').boundaries.at(-1)).toMatchObject({ optimizerBytes: 0 });
   });
 
+  test("sizes a training step's inputs, unless one is of a kind that it does not know", () => {
+    const peaksOf = (name: string) =>
+      run()
+        .scenario(name)
+        .boundaries.map((usage) => usage.peakInputBytes);
+    const rowBytes = 256 * 4;
+    expect(peaksOf('growing_inputs').slice(0, 3)).toEqual([64, 128, 192].map((rows) => rows * rowBytes));
+    expect(peaksOf('nested_inputs').at(-1)).toBe(2 * 65 * rowBytes);
+    expect(new Set(peaksOf('unknown_inputs'))).toEqual(new Set([undefined]));
+  });
+
   test('reads a job with no steps on a timer, and only the card that it uses', () => {
     const { facts, messages } = run().scenario('idle');
     const readings = messages.filter(({ usage }) => usage?.liveBytes === facts.live);

@@ -241,13 +241,17 @@ describe('what is no leak', () => {
     expect(leakIn({ seconds: 15, card: false, usage }).life).toEqual([]);
   });
 
-  it('clears inputs that grow, with the pool, but are replaced at each step', () => {
-    const usage = (tick) =>
-      stepOf(tick, BASE + tick * MIB, 100, {
-        peakLiveBytes: GIB + 9 * tick * MIB,
-        reservedBytes: GIB + 50 * tick * MIB,
+  it('clears inputs that grow, with the pool, once they have their full size', () => {
+    const usage = (tick) => {
+      const length = Math.min(tick, 220);
+      return stepOf(tick, BASE + length * MIB, 100, {
+        peakLiveBytes: GIB + 9 * length * MIB,
+        reservedBytes: GIB + 50 * length * MIB,
       });
-    expectCleared(leakIn({ seconds: 30, usage }));
+    };
+    const judged = leakIn({ seconds: 30, usage });
+    expect(judged.life).toEqual([]);
+    expectCleared(judged);
   });
 
   it('leaves open a few tensors that grow outside training, and finds them within it', () => {

@@ -5,7 +5,7 @@ import { Analysis } from '../../../lib/analysis/analysis.js';
 import { leak } from '../../../lib/analysis/detectors/leak/leak.js';
 import { GIB, KIB, MIB } from '../../../lib/model/units.js';
 import { batchesOfRun, jobCard } from '../../verdicts/runs.js';
-import { agentRun, stepOf, verdictOn } from './agent-runs.js';
+import { agentRun, siteAt, stepOf, verdictOn } from './agent-runs.js';
 
 const BASE = 400 * MIB;
 const SEEDS = [1, 2, 3];
@@ -91,6 +91,12 @@ it.each([undefined, ...SEEDS])(
   },
 );
 
+it('tells two late rises in a scattering count from one jump', () => {
+  const verdictOf = (last) =>
+    leakIn(training(objects(8 * MIB, (step) => last[step - 148] ?? step % 4))).verdict;
+  expect([verdictOf([2, 6, 8]), verdictOf([0, 30, 32])]).toEqual(['undecided', 'clear']);
+});
+
 it.each(SEEDS)('tells a noisy cycle that leaves objects behind from one that does not (seed %i)', (seed) => {
   const cycle = (left) => (step) => [
     4 * MIB * (step % 44) + left * step * 100 * KIB,
@@ -100,16 +106,61 @@ it.each(SEEDS)('tells a noisy cycle that leaves objects behind from one that doe
   expect(leakIn(training(cycle(0), seed)).verdict).toBe('clear');
 });
 
-it('takes a rising peak for longer inputs only where it multiplies what a step takes', () => {
-  const grows = (firstBytes) => (step) => [
-    step * MIB,
-    0,
-    { peakLiveBytes: BASE + firstBytes + 5 * step * MIB },
-  ];
-  expect(leakIn(training(grows(4 * GIB))).said).toMatch(
-    /concatenated .* until the inputs have their full size/,
-  );
-  expect(leakIn(training(grows(200 * MIB))).verdict).toBe('clear');
+describe('a tensor that grows by copying', () => {
+  /** It gains 1 MiB a step, and the peak `peakFactor` times that. */
+  const grows = (peakFactor, more = () => ({})) =>
+    training((step) => [step * MIB, 0, { peakLiveBytes: GIB + peakFactor * step * MIB, ...more(step) }]);
+  const bank = (tick) => siteAt(14, (tick + 1) * MIB, 1, { heldBy: 'bank, a tensor' });
+
+  it('is left open, with its line, however fast the peak rises', () => {
+    expect(leakIn({ ...grows(20), sites: (tick) => [bank(tick)] }).said).toMatch(
+      /concatenated .* train\.py:14, in evaluate; held by bank, a tensor\.$/,
+    );
+  });
+
+  it('is left open below the height of an earlier stage', () => {
+    const stage = (step) => (step < 60 ? { liveBytes: 2 * GIB } : {});
+    expect(leakIn(grows(20, stage)).verdict).toBe('undecided');
+  });
+
+  it.each([
+    ['keep their size', () => MIB, 149],
+    ['vary, and are longest at step 30', (step) => (step < 30 ? MIB : 2 * MIB), 118],
+  ])('is found where the inputs %s', (_, inputAt, steps) => {
+    const { findings } = leakIn(grows(20, (step) => ({ peakInputBytes: inputAt(step) })));
+    expect(findings).toMatchObject([{ evidence: { bytesPerStep: MIB, steps } }]);
+  });
+
+  it('is not called where the inputs are seen to grow, however slowly the peak rises', () => {
+    const longer = (full) =>
+      leakIn(
+        grows(2, (step) => ({
+          peakInputBytes: Math.min(step, full) * KIB,
+          liveBytes: BASE + Math.min(step, full) * MIB,
+        })),
+      );
+    expect([longer(Infinity).verdict, longer(110).verdict]).toEqual(['undecided', 'clear']);
+  });
+
+  it('comes before a list of losses, and a line that only varies is left out', () => {
+    const sites = (tick) => [
+      bank(tick),
+      siteAt(20, tick * KIB, tick),
+      siteAt(9, (tick + (tick % 20) * 3) * MIB, 1),
+    ];
+    const [{ evidence }] = leakIn({ ...grows(2), sites }).findings;
+    expect(evidence.sites.map(({ frame }) => frame.line)).toEqual([14, 20]);
+  });
+
+  it('is found in TensorFlow.js while that works out gradients, and gets advice of its own', () => {
+    const run = (stepsAt) => ({
+      ...{ seconds: 15, card: false, allocator: 'tfjs' },
+      usage: (tick) => ({ liveBytes: BASE + tick * MIB, liveCount: 9, steps: stepsAt(tick) }),
+      sites: (tick) => [{ ...bank(tick), heldBy: null }],
+    });
+    expect(leakIn(run((tick) => tick + 1)).findings[0].advice[0]).toMatch(/keeps making one tensor larger/);
+    expect(leakIn(run(() => 5)).verdict).toBe('undecided');
+  });
 });
 
 describe('an agent that falls silent', () => {
@@ -173,3 +224,20 @@ it.each(['windows', 'card'])('does not put slow growth of the card down to the p
   expect(verdictOf(150 * MIB, 400 * MIB)).toBe('undecided');
   expect(verdictOf(0, 400 * MIB)).toBe('clear');
 });
+
+it('sees growth outside a pool that takes a large step just as the later half begins', () => {
+  const verdictOf = (bytesPerSecond) => {
+    const pool = (step) => ({ reservedBytes: GIB + Math.floor(Math.min(step, 100) / 5) * 200 * MIB });
+    const card = { view: 'windows', outside: (second) => second * bytesPerSecond };
+    return leakIn({ ...training((step) => [step < 3 ? -BASE / 2 : 0, 0, pool(step)]), card }).verdict;
+  };
+  expect([verdictOf(20 * MIB), verdictOf(0)]).toEqual(['undecided', 'clear']);
+});
+
+it.each([10, 19])(
+  'sees what a cycle leaves behind, where its last turn looks like the one before (seed %i)',
+  (seed) => {
+    const cycle = (step) => [8 * MIB * (step % 44) + (step * MIB) / 2, (step % 44) + step];
+    expect(leakIn(training(cycle, seed)).verdict).toBe('undecided');
+  },
+);

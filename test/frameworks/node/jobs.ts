@@ -42,6 +42,8 @@ export const nodeJobs: Job[] = [
   job('tfjs', 'service-leaking-route', { leak: true }),
   job('tfjs', 'service', NO_LEAK),
   job('tfjs', 'training-without-tidy', { leak: true }),
+  // No holder is looked for where a line has so few tensors.
+  job('tfjs', 'training-concatenates', { leak: true }),
   job('tfjs', 'training', NO_LEAK),
   job('onnxruntime', 'sessions-not-released', { leak: true, holder: 'sessions' }),
   job('onnxruntime', 'sessions-released', NO_LEAK),

@@ -91,6 +91,12 @@ const LEAKING: Program[] = [
     ...TORCHRUN,
     truth: { leak: true, holder: 'samples', optionalAlarms: ['memory-imbalance'] },
   },
+  // No cached block fits the next copy, so the cache fills the card, unless segments can expand.
+  {
+    name: 'concatenates-negatives',
+    truth: { leak: true, holder: 'negatives', optionalAlarms: ['memory-pressure'] },
+    expandableTruth: { optionalAlarms: [] },
+  },
 ];
 
 const OTHERWISE_FAULTY: Program[] = [

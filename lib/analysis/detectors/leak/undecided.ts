@@ -201,8 +201,11 @@ export class UndecidedLeaks {
       const { timeMs, startMs } = this.#run;
       const lagMs =
         this.#thresholds.frameMs + (2 * (timeMs - startMs)) / holder.card.readCount('memoryUsedBytes');
-      const leftBytes = late.riseBytes - allocators.accountedBytes(holder, late.sinceMs - lagMs);
-      return isPools && leftBytes < this.#thresholds.leakMinBytes;
+      const leftBytes = late.map(
+        (since) => since.riseBytes - allocators.accountedBytes(holder, since.sinceMs - lagMs),
+      );
+      // A floor's older steps are smoothed, which can put one figure out.
+      return isPools && leftBytes.filter((bytes) => bytes >= this.#thresholds.leakMinBytes).length < 2;
     }
     if (isPools) return true;
     if (Number.isNaN(counters.riseOf(holder, 'liveBytes', sinceMs))) return false;

@@ -8,6 +8,8 @@ import type { Thresholds } from '../thresholds.js';
 const START_UP_SHARE = 0.1;
 /** A cache goes on taking small blocks long after it has settled. They come to less than this share of the least growth. */
 const SLIGHT_SHARE = 0.5;
+/** Enough that one of them is likely to fall clear of a pool's own steps. */
+const LATE_TIMES = 16;
 /** A job takes at most this share of `leakSuspectMs` between freeing its memory and exiting. */
 const EXIT_SHARE = 0.25;
 
@@ -22,8 +24,8 @@ export interface OpenGrowth {
   /** Since `sinceMs`, and since the series began. */
   riseBytes: number;
   totalBytes: number;
-  /** The later half of it, which no start-up is part of. */
-  late: { sinceMs: number; riseBytes: number };
+  /** Since each of several times in its later half, which no start-up is part of. */
+  late: { sinceMs: number; riseBytes: number }[];
 }
 
 /** A height from which a series fell, with the growth that was open there. */
@@ -102,8 +104,10 @@ export class GrowthWatch {
     // No one step counts for more than the least growth, so it takes two.
     if (floor.riseBetween(sinceMs, endMs, leastBytes) < (1 + SLIGHT_SHARE) * leastBytes) return undefined;
     const totalBytes = floor.top.bytes - floor.at(0).bytes;
-    const middleMs = start.timeMs + grown.ms / 2;
-    const late = { sinceMs: middleMs, riseBytes: floor.riseBetween(middleMs, endMs) };
+    const late = Array.from({ length: LATE_TIMES }, (_, index) => {
+      const lateMs = start.timeMs + (grown.ms * (1 + index / LATE_TIMES)) / 2;
+      return { sinceMs: lateMs, riseBytes: floor.riseBetween(lateMs, endMs) };
+    });
     return { timeMs: nowMs, sinceMs, riseBytes: floor.riseBetween(sinceMs, endMs), totalBytes, late };
   }
 

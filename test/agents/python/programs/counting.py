@@ -22,6 +22,34 @@ def growing_inputs():
     return {"steps": turn + 1, "peak": torch.cuda.max_memory_allocated(), "reserved": torch.cuda.memory_reserved()}
 
 
+class TakesAnything(nn.Linear):
+    def forward(self, inputs, extra):
+        return super().forward(inputs["rows"][0])
+
+
+def _train_with(extra):
+    model = TakesAnything(256, 256).cuda()
+    optimizer = torch.optim.SGD(model.parameters(), lr=1)
+    for _ in until_boundaries(3):
+        with torch.no_grad():
+            model({"rows": [batch(1024)]}, None)
+        for _ in range(2):
+            model({"rows": [batch()]}, extra=extra).sum().backward()
+        optimizer.step()
+
+
+@scenario
+def nested_inputs():
+    _train_with((torch.empty(256), 7))
+    return {}
+
+
+@scenario
+def unknown_inputs():
+    _train_with("a text")
+    return {}
+
+
 @scenario
 def inherited_step():
     class Clipped(torch.optim.SGD):

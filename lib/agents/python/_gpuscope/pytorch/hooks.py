@@ -165,6 +165,8 @@ class _Hooks:
         if is_boundary and self._session:
             self._data_wait.thread = get_ident()
             self._session.step_point(is_boundary=True)
+        if self._session:
+            self._session.module_called(frame)
 
     def _optimizer_stepped(self, optimizer: object, frame: FrameType) -> None:
         # A step inside another, as through super().step(), has the same wrapper further out.

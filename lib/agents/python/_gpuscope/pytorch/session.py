@@ -14,6 +14,7 @@ from .cards import FRAMEWORK, Card, Cards
 from .data_wait import DataWait
 from .history import History
 from .holders import HolderSearch
+from .inputs import Inputs
 from .stacks import FROM_THE_START, Stacks
 from .steps import Steps
 from .weights import Weights
@@ -47,6 +48,8 @@ class Session:
         self._boundary_sent_s = self._recount_at_s = 0.0
         self._weighed_steps = self._step_points = 0
 
+        self._inputs = Inputs(torch)
+        self.module_called = guarded(FRAMEWORK, "sizing inputs", self._inputs.add_call)
         self._search = HolderSearch(torch)
         stacks = Stacks(history, self._search)
         self._recount = guarded(FRAMEWORK, "counting holders", self._count_holders)
@@ -80,6 +83,7 @@ class Session:
             "atBoundary": at_boundary,
             "steps": self._steps.count or None,
             "dataWaitMs": self._data_wait.total_ms(),
+            "peakInputBytes": self._inputs.peak_bytes,
             "holders": self._holders,
         }
         self._holders = None
@@ -102,6 +106,7 @@ class Session:
         """The same point of each step: its boundary, or else the end of the optimiser's work."""
         for listener in self.boundary_listeners if is_boundary else ():
             listener(list(self._cards.used.values()))
+        self._inputs.end_step()
         now_s = time.monotonic()
         self._step_points += 1
         is_eager = self._step_points <= _EAGER_BOUNDARIES
@@ -126,6 +131,7 @@ class Session:
                 if now_s >= self._recount_at_s:
                     self._recount()
                 self._send_usage(cards, is_boundary)
+                self._inputs.start_step()
             self._observe(cards, self._steps.count or None, True)
 
         self._exclusively(read)

@@ -40,6 +40,9 @@ class Tensors:
         except RuntimeError:
             return None
 
+    def size_bytes(self, tensor: object) -> int:
+        return int(self._base.numel(tensor) * self._base.element_size(tensor))
+
     def bytes_by_card(self, values: Iterable[object]) -> dict[int, int]:
         """Counts each tensor among the values once."""
         sizes: dict[int, int] = {}
@@ -53,7 +56,7 @@ class Tensors:
             if address not in seen:
                 seen.add(address)
                 card = self._base.get_device(tensor)
-                sizes[card] = sizes.get(card, 0) + self._base.numel(tensor) * self._base.element_size(tensor)
+                sizes[card] = sizes.get(card, 0) + self.size_bytes(tensor)
         return sizes
 
     def graph_size(self, tensors: Iterable[object], most: int) -> int:

@@ -105,7 +105,8 @@ export class AllocatorLeaks {
       const shape =
         kind === 'few-objects' || kind === 'with-peak' ? kind : growth === open ? 'growing' : 'paused';
       const grownBytes = growth.to.bytes - growth.from.bytes || 0;
-      return { kind: outside ? 'outside' : shape, tag, grownBytes, addedCount: growth.addedCount || 0 };
+      const [site] = outside ? [] : this.watch.sites.between(growth.from.timeMs, growth.to.timeMs, tag);
+      return { kind: outside ? 'outside' : shape, tag, grownBytes, addedCount: growth.addedCount || 0, site };
     }
     return undefined;
   }

@@ -10,6 +10,9 @@ const MOST_RECORDS = 16;
 /** Sites drop in and out of an agent's lists, so a few lists' worth are remembered. */
 const MOST_FOLLOWED = 4 * MOST_SITES;
 
+/** A site that varies with the batch sets this many records before its first fall only about once in a hundred runs. */
+const STEADY_RECORDS = 5;
+
 /** What a site held in one list. */
 interface Holding {
   timeMs: number;
@@ -25,11 +28,13 @@ interface FollowedSite {
   usage: SiteUsage;
   /** Each time that it held more than ever, after the holding that it began from. */
   records: Holding[];
+  /** It has held less than at its latest record. */
+  hasShrunk: boolean;
 }
 
 interface Candidate {
   site: GrowingSite;
-  /** Whether it grew more than once, and in the number of its objects. */
+  /** Whether it grew more than once in the number of its objects, or often in size and never shrank. */
   isRepeated: boolean;
 }
 
@@ -79,7 +84,7 @@ function fastestFirst(a: GrowingSite, b: GrowingSite): number {
 
 /**
  * Which of an allocator's sites keep growing. A site that only holds the latest step's tensors can differ by more
- * between two lists than a leak does, so it takes repeated records in the number of its objects.
+ * between two lists than a leak does, so it takes repeated records in the number of its objects, or a size that only rises.
  */
 export class SiteGrowth {
   readonly #sites = new Map<string, FollowedSite>();
@@ -93,6 +98,7 @@ export class SiteGrowth {
       const { liveBytes: bytes, count, tag } = usage;
       const site = this.#follow(usage);
       const best = site.records.at(-1);
+      site.hasShrunk ||= best !== undefined && bytes < best.bytes;
       const heldBy = isLonger(site.usage.heldBy, usage.heldBy)
         ? site.usage.heldBy
         : (usage.heldBy ?? site.usage.heldBy);
@@ -137,6 +143,7 @@ export class SiteGrowth {
     const site = this.#sites.get(key) ?? {
       usage,
       records: last ? [{ timeMs: last.list.timeMs, steps: last.stepsOf(usage.tag), bytes: 0, count: 0 }] : [],
+      hasShrunk: false,
     };
     this.#sites.delete(key);
     this.#sites.set(key, site);
@@ -145,7 +152,11 @@ export class SiteGrowth {
     return site;
   }
 
-  #growthOf({ usage, records }: FollowedSite, fromMs: number, toMs: number): Candidate | undefined {
+  #growthOf(
+    { usage, records, hasShrunk }: FollowedSite,
+    fromMs: number,
+    toMs: number,
+  ): Candidate | undefined {
     const list = this.#last?.list;
     const start = Math.max(
       0,
@@ -166,6 +177,6 @@ export class SiteGrowth {
       bytesPerStep: per(gain.steps),
     };
     const additions = since.filter(({ count }, at) => count > (since[at - 1] ?? before).count).length;
-    return { site, isRepeated: additions > 1 };
+    return { site, isRepeated: additions > 1 || (!hasShrunk && since.length >= STEADY_RECORDS) };
   }
 }

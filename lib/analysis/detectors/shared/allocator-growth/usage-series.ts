@@ -1,3 +1,4 @@
+import { allocatorKind } from '../../../../wording/sites.js';
 import type { RiseLimits } from '../../../series/rise.js';
 import type { AllocatorReading } from '../../../state/allocators.js';
 import { type Reading, WorkSeries } from './work-series.js';
@@ -14,7 +15,8 @@ export function readingOf(usage: AllocatorReading, bytes: number, count: number,
     steps: usage.steps ?? NaN,
     failures: usage.failures ?? NaN,
     peakBytes: usage.peakLiveBytes ?? NaN,
-    firstStepBytes: NaN,
+    peakInputBytes: usage.peakInputBytes ?? NaN,
+    gradients: allocatorKind(usage.allocator) === 'tfjs' ? (usage.steps ?? 0) : NaN,
     parameterBytes: usage.parameterBytes ?? NaN,
     gradientBytes: usage.gradientBytes ?? NaN,
     optimizerBytes: usage.optimizerBytes ?? NaN,

@@ -1,7 +1,7 @@
 import { bottomsOf, isGivenBack, isLikeTurn } from '../../../series/cycle.js';
 import { History, type Point } from '../../../series/history.js';
 import { findRise, LEAST_ADDED_COUNT, type Rise, type RiseLimits } from '../../../series/rise.js';
-import { type Climb, findUnsettled, FINE_PARTS } from '../../../series/unsettled.js';
+import { type Climb, findLeftObjects, findUnsettled, FINE_PARTS } from '../../../series/unsettled.js';
 
 /** What an allocator said at one moment. A figure that it did not give is NaN. */
 export interface Reading extends Point {
@@ -14,8 +14,9 @@ export interface Reading extends Point {
   steps: number;
   failures: number;
   peakBytes: number;
-  /** What its first step took on top of what stayed live. */
-  firstStepBytes: number;
+  peakInputBytes: number;
+  /** How many it has worked out, where those are its steps and their size is not known. */
+  gradients: number;
   parameterBytes: number;
   gradientBytes: number;
   optimizerBytes: number;
@@ -32,10 +33,8 @@ const STOPPED_SHARE = 1 / 4;
 export const MOST_SHARE = 0.6;
 /** One release may only have interrupted a leak. It takes two to show a cycle. */
 const LEAST_RELEASES = 2;
-/** Growing a tensor by a copy lifts the peak by twice as much. Longer inputs lift it by far more than they leave live. */
+/** For inputs of unknown size. Growing a tensor by a copy lifts the peak by twice as much, and longer inputs by more. */
 const COPY_PEAK_FACTOR = 3;
-/** Longer inputs also multiply what a step takes. Work on one growing tensor only adds to it. */
-const LONGER_INPUTS_FACTOR = 1.5;
 /** A cause explains growth if it accounts for this share of it. */
 const EXPLAINED_SHARE = 3 / 4;
 
@@ -47,10 +46,15 @@ export function kindOf({ from, to, lastLow = to, addedCount }: Growth & { lastLo
   // From low to low, since the last reading also has what its step handed on.
   if (stateBytes > 0 && stateBytes >= EXPLAINED_SHARE * grown('bytes', lastLow)) return 'explained';
   if (!(addedCount < LEAST_ADDED_COUNT)) return 'accumulates';
-  if (grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes'))
-    return to.peakBytes - to.bytes < LONGER_INPUTS_FACTOR * to.firstStepBytes ? 'with-peak' : 'explained';
+  // What one step hands to the next grows with its inputs. That never clears it: a tensor may be growing beside them, or be them.
+  const mayBeInputs =
+    from.peakInputBytes > 0 && to.peakInputBytes > 0 && grown('steps') > 0
+      ? grown('peakInputBytes') > 0
+      : grown('peakBytes') > COPY_PEAK_FACTOR * grown('bytes');
+  if (mayBeInputs) return 'with-peak';
   // A model's key-value cache grows like this, but none outlives a step of training.
-  return to.gradientBytes > 0 || to.optimizerBytes > 0 ? 'accumulates' : 'few-objects';
+  const isTraining = to.gradientBytes > 0 || to.optimizerBytes > 0 || grown('gradients') > 0;
+  return isTraining ? 'accumulates' : 'few-objects';
 }
 
 /** An evaluation, in which the steps stand still, may well keep a little of each batch until it ends. */
@@ -95,8 +99,7 @@ export class WorkSeries {
   addStep(reading: Reading): void {
     const last = this.history.latest;
     const position = last ? last.position + Math.max(1, reading.steps - last.steps || 0) : 0;
-    const firstStepBytes = last?.firstStepBytes ?? reading.peakBytes - reading.bytes;
-    this.history.add({ ...reading, position, worked: position, firstStepBytes });
+    this.history.add({ ...reading, position, worked: position });
   }
 
   judge(): void {
@@ -105,16 +108,23 @@ export class WorkSeries {
     if (!latest || latest === this.#judged) return;
     this.#judged = latest;
     const since = Math.min(this.sincePosition, rise?.from.position ?? Infinity);
-    const found = findRise(history, this.#limits, since, (growth) =>
-      ['accumulates', 'few-objects'].includes(kindOf(growth)),
-    );
+    let withPeak: Growth | undefined;
+    const found = findRise(history, this.#limits, since, (growth) => {
+      const kind = kindOf(growth);
+      if (kind === 'with-peak') withPeak ??= growth;
+      return kind === 'accumulates' || kind === 'few-objects';
+    });
     // A short rise at the end of a long one is only its latest burst.
-    const isSame = found && rise && found.from.position <= (rise.from.position + rise.to.position) / 2;
-    if (rise && (isSame || this.#isOver(rise, latest))) this.rise = undefined;
+    const isReplaced =
+      found &&
+      rise &&
+      (found.from.position <= (rise.from.position + rise.to.position) / 2 ||
+        this.shareOf(found) > this.shareOf(rise));
+    if (rise && (isReplaced || this.#isOver(rise, latest))) this.rise = undefined;
     if (found && kindOf(found) === 'accumulates' && !this.#isCycle(found)) this.rise ??= found;
     if (this.paused && this.#hasWorkedSince(this.paused, latest)) this.paused = undefined;
     this.slight = found ? undefined : this.#findSlight();
-    this.#findOpen(latest, found ?? this.slight ?? null);
+    this.#findOpen(latest, found ?? this.slight ?? withPeak ?? null);
   }
 
   /** How much of the series some growth takes up. */
@@ -143,17 +153,16 @@ export class WorkSeries {
 
   #findOpen(latest: Reading, found: Growth | null): void {
     const { open, history } = this;
-    const uneven = findUnsettled(
-      history,
-      this.#limits,
-      this.sincePosition,
-      (growth) => this.#limits.countsSlight === true && addsMany(growth),
-    );
-    const isNew = uneven && (this.isRecord(uneven) || this.shareOf(uneven) >= MOST_SHARE || addsMany(uneven));
-    const growth = isNew && kindOf(uneven) !== 'explained' ? uneven : found;
+    const isMany = (growth: Growth): boolean => this.#limits.countsSlight === true && addsMany(growth);
+    const isNew = (growth: Growth): boolean =>
+      this.isRecord(growth) || this.shareOf(growth) >= MOST_SHARE || addsMany(growth);
+    const uneven = findUnsettled(history, this.#limits, this.sincePosition, isMany, isNew);
+    const growth = uneven && kindOf(uneven) !== 'explained' ? uneven : found;
     // A job lets go of its memory a moment before it ends.
     const isJustFreed = open && latest.size < open.to.size && !this.#hasLastedSince(open, latest);
-    const unsettled = this.#beyondCycle(growth);
+    const left = findLeftObjects(history, this.sincePosition);
+    const isLeft = left && isMany(left) && kindOf(left) !== 'explained';
+    const unsettled = this.#beyondCycle(growth) ?? (isLeft ? left : undefined);
     if (unsettled || !isJustFreed) this.open = unsettled;
   }
 
