@@ -142,6 +142,19 @@ describe('a tensor that grows by copying', () => {
     expect([longer(Infinity).verdict, longer(110).verdict]).toEqual(['undecided', 'clear']);
   });
 
+  it('is not called in the second epoch of inputs that are sorted by length, nor cleared beneath them', () => {
+    const verdictOf = (seconds, keptBytes) => {
+      const sorted = (step) => [
+        (step % 100) * MIB + step * keptBytes,
+        0,
+        { peakInputBytes: Math.min(step, 99) },
+      ];
+      return leakIn({ ...training(sorted), seconds }).verdict;
+    };
+    expect([verdictOf(19, 0), verdictOf(35, 0)]).toEqual(['undecided', 'clear']);
+    expect(verdictOf(35, 100 * KIB)).not.toBe('clear');
+  });
+
   it('comes before a list of losses, and a line that only varies is left out', () => {
     const sites = (tick) => [
       bank(tick),

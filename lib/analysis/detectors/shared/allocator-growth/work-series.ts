@@ -103,10 +103,12 @@ export class WorkSeries {
   }
 
   judge(): void {
-    const { history, rise } = this;
+    const { history, rise, open } = this;
     const { latest } = history;
     if (!latest || latest === this.#judged) return;
     this.#judged = latest;
+    // An epoch of inputs that are sorted by length is no rise, and the next, which sets no new peak, must not be one either.
+    if (open && kindOf(open) === 'with-peak' && isGivenBack(open, latest.size)) this.#cycle ??= open;
     const since = Math.min(this.sincePosition, rise?.from.position ?? Infinity);
     let withPeak: Growth | undefined;
     const found = findRise(history, this.#limits, since, (growth) => {
