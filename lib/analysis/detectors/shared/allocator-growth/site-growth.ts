@@ -21,6 +21,8 @@ interface Holding {
   bytes: number;
   count: number;
   stacksSinceMs?: number;
+  /** How long stacks had been on for, in all. */
+  watchedMs: number;
 }
 
 interface FollowedSite {
@@ -78,6 +80,13 @@ function gainWithStacksOn(records: readonly Holding[]) {
   return gains.reduce((a, b) => ({ bytes: a.bytes + b.bytes, ms: a.ms + b.ms, steps: a.steps + b.steps }));
 }
 
+/** Whether stacks have been on for longer since a site last grew than it ever took to grow again. */
+function isOverdue(records: readonly Holding[], watchedMs: number): boolean {
+  const times = records.map((record) => record.watchedMs);
+  const waitsMs = times.map((timeMs, at) => timeMs - (times[at - 1] ?? timeMs));
+  return watchedMs - Math.max(...times) > Math.max(...waitsMs);
+}
+
 function fastestFirst(a: GrowingSite, b: GrowingSite): number {
   return Number(b.bytesPerSecond) - Number(a.bytesPerSecond) || b.count - a.count;
 }
@@ -88,11 +97,14 @@ function fastestFirst(a: GrowingSite, b: GrowingSite): number {
  */
 export class SiteGrowth {
   readonly #sites = new Map<string, FollowedSite>();
-  #last: { list: SiteList; stepsOf: (tag: string | null) => number } | undefined;
+  #last: { list: SiteList; stepsOf: (tag: string | null) => number; watchedMs: number } | undefined;
 
   /** `callsOf` gives how many calls a tag had ended by then. */
   add(list: SiteList, callsOf: (tag: string) => number): void {
     const stepsOf = (tag: string | null): number => (tag === null ? (list.steps ?? NaN) : callsOf(tag));
+    const { list: previous = list, watchedMs: untilThenMs = 0 } = this.#last ?? {};
+    const watchedMs =
+      untilThenMs + (previous.stacksSinceMs === list.stacksSinceMs ? list.timeMs - previous.timeMs : 0);
     for (const usage of list.sites) {
       if (usage.stack.length === 0 && usage.heldBy === null) continue;
       const { liveBytes: bytes, count, tag } = usage;
@@ -114,9 +126,10 @@ export class SiteGrowth {
         bytes: Math.max(bytes, best?.bytes ?? 0),
         count: Math.max(count, best?.count ?? 0),
         stacksSinceMs: list.stacksSinceMs,
+        watchedMs,
       });
     }
-    this.#last = { list, stepsOf };
+    this.#last = { list, stepsOf, watchedMs };
   }
 
   /** Takes in holders that were counted again. One that has shrunk is being cleaned up, and no longer shows the leak. */
@@ -142,7 +155,17 @@ export class SiteGrowth {
     // A site that the last list left out held nothing, or too little to be sent.
     const site = this.#sites.get(key) ?? {
       usage,
-      records: last ? [{ timeMs: last.list.timeMs, steps: last.stepsOf(usage.tag), bytes: 0, count: 0 }] : [],
+      records: last
+        ? [
+            {
+              timeMs: last.list.timeMs,
+              steps: last.stepsOf(usage.tag),
+              bytes: 0,
+              count: 0,
+              watchedMs: last.watchedMs,
+            },
+          ]
+        : [],
       hasShrunk: false,
     };
     this.#sites.delete(key);
@@ -157,7 +180,7 @@ export class SiteGrowth {
     fromMs: number,
     toMs: number,
   ): Candidate | undefined {
-    const list = this.#last?.list;
+    const { list, watchedMs = 0 } = this.#last ?? {};
     const start = Math.max(
       0,
       records.findLastIndex(({ timeMs }) => timeMs <= fromMs),
@@ -166,7 +189,8 @@ export class SiteGrowth {
     const last = since.at(-1);
     if (!list || !before || !last) return undefined;
     // One that was full before half of the time was up is a buffer, not the leak.
-    if (last.timeMs < (Math.max(fromMs, before.timeMs) + Math.min(toMs, list.timeMs)) / 2) return undefined;
+    const halfTimeMs = (Math.max(fromMs, before.timeMs) + Math.min(toMs, list.timeMs)) / 2;
+    if (last.timeMs < halfTimeMs && isOverdue(since, watchedMs)) return undefined;
     // From one record to another, which is right for a site that grows only now and then too.
     const gain = gainWithStacksOn(since) ?? gainBetween(since.at(-2) ?? before, last);
     const per = (amount: number) => (amount > 0 && last.bytes > 0 ? gain.bytes / amount : null);
