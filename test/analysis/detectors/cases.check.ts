@@ -57,6 +57,13 @@ test.each([
   expect(text).toMatch(words);
 });
 
+test('the forecast for a pile of processes leaves room for the workers that come and go', async () => {
+  const { findings, devices } = (await answersOn(rebuilt('helper-processes-pile-up'))).report;
+  const { secondsToOom, bytesPerSecond } = findings[0].evidence;
+  const leftBytes = devices[0].memoryTotalBytes - devices[0].peakMemoryBytes;
+  expect((secondsToOom * bytesPerSecond) / leftBytes).toBeCloseTo(1, 1);
+});
+
 test("pmon's header may fall in the middle of a sample", async () => {
   const { report, answers } = await answersOn('rebuilt/pmon-header-mid-sample.log.gz');
   expect([report.devices[0].samples, answers]).toEqual([300, []]);

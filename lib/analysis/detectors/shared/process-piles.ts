@@ -144,6 +144,9 @@ export class ProcessPiles {
       return;
     }
     const bytesPerSecond = (((1000 * grownBytes) / growth.ms) * (pile.length - 1)) / pile.length;
+    // Workers that come and go beside the pile need their room again.
+    const peakBytes = Math.max(memory.top.peakBytes, memory.at(Math.max(0, memory.length - 2)).peakBytes);
+    const headroomBytes = Math.max(0, card.freeBytes - Math.max(0, peakBytes - card.usedBytes));
     const leak: Leak = (program.leak = {
       key: program.key,
       severity: settled && !idle ? 'info' : 'warning',
@@ -157,7 +160,7 @@ export class ProcessPiles {
       pids: pidsOf(pile),
       evidence: {
         bytesPerSecond,
-        secondsToOom: settled || intervalAssumed ? null : toMaybe(card.freeBytes / bytesPerSecond),
+        secondsToOom: settled || intervalAssumed ? null : toMaybe(headroomBytes / bytesPerSecond),
         onsetBytes: memory.at(memory.indexAt(fromMs)).bytes,
         latestMs: toMs,
         ...(settled && { ended: 'stopped' }),
