@@ -41,6 +41,14 @@ test('XML on one line is read, and damage or endless nesting costs only its own 
   }
 });
 
+test.each(['Mar 14 10:00:07', '2031-03-14T10:00:07.123456789Z', '[2031-03-14 10:00:07]'])(
+  'gpustat reads the same with %s before every line',
+  async (prefix) => {
+    const lines = gpustatLines(run);
+    expect(await read(lines.map((line) => `${prefix} ${line}`))).toEqual(await read(lines));
+  },
+);
+
 test('gpustat may leave out the names', async () => {
   expect((await read(gpustatLines(run).map((line) => line.replace(/NVIDIA L40S +\| /, '')))).usedMiB).toEqual(
     usedMiB(run),

@@ -13,6 +13,15 @@ const HEADING = /^([\w.-]{1,255}) {1,80}(\S.{15,50}?\d{4}|\d.{15,30}?)(?: {1,9}(
 /** `user:command/pid(221M)`, where only the size is always there. */
 const PROCESS = /^(?:[^:/]*:([^/]*)|[^/]*)\/(\d{1,9})\((\d{1,9}|\?+)M\)$/;
 
+/** What `ts` or `docker logs -t` puts before every line. */
+const STAMP = /^[^|]{0,24}?\d\d:\d\d:\d\d\S{0,20} +/;
+
+/** The heading's own time is the one that is read. */
+function isStamped(lines: string[]): boolean {
+  const stamped = lines.flatMap((line) => (STAMP.test(line) ? line.replace(STAMP, '') : []));
+  return stamped.some((line) => CARD.test(line)) && stamped.some((line) => HEADING.test(line));
+}
+
 function processesOf(text: string): (RegExpExecArray | null)[] {
   const entries = text.split(/(?<=M\)) /).map((entry) => entry.trim());
   return entries.filter(Boolean).map((entry) => (entry.length > 300 ? null : PROCESS.exec(entry)));
@@ -21,6 +30,7 @@ function processesOf(text: string): (RegExpExecArray | null)[] {
 class GpustatReader implements TextReader {
   readonly #context: LogContext;
   readonly #machines: Machines;
+  readonly #isStamped: boolean;
   #host: string | null = null;
   #driverVersion: string | null = null;
   /** Processes can be told apart only with `--show-pid`. */
@@ -29,10 +39,18 @@ class GpustatReader implements TextReader {
   constructor(context: LogContext, preview: string[]) {
     this.#context = context;
     this.#machines = new Machines(context);
-    this.#showsPids = preview.some((line) => processesOf(CARD.exec(line)?.[6] ?? '').some(Boolean));
+    this.#isStamped = isStamped(preview);
+    this.#showsPids = preview.some((line) =>
+      processesOf(CARD.exec(this.#unstamped(line))?.[6] ?? '').some(Boolean),
+    );
   }
 
-  read(text: string): boolean {
+  #unstamped(line: string): string {
+    return this.#isStamped ? line.replace(STAMP, '') : line;
+  }
+
+  read(line: string): boolean {
+    const text = this.#unstamped(line);
     const card = CARD.exec(text);
     if (card) return this.#readCard(card);
     const [, host = null, stamp = '', driverVersion = null] = HEADING.exec(text) ?? [];
@@ -82,6 +100,6 @@ class GpustatReader implements TextReader {
 
 export const gpustat: TextFormat = {
   kind: 'text',
-  recognises: (lines) => lines.some((line) => CARD.test(line)),
+  recognises: (lines) => lines.some((line) => CARD.test(line)) || isStamped(lines),
   open: (context, preview) => new GpustatReader(context, preview),
 };
