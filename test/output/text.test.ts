@@ -223,6 +223,13 @@ describe('evidence', () => {
     expect(factsOn([0, 1])).toMatch(/^ {2}figures from: GPU 1; peak/);
   });
 
+  it('gives no rate for a log with no clock', () => {
+    const evidence = { grownBytes: GIB, bytesPerSecond: GIB / 5, latestMs: START_MS, intervalAssumed: true };
+    expect(findingText(leakFinding({ evidence }), { width: 200 }).split('\n')[2]).toBe(
+      '  grew by: 1 GiB; interval assumed: yes',
+    );
+  });
+
   it('makes a table of a list of records, and survives a cycle', () => {
     const evidence = {
       cards: [

@@ -4,6 +4,7 @@ import { describeLedger, namePlace } from '../../wording/ledger.js';
 import { noteSections, UNDECIDED_TITLE } from '../text/notes.js';
 import { reportSections } from '../text/sections.js';
 import { findingTitle, SIMULATED_NOTICE, verdictOf } from '../text/verdict.js';
+import { splitSentences } from '../text/wrap.js';
 import type { Trouble } from '../troubles.js';
 import { type Markup, markup } from './markup.js';
 import { breakable, plain, prose } from './prose.js';
@@ -64,7 +65,7 @@ export function bodyOf(
   return markup`<header>
 <p class="masthead"><b>gpuscope</b>${title !== undefined && markup`<span class="source">${breakable(title)}</span>`}${report.simulated && markup`<span class="simulated">${SIMULATED_NOTICE}</span>`}</p>
 <h1 class="${severity}">${plain(headline)}</h1>
-<p class="caption">${plain(detail)}</p>
+<p class="caption">${splitSentences(detail).map((sentence) => markup`${plain(sentence)}<br>`)}</p>
 </header>
 <main>
 ${answerOf(report, troubles, findings)}

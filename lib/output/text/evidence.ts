@@ -149,6 +149,9 @@ export function sitesOf({ code, evidence }: FindingOf): GrowingSite[] {
 /** Without a leak's sites, which have lines of their own, and what the summary of an allocator's leak has said. */
 function fieldsOf(finding: FindingOf): EvidenceFields {
   const fields = finding.evidence as EvidenceFields;
+  // With no clock, these would only repeat the interval that was assumed.
+  if (finding.code === 'leak' && fields.intervalAssumed === true)
+    return { ...fields, bytesPerSecond: null, latestMs: null };
   const isAllocators = finding.code === 'leak' && typeof fields.allocator === 'string';
   if (!isAllocators) return fields;
   const { grownBytes, bytesPerSecond, onsetBytes, latestMs } = fields;

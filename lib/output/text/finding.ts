@@ -1,5 +1,6 @@
 import type { FindingOf, Severity } from '../../model/finding.js';
 import { cardList } from '../../wording/cards.js';
+import { pidNames } from '../../wording/holders.js';
 import { chooseAdvice } from '../chosen-advice.js';
 import { chosenLines } from './advice.js';
 import { sitesOf, viewFinding } from './evidence.js';
@@ -19,10 +20,9 @@ function whenOf({ startMs, endMs }: FindingOf, originMs?: number): string {
 /** Where and when a finding applies: `GPU 0`, `PID 41`, `from 12 s`. */
 export function findingScope(finding: FindingOf, originMs?: number): string[] {
   const { devices, pids } = finding;
-  const morePids = pids.length > MOST_PIDS ? ` and ${pids.length - MOST_PIDS} more` : '';
   return [
     ...(devices.length > 0 ? [cardList(devices)] : []),
-    ...(pids.length > 0 ? [`PID ${pids.slice(0, MOST_PIDS).join(', ')}${morePids}`] : []),
+    ...(pids.length > 0 ? [pidNames(pids, MOST_PIDS)] : []),
     whenOf(finding, originMs),
   ];
 }

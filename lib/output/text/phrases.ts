@@ -21,7 +21,11 @@ export const VALUES = new Map([
   ['basis=process', 'per-process readings'],
   ['basis=device', 'whole-card readings'],
   ['basis=counter', 'the liveBytes counter'],
+  ['basis=process-count', 'the number of processes'],
   ['basis=before-job', 'the card before the job'],
+  ['cause=gathered-on-first', 'gathered on the first card'],
+  ['cause=stray-contexts', "other ranks' contexts"],
+  ['cause=uneven-split', 'an uneven split'],
   ['intervalAssumed=false', null],
   ['stalls=0', null],
 ]);
