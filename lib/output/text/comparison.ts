@@ -14,7 +14,7 @@ import { cardsOf, troublesOf } from '../troubles.js';
 import * as figures from './figures.js';
 import { styleOf, type TextOptions } from './style.js';
 import { type Column, fillColumns, table, UNKNOWN } from './table.js';
-import { describeRepeats, listByCode } from './trouble.js';
+import { describeRepeats, describeSymptoms } from './trouble.js';
 import { joinBlocks, listLines, wrap } from './wrap.js';
 
 const MOST_PHASES = 24;
@@ -113,7 +113,7 @@ function troubleItems(findings: Finding[]): string[] {
     return sentences(
       `${severity.toUpperCase()} ${finding.code}: ${finding.summary}`,
       describeRepeats(repeats),
-      symptoms.length > 0 && `Also seen as ${listByCode(symptoms, cardsOf(trouble))}.`,
+      describeSymptoms(symptoms, cardsOf(trouble)),
     ).join(' ');
   });
 }

@@ -28,7 +28,7 @@ export interface Telling {
 const MOST_OWN_EVIDENCE_LINES = 3;
 
 /** `memory-pressure`, for each code, with its cards where they are not among the trouble's `own`. */
-export function listByCode(findings: readonly FindingOf[], own: readonly number[]): string {
+function listByCode(findings: readonly FindingOf[], own: readonly number[]): string {
   const codes = [...new Set(findings.map(({ code }) => code))];
   return joinList(
     codes.map((code) => {
@@ -36,6 +36,11 @@ export function listByCode(findings: readonly FindingOf[], own: readonly number[
       return cards.every((card) => own.includes(card)) ? code : `${code} on ${cardList(cards)}`;
     }),
   );
+}
+
+/** `Also seen as memory-pressure.` */
+export function describeSymptoms(symptoms: readonly FindingOf[], own: readonly number[]): string | false {
+  return symptoms.length > 0 && `Also seen as ${listByCode(symptoms, own)}.`;
 }
 
 /** `3 more like this, on GPUs 1-3.` */
@@ -94,10 +99,11 @@ function symptomLines(trouble: Trouble, style: Style, { verbose, originMs }: Tel
   const spelt = alarms.find(({ code }) =>
     oom ? code === 'leak' && oom.cause !== 'leak' : code === finding.code,
   );
-  const named = alarms.filter((each) => each !== spelt);
+  const others = alarms.filter((each) => each !== spelt);
+  const named = describeSymptoms(others, own);
   return [
     ...(spelt ? wrap(spelt.summary, width, '  Also: ') : []),
-    ...(named.length > 0 ? wrap(`Also seen as ${listByCode(named, own)}.`, width, '  ').map(paint.dim) : []),
+    ...(named ? wrap(named, width, '  ').map(paint.dim) : []),
   ];
 }
 
